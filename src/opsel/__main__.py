@@ -1,0 +1,3 @@
+from opsel.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The library interface. The names that `opsel` exports are the public ones."""

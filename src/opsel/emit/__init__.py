@@ -1,0 +1,1 @@
+"""Values to the text of build files. No I/O."""

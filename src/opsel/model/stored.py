@@ -1,0 +1,44 @@
+"""How opsel spells, in `selected_operators.yaml`, what ExecuTorch has no key for.
+
+torchgen refuses unknown top-level keys, but ignores `debug_info` and unknown keys of an operator.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from opsel.model.dtypes import dtype_names, parse_dtype
+from opsel.model.selection import UNKNOWN_CALLS, CallFacts, OperatorUse, ScalarKind
+
+FILE_NAME = "selected_operators.yaml"
+FORMAT_VERSION = 1
+FORMAT_MARK = "opsel.format="
+BACKEND_MARK = "opsel.backend="
+LIBRARY_MARK = "opsel.library="
+CALLS_KEY = "opsel_calls"
+EVERY_OPERATOR = "*"
+"""In `kernel_metadata`: the dtypes that `Y` was limited to."""
+
+_UNOBSERVED = "unobserved"
+_SCALARS = {f"{kind.value} scalar": kind for kind in ScalarKind}
+
+
+def spell_calls(use: OperatorUse) -> dict[str, list[str]]:
+    """For each kernel key that a model stands behind, what the key leaves out."""
+    spelled = {
+        str(key): [word for word, kind in _SCALARS.items() if kind in facts.scalars]
+        + dtype_names(facts.list_dtypes)
+        + ([] if facts.observed else [_UNOBSERVED])
+        for key, facts in use.keys.items()
+        if facts != UNKNOWN_CALLS
+    }
+    return dict(sorted(spelled.items()))
+
+
+def parse_calls(words: Iterable[str]) -> CallFacts:
+    given = set(words)
+    return CallFacts(
+        frozenset(_SCALARS[word] for word in given & _SCALARS.keys()),
+        frozenset(map(parse_dtype, given - _SCALARS.keys() - {_UNOBSERVED})),
+        observed=_UNOBSERVED not in given,
+    )

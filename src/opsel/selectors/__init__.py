@@ -1,0 +1,1 @@
+"""Detection, and one loader for each kind of selector."""

@@ -1,0 +1,70 @@
+"""Which kind of selector an argument is: one ordered, pure decision."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+
+TRUE_WORDS = frozenset({"Y", "YES", "ON", "TRUE", "1"})
+FALSE_WORDS = frozenset({"N", "NO", "OFF", "FALSE", "0"})
+MODEL_SUFFIXES = (".pte", ".bpte")
+C_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".inc")
+_KNOWN_SUFFIXES = (
+    *MODEL_SUFFIXES,
+    *C_SUFFIXES,
+    *(".yaml", ".yml", ".json", ".txt", ".ops", ".lst", ".csv", ".log", ".part"),
+    *(".ptd", ".pt", ".pt2", ".pth", ".onnx", ".tflite", ".circle", ".zip", ".gz"),
+    *(".bin", ".elf", ".axf", ".hex", ".so", ".a", ".dll", ".dylib", ".exe"),
+)
+_CLOSING_QUOTES = {'"': '"', "'": "'", "\u201c": "\u201d", "\u2018": "\u2019"}
+
+
+class Kind(Enum):
+    NOTHING = auto()
+    EVERYTHING = auto()
+    JSON = auto()
+    ARGUMENT_FILE = auto()
+    STDIN = auto()
+    FILE = auto()
+    FOLDER = auto()
+    MISSING_PATH = auto()
+    NAMES = auto()
+
+
+def detect(argument: str, *, is_file: bool, is_folder: bool) -> Kind:
+    text = argument.strip()
+    if not text or text.upper() in FALSE_WORDS:
+        return Kind.NOTHING
+    if text.upper() in TRUE_WORDS:
+        return Kind.EVERYTHING
+    if text[0] in "{[":
+        return Kind.JSON
+    if text[0] == "@":
+        return Kind.ARGUMENT_FILE
+    if text == "-":
+        return Kind.STDIN
+    if is_file:
+        return Kind.FILE
+    if is_folder:
+        return Kind.FOLDER
+    return Kind.MISSING_PATH if looks_like_path(text) else Kind.NAMES
+
+
+def looks_like_path(text: str) -> bool:
+    # A backslash before white space continues a line, and one before a quote escapes it.
+    if re.search(r"""/|\\[^\s"']""", text):
+        return True
+    last = re.split(r"[\s,;]", text)[-1]
+    # aten.log and acme::gate.a are operators.
+    is_operator = "::" in last or re.match(r"(torch\.ops\.)?aten\.", last)
+    return last.lower().endswith(_KNOWN_SUFFIXES) and not is_operator
+
+
+def unquoted(text: str) -> str:
+    """Drops one pair of quotes that a shell or CMake left round the whole argument."""
+    text = text.strip()
+    closing = _CLOSING_QUOTES.get(text[:1])
+    if closing is None or len(text) < 2 or text[-1] != closing:
+        return text
+    inner = text[1:-1].strip()
+    return inner if closing not in inner or inner[0] in "{[" else text

@@ -1,0 +1,81 @@
+"""What the tests share: paths, ways to run opsel, and the rule for missing tools."""
+
+import importlib.util
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import jsonschema
+import pytest
+
+from opsel.cli import run
+from opsel.resources import resource_dir
+
+REPO = Path(__file__).resolve().parents[2]
+DATA = REPO / "tests/data"
+MODELS = DATA / "models"
+SHARED = REPO.parent / "shared/data"
+
+# The virtual environment need not be activated for its cmake, ninja and opsel to be found.
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+
+
+class Result(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+    def json(self, schema=None):
+        value = json.loads(self.stdout)
+        if schema:
+            validate(value, schema)
+        return value
+
+
+def opsel(*args):
+    """Runs the command line in this process."""
+    stdout, stderr = io.StringIO(), io.StringIO()
+    with redirect_stdout(stdout), redirect_stderr(stderr):
+        status = run([str(arg) for arg in args])
+    return Result(status, stdout.getvalue(), stderr.getvalue())
+
+
+def opsel_process(*args, **options):
+    """Runs it in a process of its own, for what depends on real streams or on start-up."""
+    command = [sys.executable, "-m", "opsel", *map(str, args)]
+    done = subprocess.run(command, capture_output=True, timeout=120, **options)
+    return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def validate(value, schema):
+    text = (Path(resource_dir("schemas")) / f"{schema}.schema.json").read_text(encoding="utf-8")
+    jsonschema.validate(value, json.loads(text))
+
+
+def _missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is not installed, and CI must install it")
+    pytest.skip(f"{what} is not installed")
+
+
+def need_program(name):
+    return shutil.which(name) or _missing(name)
+
+
+def need_package(name):
+    """The package's folder, without importing it."""
+    spec = importlib.util.find_spec(name) or _missing(name)
+    return Path(next(iter(spec.submodule_search_locations)))
+
+
+def need_shared(relative):
+    """Other people's files, which are not ours to ship."""
+    if not (SHARED / relative).exists():
+        pytest.skip(f"../shared/data/{relative} holds other people's files and is absent")
+    return SHARED / relative
