@@ -1,0 +1,143 @@
+"""The graph of an ExecuTorch program: a node for each kernel or delegate call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opsel import limits
+from opsel.errors import OpselError
+from opsel.model.graph import Graph, GraphTensor, ModelFormat, Node, Subgraph
+from opsel.model.names import OperatorName
+from opsel.model.program import (
+    Instruction,
+    InstructionKind,
+    IntList,
+    Method,
+    Program,
+    Tensor,
+    TensorList,
+)
+
+ARGUMENT_LIMIT = 2_000_000
+"""Arguments of all calls together, with each list counted in full at each use."""
+
+# The one kernel that returns nothing: it writes into its first argument.
+_COPY_INDEX = "executorch_prim::et_copy_index.tensor"
+
+
+def program_graph(program: Program) -> Graph:
+    subgraphs = []
+    budget = ARGUMENT_LIMIT
+    for method in program.methods:
+        name = method.name[: limits.NAME_LENGTH]
+        tracer = _Tracer(method, f"{name}/" if len(program.methods) > 1 else "", budget)
+        subgraphs.append(tracer.subgraph(name))
+        budget = tracer.budget
+    return Graph(ModelFormat.PTE, tuple(subgraphs))
+
+
+class _Tracer:
+    """Follows the instructions. A value can be written again, so each write is a new tensor."""
+
+    def __init__(self, method: Method, prefix: str, budget: int) -> None:
+        self.budget = budget
+        self._method = method
+        self._prefix = prefix
+        self._tensors: list[GraphTensor] = []
+        # After a branch, a value holds the result of either side.
+        self._held: dict[int, tuple[int, ...]] = {}
+
+    def subgraph(self, name: str) -> Subgraph:
+        inputs = tuple(
+            self._write(value, f"input_{number}")
+            for number, value in enumerate(self._values(self._method.inputs))
+        )
+        nodes = []
+        for number, instruction in enumerate(self._method.instructions):
+            if instruction.kind is InstructionKind.MOVE:
+                source, target = instruction.args
+                earlier = self._held.get(target, ())
+                self._spend(len(earlier))
+                self._held[target] = earlier + self._read([source])
+            elif instruction.kind in (InstructionKind.KERNEL, InstructionKind.DELEGATE):
+                nodes.append(self._node(instruction, number))
+        outputs = self._read(self._method.outputs)
+        return Subgraph(name, tuple(self._tensors), tuple(nodes), inputs, outputs)
+
+    def _node(self, instruction: Instruction, number: int) -> Node:
+        delegate = instruction.kind is InstructionKind.DELEGATE
+        base = "delegate" if delegate else OperatorName.split(instruction.name).base
+        if delegate:
+            read, written = self._delegate_arguments(instruction.args)
+        else:
+            read, written = self._kernel_arguments(instruction, in_place=base.endswith("_"))
+        name = f"{base.strip('_')}_{number}"
+        inputs = self._read(read)
+        outputs = tuple(
+            self._write(value, f"{name}:{at}" if at else name) for at, value in enumerate(written)
+        )
+        return Node(self._prefix + name, instruction.name, inputs, outputs, delegate=delegate)
+
+    def _kernel_arguments(
+        self, instruction: Instruction, in_place: bool
+    ) -> tuple[Sequence[int], Sequence[int]]:
+        """The last argument is the result, and an out variant has its parts just before it."""
+        if instruction.name == _COPY_INDEX:
+            return instruction.args, instruction.args[:1]
+        written = self._values(instruction.args[-1:])
+        read = self._values(instruction.args[:-1])
+        if written and not in_place and read[-len(written) :] == written:
+            del read[-len(written) :]
+        return read, written
+
+    def _delegate_arguments(self, args: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+        """The file does not say where the outputs start: they are the ones not yet written."""
+        values = self._values(args)
+        start = len(values)
+        while start and values[start - 1] not in self._held:
+            value = self._method.values[values[start - 1]]
+            if not isinstance(value, Tensor) or value.constant:
+                break
+            start -= 1
+        return values[:start], values[start:]
+
+    def _values(self, args: Sequence[int]) -> list[int]:
+        """The arguments, with each list opened up."""
+        values: list[int] = []
+        for index in args:
+            value = self._method.values[index]
+            if isinstance(value, TensorList | IntList):
+                self._spend(len(value.items))
+                values += [item for item in value.items if item >= 0]
+            else:
+                values.append(index)
+        return values
+
+    def _read(self, args: Sequence[int]) -> tuple[int, ...]:
+        """A scalar is part of the graph only if it is an input or is computed."""
+        tensors: list[int] = []
+        for index in self._values(args):
+            value = self._method.values[index]
+            if index not in self._held and isinstance(value, Tensor):
+                self._write(index, f"{'constant' if value.constant else 'state'}_{index}")
+            held = self._held.get(index, ())
+            self._spend(len(held))
+            tensors += held
+        return tuple(tensors)
+
+    def _write(self, index: int, name: str) -> int:
+        value = self._method.values[index]
+        if isinstance(value, Tensor):
+            tensor = GraphTensor(self._prefix + name, value.dtype.name, value.shape)
+        else:
+            tensor = GraphTensor(self._prefix + name, "scalar", ())
+        self._held[index] = (len(self._tensors),)
+        self._tensors.append(tensor)
+        return len(self._tensors) - 1
+
+    def _spend(self, count: int) -> None:
+        self.budget -= count
+        if self.budget < 0:
+            raise OpselError(
+                f"the model's calls are over the limit of {ARGUMENT_LIMIT:,} arguments"
+            )
