@@ -1,0 +1,54 @@
+"""Graphs of models, and what a `.part` file makes of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+
+from opsel.api.loading import StrPath
+from opsel.catalog.kernels import Catalog
+from opsel.errors import OpselError
+from opsel.formats.files import Data, read_file
+from opsel.formats.identify import is_program, is_tflite_or_circle, known_mistake
+from opsel.formats.part import read_part
+from opsel.formats.pte import read_program
+from opsel.formats.text import detect_encoding
+from opsel.formats.tflite import read_tflite
+from opsel.model.graph import Graph
+from opsel.partition.libraries import LibraryRules, rules_for_build
+from opsel.partition.program_graph import program_graph
+from opsel.partition.rules import read_rules
+
+
+def read_graph(path: StrPath) -> Graph:
+    """The graph of a `.circle`, `.tflite`, `.pte` or `.bpte` file, told apart by content."""
+    where = os.fspath(path)
+    data = read_file(path)
+    if is_tflite_or_circle(data):
+        return read_tflite(data, where)
+    if not is_program(data):
+        raise _not_a_model(data, where)
+    try:
+        return program_graph(read_program(data, where))
+    except OpselError as error:
+        raise error.at(where) from None
+
+
+def library_rules(
+    path: str, operators: Collection[str], catalog: Catalog, base_dir: str = ""
+) -> LibraryRules:
+    """Which kernel library the `.part` file at `path` asks for, for each of `operators`."""
+    part = read_part(read_file(os.path.join(base_dir, path), path), path)
+    return rules_for_build(read_rules(part, path), operators, catalog, path)
+
+
+def _not_a_model(data: Data, where: str) -> OpselError:
+    hint = "Pass a .circle, .tflite or .pte file as MODEL."
+    if len(data) < 8:
+        message = f"the file is cut short (truncated): it has only {len(data)} bytes"
+        return OpselError(message, where=where, hint=hint)
+    if detect_encoding(data):
+        message = "this is text, not a model"
+    else:
+        message = "this is not a model, or it is damaged: bytes 4-7 are not CIR0, TFL3 or ET12"
+    return known_mistake(data, where) or OpselError(message, where=where, hint=hint)

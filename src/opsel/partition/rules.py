@@ -1,0 +1,196 @@
+"""What a `.part` file says, by ONE's order of precedence. It needs no model."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from opsel.errors import OpselError, did_you_mean, quoted
+from opsel.formats.part import DEFAULT_KEY, SECTIONS, SETTING_KEYS, SETTINGS, PartFile, Quirk
+from opsel.partition.problems import Problem
+
+BACKEND_LIMIT = 256
+
+_EXAMPLE = "A file starts with the lines [partition], backends=cpu,npu, default=cpu, comply=opcode."
+
+
+class Mode(Enum):
+    OPCODE = "opcode"
+    OPNAME = "opname"
+
+    @property
+    def section(self) -> str:
+        return self.name
+
+
+class Entry(NamedTuple):
+    key: str
+    value: str
+    line: int
+    """From 1."""
+
+
+class Section(NamedTuple):
+    name: str
+    line: int
+    entries: list[Entry]
+
+
+class Rules(NamedTuple):
+    backends: tuple[str, ...]
+    default: str
+    """The one in effect: that of `_`, if the active section has it."""
+    mode: Mode
+    active: tuple[Entry, ...]
+    """The rules in effect, each key once."""
+    settings: dict[str, Entry]
+    problems: tuple[Problem, ...]
+
+
+def sections_of(part: PartFile) -> list[Section]:
+    sections: list[Section] = []
+    for number, line in enumerate(part.lines, 1):
+        if line.header is not None:
+            sections.append(Section(line.header, number, []))
+        elif line.key is not None:
+            sections[-1].entries.append(Entry(line.key, line.value, number))
+    return sections
+
+
+def read_rules(part: PartFile, where: str) -> Rules:
+    """Raises `OpselError` for what ONE refuses, and reports what it passes over in silence."""
+    sections = sections_of(part)
+    problems = [*_misreadings(part), *_unknown_sections(sections)]
+    settings = _settings(sections, where, problems)
+    backends = _backends(settings["backends"], where, problems)
+    mode = _mode(settings["comply"], where)
+    default = settings["default"]
+    active: list[Entry] = []
+    for one in Mode:
+        rules, fallback = _rules(sections, one, problems if one is mode else [])
+        for rule in rules:
+            _check_declared(rule, backends, where)
+        if one is mode:
+            active, default = rules, fallback or default
+        elif rules:
+            message = f"the rules in [{one.section}] have no effect, since comply={mode.value}"
+            problems.append(Problem("inactive-rules", message, rules[0].line, "note"))
+    _check_declared(default, backends, where)
+    return Rules(backends, default.value, mode, tuple(active), settings, tuple(problems))
+
+
+def _misreadings(part: PartFile) -> Iterator[Problem]:
+    if part.encoding != "utf-8":
+        message = f"ONE cannot read {part.encoding[:6].upper()}. Save the file as UTF-8."
+        yield Problem("one-misreads", message)
+    elif part.bom:
+        message = "ONE refuses a byte-order mark (BOM). Save the file as UTF-8 without one."
+        yield Problem("one-misreads", message, 1)
+    numbers: dict[Quirk, list[int]] = defaultdict(list)
+    for number, line in enumerate(part.lines, 1):
+        if line.quirk:
+            numbers[line.quirk].append(number)
+        if line.key and not line.text.isascii() and re.search("[\udc80-\udcff]", line.text):
+            message = "this line is not UTF-8, so it matches only a name with the very same bytes"
+            yield Problem("not-utf-8", message, number)
+    for quirk, (first, *others) in numbers.items():
+        plain = part.lines[first - 1].plain[-1]
+        advice = f"Write {quoted(plain)}" if plain else "Empty the line"
+        more = f", and mend {len(others):,} more like it" if others else ""
+        yield Problem("one-misreads", f"{quirk.value}. {advice}{more}.", first)
+
+
+def _unknown_sections(sections: list[Section]) -> Iterator[Problem]:
+    for section in sections:
+        if section.name not in SECTIONS:
+            message = f"the section {quoted(section.name)} is ignored. Rules go in "
+            yield Problem("ignored", message + "[OPCODE] or [OPNAME].", section.line)
+
+
+def _settings(sections: list[Section], where: str, problems: list[Problem]) -> dict[str, Entry]:
+    found = [section for section in sections if section.name == SETTINGS]
+    if not found:
+        raise OpselError("the file has no [partition] section", where=where, hint=_EXAMPLE)
+    settings: dict[str, Entry] = {}
+    for section in found:
+        settings = {}
+        for entry in section.entries:
+            first = settings.setdefault(entry.key, entry)
+            if entry.key not in SETTING_KEYS:
+                message = f"the key {quoted(entry.key)} is ignored in [partition]"
+                problems.append(Problem("ignored", message, entry.line))
+            elif first is not entry:
+                message = f"{entry.key} is set twice, and line {first.line} wins"
+                problems.append(Problem("ignored", message, entry.line))
+        if missing := [key for key in SETTING_KEYS if key not in settings]:
+            raise OpselError(
+                f"[partition] lacks {' and '.join(missing)}",
+                where=f"{where}:{section.line}",
+                hint=_EXAMPLE,
+            )
+        if section is not found[-1]:
+            message = f"this [partition] is ignored: the one on line {found[-1].line} replaces it"
+            problems.append(Problem("ignored", message, section.line))
+    return settings
+
+
+def _backends(entry: Entry, where: str, problems: list[Problem]) -> tuple[str, ...]:
+    listed = [label for label in entry.value.split(",") if label]
+    if not 0 < len(listed) <= BACKEND_LIMIT:
+        raise OpselError(
+            f"there must be from 1 to {BACKEND_LIMIT} backends, not {len(listed):,}",
+            where=f"{where}:{entry.line}",
+            hint="List them with commas, as in backends=cpu,npu.",
+        )
+    backends = tuple(dict.fromkeys(listed))
+    problems += [
+        Problem("repeated-backend", f"the backend {quoted(label)} is listed twice", entry.line)
+        for label in backends
+        if listed.count(label) > 1
+    ]
+    return backends
+
+
+def _mode(entry: Entry, where: str) -> Mode:
+    try:
+        return Mode(entry.value)
+    except ValueError:
+        raise OpselError(
+            f"comply cannot be {quoted(entry.value)}",
+            where=f"{where}:{entry.line}",
+            hint="Write comply=opcode to assign by operator, or comply=opname to assign by node.",
+        ) from None
+
+
+def _rules(
+    sections: list[Section], mode: Mode, problems: list[Problem]
+) -> tuple[list[Entry], Entry | None]:
+    """The first rule for each key, and the `_` of the last section that has one."""
+    winners: dict[str, Entry] = {}
+    own = [section for section in sections if section.name == mode.section]
+    for section in own:
+        if fallback := next((one for one in section.entries if one.key == DEFAULT_KEY), None):
+            winners[DEFAULT_KEY] = fallback
+    for entry in (entry for section in own for entry in section.entries):
+        winner = winners.setdefault(entry.key, entry)
+        if winner is not entry:
+            problems.append(assigned_twice(entry.key, winner, entry))
+    fallback = winners.pop(DEFAULT_KEY, None)
+    return list(winners.values()), fallback
+
+
+def assigned_twice(name: str, winner: Entry, loser: Entry) -> Problem:
+    message = f"{quoted(name)} is assigned twice: {quoted(winner.value)} on line {winner.line} wins"
+    return Problem("assigned-twice", message, loser.line)
+
+
+def _check_declared(entry: Entry, backends: tuple[str, ...], where: str) -> None:
+    if entry.value not in backends:
+        raise OpselError(
+            f"{quoted(entry.value)} is not one of the backends {quoted(','.join(backends))}",
+            where=f"{where}:{entry.line}",
+            hint=did_you_mean(entry.value, backends) or "Add it to backends=, or name one of them.",
+        )
