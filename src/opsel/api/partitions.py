@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from opsel.api.loading import StrPath
-from opsel.catalog.kernels import Catalog
+from opsel.api.loading import StrPath, path_list
+from opsel.catalog.kernels import Catalog, load_catalog
 from opsel.errors import OpselError
 from opsel.formats.files import Data, read_file
 from opsel.formats.identify import is_program, is_tflite_or_circle, known_mistake
 from opsel.formats.part import read_part
 from opsel.formats.pte import read_program
+from opsel.formats.pte_memory import read_places
 from opsel.formats.text import detect_encoding
 from opsel.formats.tflite import read_tflite
 from opsel.model.graph import Graph
 from opsel.partition.libraries import LibraryRules, rules_for_build
+from opsel.partition.plan import Plan, Planner
 from opsel.partition.program_graph import program_graph
 from opsel.partition.rules import read_rules
 
@@ -29,9 +31,31 @@ def read_graph(path: StrPath) -> Graph:
     if not is_program(data):
         raise _not_a_model(data, where)
     try:
-        return program_graph(read_program(data, where))
+        return program_graph(read_program(data, where), read_places(data, where))
     except OpselError as error:
         raise error.at(where) from None
+
+
+def plan_partitions(
+    model: StrPath,
+    part: StrPath,
+    *,
+    kernels: Iterable[StrPath] = (),
+    executorch_root: StrPath | None = None,
+) -> Plan:
+    """The partitions that the `.part` file gives, and its problems. Raises `OpselError`.
+
+    For a `.pte`, `kernels` and `executorch_root` tell which kernels each backend has.
+    """
+    planner = planner_for(model, part, kernels, executorch_root)
+    return planner.plan(planner.read(read_file(part)))
+
+
+def planner_for(
+    model: StrPath, part: StrPath, kernels: Iterable[StrPath], executorch_root: StrPath | None
+) -> Planner:
+    root = os.fspath(executorch_root) if executorch_root else None
+    return Planner(read_graph(model), load_catalog(path_list(kernels), root), os.fspath(part))
 
 
 def library_rules(
@@ -43,7 +67,7 @@ def library_rules(
 
 
 def _not_a_model(data: Data, where: str) -> OpselError:
-    hint = "Pass a .circle, .tflite or .pte file as MODEL."
+    hint = "MODEL comes first, and is a .circle, .tflite or .pte file."
     if len(data) < 8:
         message = f"the file is cut short (truncated): it has only {len(data)} bytes"
         return OpselError(message, where=where, hint=hint)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
 from opsel import limits
 from opsel.errors import OpselError
+from opsel.formats.pte_memory import Place
 from opsel.model.graph import Graph, GraphTensor, ModelFormat, Node, Subgraph
 from opsel.model.names import OperatorName
 from opsel.model.program import (
@@ -25,12 +27,12 @@ ARGUMENT_LIMIT = 2_000_000
 _COPY_INDEX = "executorch_prim::et_copy_index.tensor"
 
 
-def program_graph(program: Program) -> Graph:
+def program_graph(program: Program, places: Sequence[dict[int, Place]]) -> Graph:
     subgraphs = []
     budget = ARGUMENT_LIMIT
-    for method in program.methods:
+    for method, own_places in zip(program.methods, places, strict=True):
         name = method.name[: limits.NAME_LENGTH]
-        tracer = _Tracer(method, f"{name}/" if len(program.methods) > 1 else "", budget)
+        tracer = _Tracer(method, own_places, f"{name}/" * (len(program.methods) > 1), budget)
         subgraphs.append(tracer.subgraph(name))
         budget = tracer.budget
     return Graph(ModelFormat.PTE, tuple(subgraphs))
@@ -39,13 +41,16 @@ def program_graph(program: Program) -> Graph:
 class _Tracer:
     """Follows the instructions. A value can be written again, so each write is a new tensor."""
 
-    def __init__(self, method: Method, prefix: str, budget: int) -> None:
+    def __init__(self, method: Method, places: dict[int, Place], prefix: str, budget: int) -> None:
         self.budget = budget
         self._method = method
+        self._places = places
         self._prefix = prefix
         self._tensors: list[GraphTensor] = []
         # After a branch, a value holds the result of either side.
         self._held: dict[int, tuple[int, ...]] = {}
+        self._last_written: dict[Place, int] = {}
+        self._unread: set[int] = set()
 
     def subgraph(self, name: str) -> Subgraph:
         inputs = tuple(
@@ -96,10 +101,22 @@ class _Tracer:
         start = len(values)
         while start and values[start - 1] not in self._held:
             value = self._method.values[values[start - 1]]
-            if not isinstance(value, Tensor) or value.constant:
+            # Memory is reused only after its tensor is read, so until then this is a view of it.
+            is_view = start < len(values) and self._base_of(values[start - 1]) in self._unread
+            if not isinstance(value, Tensor) or value.constant or is_view:
                 break
             start -= 1
         return values[:start], values[start:]
+
+    def _base_of(self, index: int) -> int | None:
+        """The value last written at this one's place, if this one can be a view of it."""
+        base = self._last_written.get(self._places[index]) if index in self._places else None
+        if base is None:
+            return None
+        view, whole = self._method.values[index], self._method.values[base]
+        if not isinstance(view, Tensor) or not isinstance(whole, Tensor):
+            return None
+        return base if (view.dtype, prod(view.shape)) == (whole.dtype, prod(whole.shape)) else None
 
     def _values(self, args: Sequence[int]) -> list[int]:
         """The arguments, with each list opened up."""
@@ -119,7 +136,13 @@ class _Tracer:
         for index in self._values(args):
             value = self._method.values[index]
             if index not in self._held and isinstance(value, Tensor):
-                self._write(index, f"{'constant' if value.constant else 'state'}_{index}")
+                base = self._base_of(index)
+                if base is None:
+                    self._write(index, f"{'constant' if value.constant else 'state'}_{index}")
+                else:
+                    self._held[index] = self._held[base]
+                    self._unread.discard(base)
+            self._unread.discard(index)
             held = self._held.get(index, ())
             self._spend(len(held))
             tensors += held
@@ -133,6 +156,9 @@ class _Tracer:
             tensor = GraphTensor(self._prefix + name, "scalar", ())
         self._held[index] = (len(self._tensors),)
         self._tensors.append(tensor)
+        self._unread.add(index)
+        if index in self._places:
+            self._last_written[self._places[index]] = index
         return len(self._tensors) - 1
 
     def _spend(self, count: int) -> None:
