@@ -1,0 +1,113 @@
+"""`opsel partition show` and `opsel partition edit`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from opsel.api.partitions import plan_partitions, planner_for
+from opsel.cli import console
+from opsel.cli.console import Status
+from opsel.cli.options import ANY_PATH, Command, format_option
+from opsel.errors import OpselError
+from opsel.report.partition import partition_report
+
+
+def _library_options(command: Command) -> Command:
+    command = click.option(
+        "--executorch-root",
+        metavar="DIR",
+        type=ANY_PATH,
+        help="For a .pte: check the built-in libraries as this ExecuTorch tree has them.",
+    )(command)
+    return click.option(
+        "--kernels",
+        metavar="[NAME=]YAML",
+        multiple=True,
+        type=ANY_PATH,
+        help="For a .pte: the kernels of a backend that is not built in. Repeat it for several.",
+    )(command)
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def command(context: click.Context) -> None:
+    """Assign operators to backends with a .part file.
+
+    MODEL is a .circle, .tflite or .pte file. PART is in the format of Samsung ONE's
+    circle-partitioner.
+    """
+    if context.invoked_subcommand is None:
+        console.result(context.get_help())
+
+
+@command.command()
+@click.argument("model", type=ANY_PATH)
+@click.argument("part", type=ANY_PATH)
+@format_option()
+@click.option("--strict", is_flag=True, help="Exit with 1 if there is any warning.")
+@_library_options
+def show(
+    model: str,
+    part: str,
+    output_format: str,
+    strict: bool,
+    kernels: tuple[str, ...],
+    executorch_root: str | None,
+) -> Status:
+    """List the partitions that PART makes of MODEL.
+
+    Each comes with its nodes and the tensors that cross its border, in ONE's order.
+    """
+    plan = plan_partitions(model, part, kernels=kernels, executorch_root=executorch_root)
+    console.result(partition_report(plan, output_format, console.style_for()))
+    for problem in plan.problems:
+        note = problem.as_note(part)
+        if problem.severity == "error":
+            console.error(OpselError(note.text))
+        else:
+            console.notes([note])
+    failing = ("error", "warning") if strict else ("error",)
+    return Status.NO if any(one.severity in failing for one in plan.problems) else Status.FINE
+
+
+@command.command()
+@click.argument("model", type=ANY_PATH)
+@click.argument("part", type=ANY_PATH, required=False)
+@click.option("--no-browser", is_flag=True, help="Only print the URL.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    default=0,
+    help="Listen on this port of 127.0.0.1, not on any free one.",
+)
+@_library_options
+def edit(
+    model: str,
+    part: str | None,
+    no_browser: bool,
+    port: int,
+    kernels: tuple[str, ...],
+    executorch_root: str | None,
+) -> Status:
+    """Edit PART in the browser, on a graph of MODEL.
+
+    PART is created when you first save. Without it, model.circle pairs with model.part.
+    """
+    from opsel.editor.server import EditorServer
+    from opsel.editor.workspace import Workspace
+
+    part = part or os.path.splitext(model)[0] + ".part"
+    workspace = Workspace(model, part, planner_for(model, part, kernels, executorch_root))
+    with EditorServer(workspace, port) as server:
+        try:
+            console.result(server.url)
+            console.status_line(f"editing {part}; save in the page, then stop with Ctrl-C")
+            if not no_browser:
+                server.open_browser()
+            server.serve_forever()
+        except KeyboardInterrupt:
+            console.status_line("stopped")
+    return Status.FINE

@@ -1,0 +1,1 @@
+"""The graph editor for `.part` files: a loopback server and the page that it serves."""

@@ -1,0 +1,103 @@
+// The pointer, the wheel and the arrow keys on the graph.
+
+import { areaBetween, touches } from "./camera.js";
+import { byId, withCommand } from "./dom.js";
+import { pan, redraw, view, zoom } from "./graph-view.js";
+import { backendOf, select, selection, selectSameOpcode, subgraph, toggle } from "./state.js";
+
+const DRAG_PIXELS = 4;
+const LINE_PIXELS = 20;
+const ARROWS = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
+const canvas = byId("graph");
+let panTool = false;
+let spaceHeld = false;
+let drag = null;
+
+export function startGraphInput() {
+  byId("tool-select").onclick = () => chooseTool(false);
+  byId("tool-pan").onclick = () => chooseTool(true);
+  canvas.onpointerdown = press;
+  canvas.onpointermove = (event) => (drag ? dragTo(event) : describe(nodeAt(event)));
+  canvas.onpointerup = release;
+  canvas.onlostpointercapture = () => {
+    drag = view.marquee = null;
+    redraw();
+  };
+  canvas.ondblclick = (event) =>
+    nodeAt(event) !== undefined && !withCommand(event) && selectSameOpcode();
+  canvas.oncontextmenu = (event) => event.preventDefault();
+  canvas.addEventListener("wheel", turnWheel, { passive: false });
+  canvas.onkeydown = (event) => {
+    if (!(event.key in ARROWS) || event.altKey) return;
+    event.preventDefault();
+    pan(...ARROWS[event.key]);
+  };
+  addEventListener("keydown", (event) => event.key === " " && holdSpace(true));
+  addEventListener("keyup", (event) => event.key === " " && holdSpace(false));
+  addEventListener("blur", () => holdSpace(false));
+}
+
+function chooseTool(wantsPan) {
+  panTool = wantsPan;
+  byId("tool-select").ariaPressed = String(!panTool);
+  byId("tool-pan").ariaPressed = String(panTool);
+  holdSpace(false);
+}
+
+function holdSpace(held) {
+  spaceHeld = held;
+  canvas.classList.toggle("panning", panTool || spaceHeld);
+}
+
+const pointOf = (event) => view.camera.toLayout(event.offsetX, event.offsetY);
+const nodesIn = (area) =>
+  view.layout.nodes.filter((box) => touches(box, area)).map((box) => box.index);
+const nodeAt = (event) => nodesIn(areaBetween(pointOf(event), pointOf(event)))[0];
+const adds = (event) => withCommand(event) || event.shiftKey;
+
+function describe(index) {
+  const node = subgraph().nodes[index];
+  canvas.title = node ? `${node.operator}\n${node.name}\n${backendOf(index) ?? "unused"}` : "";
+}
+
+function press(event) {
+  if (drag) return;
+  canvas.setPointerCapture(event.pointerId);
+  drag = {
+    pans: event.button !== 0 || panTool || spaceHeld || event.pointerType === "touch",
+    start: pointOf(event),
+    last: event,
+    kept: adds(event) ? [...selection()] : [],
+    moved: false,
+  };
+}
+
+function dragTo(event) {
+  const [dx, dy] = [event.clientX - drag.last.clientX, event.clientY - drag.last.clientY];
+  if (!drag.moved && Math.hypot(dx, dy) < DRAG_PIXELS) return;
+  Object.assign(drag, { moved: true, last: event });
+  if (drag.pans) {
+    pan(dx, dy);
+  } else {
+    view.marquee = areaBetween(drag.start, pointOf(event));
+    select([...drag.kept, ...nodesIn(view.marquee)]);
+  }
+}
+
+function release(event) {
+  if (!drag || drag.moved || event.button !== 0) return;
+  const index = nodeAt(event);
+  if (!adds(event)) select(index === undefined ? [] : [index]);
+  else if (index !== undefined) toggle(index);
+}
+
+/** A pinch on a touchpad arrives as the wheel with Ctrl. */
+function turnWheel(event) {
+  event.preventDefault();
+  const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_PIXELS;
+  const [dx, dy] = [event.deltaX * unit, event.deltaY * unit];
+  if (withCommand(event))
+    zoom(Math.exp(-Math.min(Math.max(dy, -30), 30) / 100), event.offsetX, event.offsetY);
+  else if (event.shiftKey) pan(-dx - dy, 0);
+  else pan(-dx, -dy);
+}

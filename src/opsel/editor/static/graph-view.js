@@ -1,0 +1,80 @@
+// The canvas: which layout it shows, through which camera, and when it is drawn again.
+
+import { areaAround, Camera } from "./camera.js";
+import { byId } from "./dom.js";
+import { layOut, ROW_PITCH } from "./layout.js";
+import { paint } from "./paint.js";
+import { on, state, subgraph } from "./state.js";
+
+const ZOOM_STEP = 1.4;
+const canvas = byId("graph");
+const layouts = [];
+let frame = 0;
+
+export const view = { layout: null, camera: new Camera(), marquee: null };
+
+export function startGraphView() {
+  measure();
+  showLayout();
+  on("subgraph", showLayout);
+  on("revision selection", redraw);
+  on("reveal", (indices) => {
+    if (indices.length) view.camera.reveal(areaAround(indices.map((at) => view.layout.nodes[at])));
+    redraw();
+  });
+  new ResizeObserver(measure).observe(canvas);
+  matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
+  byId("fit").onclick = fit;
+  byId("zoom-in").onclick = zoomIn;
+  byId("zoom-out").onclick = zoomOut;
+  byId("zoom-reset").onclick = () => zoom(1 / view.camera.scale);
+}
+
+export function redraw() {
+  frame ||= requestAnimationFrame(() => {
+    frame = 0;
+    const [width, height] = [view.camera.width, view.camera.height].map((size) =>
+      Math.round(size * devicePixelRatio),
+    );
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
+    paint(canvas.getContext("2d"), view);
+    byId("zoom-reset").textContent = `${Math.max(Math.round(view.camera.scale * 100), 1)}%`;
+  });
+}
+
+export function fit() {
+  view.camera.fit({
+    left: 0,
+    top: 0,
+    right: view.layout.width,
+    bottom: view.layout.height + ROW_PITCH / 2,
+  });
+  redraw();
+}
+
+export function pan(dx, dy) {
+  view.camera.pan(dx, dy);
+  redraw();
+}
+
+export function zoom(factor, x, y) {
+  view.camera.zoom(factor, x, y);
+  redraw();
+}
+
+export const zoomIn = () => zoom(ZOOM_STEP);
+export const zoomOut = () => zoom(1 / ZOOM_STEP);
+
+/** What was in the middle stays there. */
+function measure() {
+  const { camera } = view;
+  const [width, height] = [Math.max(canvas.clientWidth, 1), Math.max(canvas.clientHeight, 1)];
+  pan((width - camera.width) / 2, (height - camera.height) / 2);
+  Object.assign(camera, { width, height });
+}
+
+function showLayout() {
+  view.layout = layouts[state.shown] ??= layOut(subgraph(), view.camera.width / view.camera.height);
+  fit();
+}

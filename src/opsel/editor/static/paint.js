@@ -1,0 +1,165 @@
+// Draws one frame of the graph: only what is in view, and text only when it can be read.
+
+import { READABLE_SCALE, touches } from "./camera.js";
+import { colourOf } from "./colours.js";
+import { paintEdges } from "./paint-edges.js";
+import { backendOf, hasRule, selection, state, subgraph } from "./state.js";
+
+const MOST_SELECTED_TO_TRACE = 12;
+const LONGEST_LABEL = 60;
+const PADDING = 10;
+const labels = new Map();
+
+export function paint(pen, { layout, camera, marquee }) {
+  const theme = currentTheme();
+  const { area, scale } = camera;
+  const readable = scale >= READABLE_SCALE;
+  const selected = selection();
+  pen.resetTransform();
+  pen.clearRect(0, 0, pen.canvas.width, pen.canvas.height);
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.transform(scale, 0, 0, scale, camera.x, camera.y);
+  pen.textBaseline = "middle";
+
+  const width = readable ? 1.25 : 0.5 / scale;
+  paintEdges(pen, layout, {
+    area,
+    include: () => true,
+    colour: theme.edge,
+    width,
+    arrows: readable,
+  });
+  if (selected.size && selected.size <= MOST_SELECTED_TO_TRACE) {
+    const include = ({ source, reader }) =>
+      selected.has(source.index) || selected.has(reader.index);
+    paintEdges(pen, layout, {
+      area,
+      include,
+      colour: theme.accent,
+      width: 1.5 * width,
+      arrows: readable,
+      whole: true,
+    });
+  }
+  for (const box of layout.terminals) {
+    if (touches(box, area)) paintTerminal(pen, box, theme, readable);
+  }
+  const visible = layout.nodes.filter((box) => touches(box, area));
+  if (readable) for (const box of visible) paintNode(pen, box, theme, selected.has(box.index));
+  else paintOverview(pen, visible, theme, scale);
+  if (marquee) paintMarquee(pen, marquee, theme, scale);
+}
+
+function currentTheme() {
+  const style = getComputedStyle(document.body);
+  const names = ["panel", "line", "edge", "text", "muted", "accent"];
+  const colours = names.map((name) => [name, style.getPropertyValue(`--${name}`)]);
+  return { ...Object.fromEntries(colours), font: style.fontFamily };
+}
+
+function outline(pen, { x, y, width, height }, radius, grow = 0) {
+  pen.beginPath();
+  pen.roundRect(
+    x - width / 2 - grow,
+    y - height / 2 - grow,
+    width + 2 * grow,
+    height + 2 * grow,
+    radius,
+  );
+}
+
+/** The text, cut to `room`, and its width. Measuring is slow, so each is measured once. */
+function fitted(pen, text, room) {
+  const key = `${pen.font}|${room}|${text}`;
+  if (!labels.has(key)) {
+    let shown = text.slice(0, LONGEST_LABEL);
+    while (shown.length > 1 && pen.measureText(shown).width > room)
+      shown = `${shown.slice(0, -2)}…`;
+    labels.set(key, { shown, width: pen.measureText(shown).width });
+  }
+  return labels.get(key);
+}
+
+function paintTerminal(pen, box, theme, readable) {
+  outline(pen, box, box.height / 2);
+  pen.fillStyle = readable ? theme.line : theme.edge;
+  pen.fill();
+  if (!readable) return;
+  pen.font = `11px ${theme.font}`;
+  pen.fillStyle = theme.text;
+  const label = fitted(pen, box.label, box.width - 2 * PADDING);
+  pen.fillText(label.shown, box.x - label.width / 2, box.y + 0.5);
+}
+
+function paintNode(pen, box, theme, selected) {
+  const node = subgraph().nodes[box.index];
+  const backend = backendOf(box.index);
+  const colour = colourOf(backend);
+  outline(pen, box, 7);
+  pen.fillStyle = theme.panel;
+  pen.fill();
+  pen.fillStyle = pen.strokeStyle = colour;
+  pen.globalAlpha = 0.13;
+  pen.fill();
+  pen.globalAlpha = 1;
+  pen.lineWidth = 1.25;
+  pen.stroke();
+
+  const [left, room] = [box.x - box.width / 2 + PADDING, box.width - 2 * PADDING];
+  const chipWidth = paintChip(pen, box, backend ?? "unused", theme, hasRule(box.index));
+  pen.font = `600 13px ${theme.font}`;
+  pen.fillStyle = theme.text;
+  pen.fillText(fitted(pen, node.operator.replace(/^\w+::/, ""), room).shown, left, box.y - 9);
+  pen.font = `11px ${theme.font}`;
+  pen.fillStyle = theme.muted;
+  pen.fillText(fitted(pen, node.name, room - chipWidth).shown, left, box.y + 10);
+  if (selected) {
+    outline(pen, box, 10, 3.5);
+    pen.strokeStyle = theme.accent;
+    pen.lineWidth = 2.5;
+    pen.stroke();
+  }
+}
+
+/** The backend and the partition's number, in the pen's current colour. Returns its width. */
+function paintChip(pen, box, backend, theme, ruled) {
+  pen.font = `10px ${theme.font}`;
+  const partition = state.revision.partitionOf[state.shown][box.index] + 1;
+  const text = fitted(pen, backend, 64).shown + (partition ? ` · ${partition}` : "");
+  const width = Math.ceil(fitted(pen, text, box.width).width) + 12;
+  const x = box.x + box.width / 2 - 5 - width / 2;
+  outline(pen, { x, y: box.y + 9.5, width, height: 15 }, 7.5);
+  pen.lineWidth = 1;
+  if (ruled) pen.fill();
+  else pen.stroke();
+  pen.fillStyle = ruled ? "#ffffff" : theme.text;
+  pen.fillText(text, x - width / 2 + 6, box.y + 10);
+  return width;
+}
+
+function paintOverview(pen, boxes, theme, scale) {
+  const selected = selection();
+  const block = ({ x, y, width, height }, grow) =>
+    pen.fillRect(x - width / 2 - grow, y - height / 2 - grow, width + 2 * grow, height + 2 * grow);
+  const colours = new Map(state.revision.backends.map((name) => [name, colourOf(name)]));
+  for (const box of boxes) {
+    // A ring round so small a block is easy to miss, so the others fade too.
+    pen.globalAlpha = !selected.size || selected.has(box.index) ? 1 : 0.45;
+    if (selected.has(box.index)) {
+      pen.fillStyle = theme.text;
+      block(box, 1 / scale);
+    }
+    pen.fillStyle = colours.get(backendOf(box.index)) ?? colourOf(null);
+    block(box, 0);
+  }
+  pen.globalAlpha = 1;
+}
+
+function paintMarquee(pen, { left, top, right, bottom }, theme, scale) {
+  pen.fillStyle = pen.strokeStyle = theme.accent;
+  pen.lineWidth = 1 / scale;
+  pen.strokeRect(left, top, right - left, bottom - top);
+  pen.globalAlpha = 0.1;
+  pen.fillRect(left, top, right - left, bottom - top);
+  pen.globalAlpha = 1;
+}
