@@ -63,6 +63,16 @@ function render() {
   const first = Math.floor(list.scrollTop / ROW_HEIGHT);
   const inView = listed.slice(first, first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 1);
   byId("rows").replaceChildren(...inView.map((index, at) => row(index, first + at)));
+  markRows();
+}
+
+/** In place: a row that is replaced between two clicks gets no double-click. */
+function markRows() {
+  for (const one of byId("rows").children) {
+    const place = one.ariaPosInSet - 1;
+    one.ariaSelected = String(selection().has(listed[place]));
+    one.classList.toggle("cursor", place === Math.max(cursor, 0));
+  }
   list.setAttribute("aria-activedescendant", cursor < 0 ? "" : `node-${listed[cursor]}`);
 }
 
@@ -72,7 +82,6 @@ function row(index, place) {
     id: `node-${index}`,
     role: "option",
     title: `${operator}\n${name}`,
-    "aria-selected": String(selection().has(index)),
     "aria-posinset": place + 1,
     "aria-setsize": listed.length,
   };
@@ -88,14 +97,15 @@ function row(index, place) {
     text,
     chip(backendOf(index), hasRule(index)),
   );
-  made.classList.toggle("cursor", place === Math.max(cursor, 0));
   Object.assign(made.style, { top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
   return made;
 }
 
 function scrollToCursor() {
   const top = cursor * ROW_HEIGHT;
-  list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight), top);
+  const before = list.scrollTop;
+  list.scrollTop = Math.min(Math.max(before, top + ROW_HEIGHT - list.clientHeight), top);
+  if (list.scrollTop !== before) render();
 }
 
 /** A selection made elsewhere brings one of its rows into view. */
@@ -107,7 +117,7 @@ function followSelection() {
       scrollToCursor();
     }
   }
-  render();
+  markRows();
 }
 
 function moveTo(place, how) {
@@ -116,7 +126,7 @@ function moveTo(place, how) {
   scrollToCursor();
   selectingHere = true;
   if (how === "toggle") toggle(listed[cursor]);
-  else if (how === "move") render();
+  else if (how === "move") markRows();
   else select(listed.slice(Math.min(anchor, cursor), Math.max(anchor, cursor) + 1));
   selectingHere = false;
   announce("reveal", [listed[cursor]]);
@@ -127,7 +137,6 @@ const placeOf = (event) =>
 
 function press(event) {
   if (event.button !== 0 || !event.target.closest(".operator")) return;
-  // The row under the pointer is about to be replaced, so the list itself takes the rest.
   list.setPointerCapture(event.pointerId);
   list.focus();
   moveTo(placeOf(event), withCommand(event) ? "toggle" : event.shiftKey ? "extend" : "select");

@@ -1,0 +1,151 @@
+import base64
+import http.client
+import json
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from opsel.api.partitions import planner_for
+from opsel.editor.server import REQUEST_BYTES, EditorServer
+from opsel.editor.workspace import Workspace
+from support import opsel, opsel_process
+from support.partition_editor import editor_process
+from support.partition_models import part_text
+
+FIRST = part_text("RELU=npu").encode()
+SECOND = part_text("SPLIT=npu").encode()
+
+
+@pytest.fixture
+def server(conv_model):
+    Path("m.part").write_bytes(FIRST)
+    workspace = Workspace(str(conv_model), "m.part", planner_for(conv_model, "m.part", (), None))
+    with EditorServer(workspace) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+def call(server, path, body=None, headers=None, token=None):
+    connection = http.client.HTTPConnection(*server.server_address, timeout=20)
+    content = json.dumps(body).encode() if isinstance(body, dict) else body
+    headers = {"Content-Type": "application/json", **(headers or {})}
+    target = f"/{server.token if token is None else token}/{path}"
+    connection.request("GET" if body is None else "POST", target, content, headers)
+    with connection.getresponse() as response:
+        return response.status, response.read(), response.headers
+
+
+def saving(server, data, **fields):
+    stamp = json.loads(call(server, "stamp")[1])["stamp"]
+    return {"document": base64.b64encode(data).decode(), "stamp": stamp, **fields}
+
+
+def test_it_listens_on_loopback_and_lets_the_page_load_only_itself(server):
+    assert server.socket.getsockname()[0] == "127.0.0.1"
+    status, body, headers = call(server, "")
+    assert status == 200
+    assert body.startswith(b"<!doctype html>")
+    assert headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({"token": ""}, 403),
+        ({"token": "wrong"}, 403),
+        ({"headers": {"Host": "other.invalid"}}, 403),
+        ({"headers": {"Origin": "http://other.invalid"}}, 403),
+        ({"headers": {"Origin": "null"}}, 403),
+        ({"headers": {"Content-Type": "text/plain"}}, 415),
+        ({"headers": {"Content-Length": str(REQUEST_BYTES + 1)}}, 413),
+        ({"headers": {"Content-Length": "-1"}}, 413),
+    ],
+)
+def test_a_save_from_anywhere_else_is_refused(server, options, status):
+    assert call(server, "save", saving(server, SECOND), **options)[0] == status
+    assert Path("m.part").read_bytes() == FIRST
+    assert call(server, "model", **options)[0] == (403 if status == 403 else 200)
+
+
+@pytest.mark.parametrize("path", ["../server.py", "..%2fserver.py", "..\\server.py", "save"])
+def test_only_the_page_s_files_are_served(server, path):
+    assert call(server, path)[0] == 404
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"{", b"[]", b"\xff", b"[" * 50_000, {}, {"document": 1}, {"document": "?"}],
+    ids=range(7),
+)
+def test_a_malformed_request(server, body):
+    assert call(server, "edit", body)[0] == 400
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"action": "other"},
+        {"action": "setMode", "mode": "other"},
+        {"action": "assign", "backend": "npu", "keys": [["RELU"]]},
+    ],
+)
+def test_a_malformed_edit(server, fields):
+    assert call(server, "edit", saving(server, FIRST, **fields))[0] == 400
+
+
+def test_only_the_named_file_is_written(server):
+    assert call(server, "save", saving(server, SECOND, path="other.part"))[0] == 200
+    assert sorted(os.listdir()) == ["m.part", "model.circle"]
+    assert Path("m.part").read_bytes() == SECOND
+
+
+def test_an_invalid_document_is_not_saved(server):
+    assert call(server, "save", saving(server, b"[partition]\n"))[0] == 422
+    assert Path("m.part").read_bytes() == FIRST
+
+
+def test_a_change_on_disk_is_overwritten_only_when_asked(server):
+    request = saving(server, SECOND)
+    Path("m.part").write_bytes(b"theirs")
+    assert call(server, "save", request)[0] == 409
+    assert Path("m.part").read_bytes() == b"theirs"
+    assert call(server, "save", {**request, "overwrite": True})[0] == 200
+    assert Path("m.part").read_bytes() == SECOND
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        ("bad.part", "bad.part: the file has no [partition] section"),
+        ("model.circle", "model.circle: this is not a .part file"),
+        ("missing/m.part", "There is no folder missing."),
+        (".", "this is not a regular file"),
+    ],
+)
+def test_it_does_not_start_on_a_file_that_it_could_not_save(conv_model, part, message):
+    Path("bad.part").write_text("# notes\n")
+    result = opsel_process("partition", "edit", conv_model, part, "--no-browser")
+    assert (result.status, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_port_in_use(server, conv_model):
+    port = server.server_address[1]
+    result = opsel("partition", "edit", conv_model, "--no-browser", "--port", port)
+    assert result.status == 2
+    assert f"cannot listen on port {port}" in result.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
+def test_ctrl_c_stops_it_and_writes_nothing(conv_model):
+    with editor_process(conv_model) as (process, url):
+        assert url.startswith("http://127.0.0.1:")
+        assert "model.part" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 0
+        assert process.stderr.read() == "opsel: stopped\n"
+    assert os.listdir() == ["model.circle"]
