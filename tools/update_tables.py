@@ -19,8 +19,13 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Any
 
+from opsel.analysis.references import References
+from opsel.analysis.switch_scan import SwitchScanner
 from opsel.catalog import tree
+from opsel.catalog.sources import read_sources, sources_under
 from opsel.catalog.tables import DATA_DIR
+from opsel.model.dtypes import dtype_names
+from opsel.model.switches import Switches
 
 
 def aten_table() -> dict[str, Any]:
@@ -92,6 +97,32 @@ def macro_operators_in(wheel: Path) -> set[str]:
     }
 
 
+def switches_table(libraries: dict[str, dict[str, str]], root: Path) -> dict[str, Any]:
+    """One entry for each operator, over all the libraries that implement it."""
+    switches: dict[str, Switches] = {}
+    portable = root / tree.LIBRARIES["portable"].sources
+    for name, functions in libraries.items():
+        # The optimized kernels fall back on the portable ones; the others use only their helpers.
+        support = portable if name == "optimized" else portable / "util"
+        folders = (root / tree.LIBRARIES[name].sources, support)
+        paths = (source for folder in folders for source in sources_under(str(folder)))
+        scanner = SwitchScanner(References(read_sources(paths)))
+        for operator, function in functions.items():
+            if (found := scanner.scan([function])) is None:
+                print(f"{operator}: its {name} kernel is not in this tree", file=sys.stderr)
+            else:
+                switches[operator] = found.merge(switches.get(operator, found))
+    operators = {}
+    for operator, found in sorted(switches.items()):
+        entry = {
+            **found._asdict(),
+            "tags": sorted(found.tags),
+            "constants": dtype_names(found.constants),
+        }
+        operators[operator] = {key: value for key, value in entry.items() if value}
+    return {"source": tree_version(root), "operators": operators}
+
+
 def tree_version(root: Path) -> str:
     return f"executorch {(root / 'version.txt').read_text().strip()}"
 
@@ -115,7 +146,10 @@ def main() -> int:
     options = parser.parse_args()
     root, kernels_path = options.executorch_root, options.data_dir / "kernels.json"
     current = json.loads(kernels_path.read_text()) if kernels_path.exists() else {}
-    texts = {"aten": to_text(aten_table(), 2), "kernels": to_text(kernels_table(current, root), 3)}
+    kernels = kernels_table(current, root)
+    texts = {"aten": to_text(aten_table(), 2), "kernels": to_text(kernels, 3)}
+    if root:
+        texts["switches"] = to_text(switches_table(kernels["libraries"], root), 2)
     stale = False
     for name, text in texts.items():
         path = options.data_dir / f"{name}.json"

@@ -28,6 +28,7 @@ class Loaded(NamedTuple):
     folders: tuple[str, ...]
     programs: tuple[tuple[str, Program], ...]
     """Each model with its selector, if `keep_programs` was set."""
+    base_dir: str = ""
 
 
 def load(
@@ -69,6 +70,7 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
         tuple(sorted({*context.files, *context.catalog.files})),
         tuple(sorted(context.folders)),
         tuple(context.programs),
+        base_dir,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import time
@@ -32,6 +33,13 @@ def style_for(stream: TextIO | None = None) -> Style:
 def result(text: str) -> None:
     sys.stdout.write(text if text.endswith("\n") else text + "\n")
     sys.stdout.flush()
+
+
+def path_result(path: str) -> None:
+    """For a program to read: the path's own bytes, whatever the locale can show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    result(path)
 
 
 def status_line(text: str) -> None:

@@ -54,7 +54,7 @@ def _check_nothing_is_cut(root: Table) -> None:
     """A program whose weights are cut has all its operators, but no device will load it."""
     data = root.buffer.data
     needed = 0
-    if data[8:12] == b"eh00":
+    if bytes(data[8:12]) == b"eh00":
         needed, segments_start = struct.unpack_from("<QQ", data, 16)
         for segment in root.tables(4):
             if size := segment.scalar(1, "Q"):

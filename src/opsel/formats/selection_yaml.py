@@ -24,8 +24,7 @@ class StoredSelection(NamedTuple):
     every_operator: OperatorUse | None
     backends: list[str]
     by_opsel: bool
-    library: str | None = None
-    """Set for one library's share of a selection."""
+    pruned_prims: bool = False
     unregistered: frozenset[str] = frozenset()
     """Operators that the file names, and that ExecuTorch's codegen would leave out."""
     all_overloads: frozenset[str] = frozenset()
@@ -95,7 +94,7 @@ def _from_yaml(document: Any) -> StoredSelection:
         _named_dtypes(dtypes[stored.EVERY_OPERATOR]) if include_all else None,
         _marks(document, stored.BACKEND_MARK),
         by_opsel=bool(_marks(document, stored.FORMAT_MARK)),
-        library=next(iter(_marks(document, stored.LIBRARY_MARK)), None),
+        pruned_prims=bool(_marks(document, stored.PRUNED_PRIMS_MARK)),
         unregistered=frozenset(operators.keys() - (roots & with_keys)),
         all_overloads=frozenset(all_overloads),
     )

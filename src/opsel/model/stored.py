@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 FORMAT_MARK = "opsel.format="
 BACKEND_MARK = "opsel.backend="
 LIBRARY_MARK = "opsel.library="
+PRUNED_PRIMS_MARK = "opsel.prims=selected"
 CALLS_KEY = "opsel_calls"
 EVERY_OPERATOR = "*"
 """In `kernel_metadata`: the dtypes that `Y` was limited to."""
@@ -30,7 +31,7 @@ def spell_calls(use: OperatorUse) -> dict[str, list[str]]:
         + dtype_names(facts.list_dtypes)
         + ([] if facts.observed else [_UNOBSERVED])
         for key, facts in use.keys.items()
-        if facts != UNKNOWN_CALLS
+        if facts != UNKNOWN_CALLS and not use.any_dtype
     }
     return dict(sorted(spelled.items()))
 

@@ -37,6 +37,10 @@ class Context:
         self.skip_folder = skip_folder
         self.progress = progress
         self._allow_list = [KernelKey.for_dtype(dtype) for dtype in dtypes]
+        self.pruned_prims = False
+        """A selector was written for a build that has only the selected prims."""
+        self.knows_backends = False
+        """A selector is of a kind that records delegates."""
         self.notes: list[Note] = []
         self.files: dict[str, None] = {}
         self.folders: dict[str, None] = {}

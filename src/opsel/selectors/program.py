@@ -22,6 +22,7 @@ _NOTHING: _Argument = (None, frozenset(), None)
 
 def load_program(data: Data, selector: str, context: Context) -> Selection:
     program = read_program(data, selector)
+    context.knows_backends = True
     if context.keep_programs:
         context.programs.append((selector, program))
     uses = [use for method in program.methods for use in _uses(method, selector)]

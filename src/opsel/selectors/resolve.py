@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from opsel.catalog import aten
 from opsel.catalog.kernels import Catalog
@@ -15,8 +16,8 @@ _TYPED = r"(?:\w+::)?\w+(?:\.\w+)?"
 
 
 class Resolver:
-    def __init__(self, catalog: Catalog, notes: list[Note]) -> None:
-        self._known = catalog.operator_names()
+    def __init__(self, catalog: Catalog, notes: list[Note], also_known: Iterable[str] = ()) -> None:
+        self._known = catalog.operator_names().union(also_known)
         self._notes = notes
         self._by_bare: dict[str, list[str]] = defaultdict(list)
         for name in sorted(self._known):

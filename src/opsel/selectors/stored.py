@@ -15,6 +15,8 @@ def load_stored(stored: StoredSelection, selector: str, context: Context) -> Sel
     def credited(use: OperatorUse) -> OperatorUse:
         return use._replace(origins=frozenset({Origin(selector, use.dtypes)}))
 
+    context.pruned_prims |= stored.pruned_prims
+    context.knows_backends |= stored.by_opsel
     uses = [
         (name, credited(use))
         for written, use in stored.operators.items()

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from opsel.api.questions import diff
+from opsel.cli import console
+from opsel.cli.console import Status
+from opsel.cli.options import ANY_PATH, format_option, load_selectors, selection_options
+from opsel.report.diff import diff_json, diff_text
+
+
+@click.command("diff")
+@click.argument("old", type=ANY_PATH)
+@click.argument("new", type=ANY_PATH)
+@format_option()
+@selection_options
+def command(old: str, new: str, output_format: str, **options: Any) -> Status:
+    """Show what changed between two selectors.
+
+    Lists the operators, dtypes and delegates added and removed, and exits 1 if there are any.
+
+    \b
+    Examples:
+      opsel diff v1/model.pte v2/model.pte
+      opsel diff release/selected_operators.yaml @app.ops --format json
+    """
+    found = diff(load_selectors([old], **options), load_selectors([new], **options))
+    as_json = output_format == "json"
+    console.result(diff_json(found) if as_json else diff_text(found, console.style_for()))
+    return Status.FINE if found.same else Status.NO

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import click
+
+from opsel.api.inspection import inspect
+from opsel.cli import console
+from opsel.cli.console import Status
+from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
+from opsel.emit.selection_yaml import selection_yaml
+from opsel.errors import Note
+from opsel.formats.files import read_file
+from opsel.formats.identify import is_tflite_or_circle
+from opsel.report.inspection import inspection_json, inspection_table
+
+
+@click.command("inspect")
+@selectors_argument()
+@format_option("list", "yaml")
+@selection_options
+def command(selectors: tuple[str, ...], output_format: str, **options: Any) -> Status:
+    """Show the operators and dtypes that the selectors add up to.
+
+    `list` is one comma-separated line, fit for EXECUTORCH_SELECT_OPS_LIST, and `yaml` is
+    selected_operators.yaml. For .tflite and .circle models it lists their own operators.
+
+    \b
+    Examples:
+      opsel inspect model.pte
+      opsel inspect models/ aten::mul.out --format json
+      opsel inspect model.pte --kernels optimized --kernels portable
+    """
+    if all(os.path.isfile(one) and is_tflite_or_circle(read_file(one)) for one in selectors):
+        from opsel.api.partitions import read_graph
+        from opsel.report.graph import graph_inspection
+
+        models = [(path, read_graph(path)) for path in dict.fromkeys(selectors)]
+        console.result(graph_inspection(models, output_format, console.style_for()))
+        return Status.FINE
+    found = inspect(load_selectors(selectors, **options))
+    console.notes(found.notes)
+    if output_format == "json":
+        console.result(inspection_json(found))
+    elif output_format == "yaml":
+        console.result(selection_yaml(found.selection))
+    elif output_format == "list":
+        console.result(",".join(found.operator_list))
+        if found.selection.include_all_operators:
+            console.notes([Note("Y is listed as every operator of the known libraries")])
+    else:
+        console.result(inspection_table(found, console.style_for()))
+    return Status.NO if found.missing else Status.FINE

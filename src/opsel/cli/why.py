@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from opsel.api.questions import why
+from opsel.cli import console
+from opsel.cli.console import Status
+from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
+from opsel.report.why import why_json, why_text
+
+
+@click.command("why")
+@click.argument("operator", metavar="OP")
+@selectors_argument()
+@format_option()
+@selection_options
+def command(
+    operator: str, selectors: tuple[str, ...], output_format: str, **options: Any
+) -> Status:
+    """Show who selected an operator, and each of its dtypes.
+
+    Exits 1 if it is not selected.
+
+    \b
+    Examples:
+      opsel why aten::add.out models/
+      opsel why convolution @app.ops --format json
+    """
+    found = why(operator, load_selectors(selectors, **options))
+    as_json = output_format == "json"
+    console.result(why_json(found) if as_json else why_text(found, console.style_for()))
+    return Status.FINE if found.selected else Status.NO
