@@ -24,6 +24,8 @@ SETTING_KEYS = ("backends", "default", "comply")
 DEFAULT_KEY = "_"
 
 _BOM = "\ufeff"
+# The editor reads the whole file at each change, so the usual rule takes a short cut.
+_USUAL_RULE = re.compile(r"([\w:./-]+)=([\w.-]+)", re.ASCII)
 _SECTION_BY_LOWER = {name.lower(): name for name in SECTIONS}
 
 
@@ -159,6 +161,8 @@ def _trimmed(text: str) -> str:
 def _line(text: str, end: str, section: str | None, node_names: Container[str]) -> Line:
     if not text or text[0] in "#;":
         return Line(text, end)
+    if section in (OPCODE, OPNAME) and (rule := _USUAL_RULE.fullmatch(text)):
+        return Line(text, end, None, rule[1], rule[2])
     typed_key, equals, _ = text.partition("=")
     if section == OPNAME and equals and text[0] != "[" and _unescaped(typed_key) in node_names:
         return _entry(text, end, section, typed_key)

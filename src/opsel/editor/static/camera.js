@@ -3,7 +3,7 @@
 const MARGIN = { side: 24, top: 52, bottom: 20 };
 const LARGEST_SCALE = 3;
 const SMALLEST_SCALE = 0.002;
-export const READABLE_SCALE = 0.4;
+const READABLE_SCALE = 0.4;
 
 export class Camera {
   scale = 1;
@@ -11,6 +11,10 @@ export class Camera {
   y = 0;
   width = 1;
   height = 1;
+
+  get readable() {
+    return this.scale >= READABLE_SCALE;
+  }
 
   toLayout(x, y) {
     return { x: (x - this.x) / this.scale, y: (y - this.y) / this.scale };
@@ -46,8 +50,7 @@ export class Camera {
     const { left, top, right, bottom } = this.area;
     const inside =
       wanted.left >= left && wanted.right <= right && wanted.top >= top && wanted.bottom <= bottom;
-    const readable = this.scale >= READABLE_SCALE;
-    if (!inside || !readable) this.fit(wanted, readable ? this.scale : 0.8);
+    if (!inside || !this.readable) this.fit(wanted, this.readable ? this.scale : 0.8);
   }
 }
 

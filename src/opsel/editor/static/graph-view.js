@@ -3,13 +3,15 @@
 import { areaAround, Camera } from "./camera.js";
 import { byId } from "./dom.js";
 import { layOut, ROW_PITCH } from "./layout.js";
-import { paint } from "./paint.js";
+import { paintBackground, paintForeground } from "./paint.js";
 import { on, state, subgraph } from "./state.js";
 
 const ZOOM_STEP = 1.4;
 const canvas = byId("graph");
 const layouts = [];
+const dark = matchMedia("(prefers-color-scheme: dark)");
 let frame = 0;
+let paintedBackground = "";
 
 export const view = { layout: null, camera: new Camera(), marquee: null };
 
@@ -23,7 +25,7 @@ export function startGraphView() {
     redraw();
   });
   new ResizeObserver(measure).observe(canvas);
-  matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
+  dark.onchange = redraw;
   byId("fit").onclick = fit;
   byId("zoom-in").onclick = zoomIn;
   byId("zoom-out").onclick = zoomOut;
@@ -33,12 +35,10 @@ export function startGraphView() {
 export function redraw() {
   frame ||= requestAnimationFrame(() => {
     frame = 0;
-    const [width, height] = [view.camera.width, view.camera.height].map((size) =>
-      Math.round(size * devicePixelRatio),
-    );
-    if (canvas.width !== width || canvas.height !== height)
-      Object.assign(canvas, { width, height });
-    paint(canvas.getContext("2d"), view);
+    const background = JSON.stringify([state.shown, view.camera, devicePixelRatio, dark.matches]);
+    if (background !== paintedBackground) paintBackground(byId("edges"), view);
+    paintedBackground = background;
+    paintForeground(canvas, view);
     byId("zoom-reset").textContent = `${Math.max(Math.round(view.camera.scale * 100), 1)}%`;
   });
 }

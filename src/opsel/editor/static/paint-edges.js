@@ -8,18 +8,19 @@ const STUB = 16;
 const TRACKS = 6;
 const TRACK_PITCH = 7;
 
-/** `include` picks the edges. A far edge is only a stub at each end, unless `whole` is set. */
-export function paintEdges(pen, layout, { area, include, colour, width, arrows, whole }) {
+/** Every edge, with a stub at each end of a far one; or those of the `selected` nodes, whole. */
+export function paintEdges(pen, layout, { area, scale, readable }, { colour, selected }) {
   pen.strokeStyle = pen.fillStyle = colour;
-  pen.lineWidth = width;
+  pen.lineWidth = (readable ? 1.25 : 0.6 / scale) * (selected ? 1.5 : 1);
   for (const edge of layout.edges) {
-    if (!include(edge) || !mayShow(edge, area)) continue;
+    const wanted = !selected || selected.has(edge.source.index) || selected.has(edge.reader.index);
+    if (!wanted || !mayShow(edge, area)) continue;
     // Stroked one by one: a single path of thousands of curves is far slower to rasterise.
     pen.beginPath();
-    if (edge.far && !whole) traceStubs(pen, edge);
-    else trace(pen, edge, layout.height);
+    if (!edge.far || selected) trace(pen, edge, layout.height, readable);
+    else if (readable) traceStubs(pen, edge);
     pen.stroke();
-    if (arrows) paintArrow(pen, edge.reader);
+    if (readable) paintArrow(pen, edge.reader);
   }
 }
 
@@ -33,16 +34,16 @@ function mayShow(edge, area) {
   );
 }
 
-function trace(pen, { slots, far }, height) {
+function trace(pen, { slots, far }, height, curved) {
   pen.moveTo(slots[0].x, slots[0].y + slots[0].height / 2);
   for (let at = 1; at < slots.length; at += 1) {
     const [from, to] = [slots[at - 1], slots[at]];
     const [start, end] = [from.y + from.height / 2, to.y - to.height / 2];
     const bend = far ? ROW_PITCH : (end - start) / 2;
     if (from.column !== to.column && !far) traceGutter(pen, from, to, height);
-    else if (Math.abs(from.x - to.x) < 0.5) pen.lineTo(to.x, end);
+    else if (!curved) pen.lineTo(to.x, end);
     else pen.bezierCurveTo(from.x, start + bend, to.x, end - bend, to.x, end);
-    if (at < slots.length - 1) pen.lineTo(to.x, to.y + to.height / 2);
+    if (curved && at < slots.length - 1) pen.lineTo(to.x, to.y + to.height / 2);
   }
 }
 

@@ -1,6 +1,6 @@
 // Draws one frame of the graph: only what is in view, and text only when it can be read.
 
-import { READABLE_SCALE, touches } from "./camera.js";
+import { touches } from "./camera.js";
 import { colourOf } from "./colours.js";
 import { paintEdges } from "./paint-edges.js";
 import { backendOf, hasRule, selection, state, subgraph } from "./state.js";
@@ -10,36 +10,18 @@ const LONGEST_LABEL = 60;
 const PADDING = 10;
 const labels = new Map();
 
-export function paint(pen, { layout, camera, marquee }) {
-  const theme = currentTheme();
-  const { area, scale } = camera;
-  const readable = scale >= READABLE_SCALE;
-  const selected = selection();
-  pen.resetTransform();
-  pen.clearRect(0, 0, pen.canvas.width, pen.canvas.height);
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.transform(scale, 0, 0, scale, camera.x, camera.y);
-  pen.textBaseline = "middle";
+/** The lower layer. It costs the most, and changes only when the camera moves. */
+export function paintBackground(canvas, { layout, camera }) {
+  paintEdges(freshPen(canvas, camera), layout, camera, { colour: currentTheme().edge });
+}
 
-  const width = readable ? 1.25 : 0.5 / scale;
-  paintEdges(pen, layout, {
-    area,
-    include: () => true,
-    colour: theme.edge,
-    width,
-    arrows: readable,
-  });
+export function paintForeground(canvas, { layout, camera, marquee }) {
+  const pen = freshPen(canvas, camera);
+  const theme = currentTheme();
+  const { area, scale, readable } = camera;
+  const selected = selection();
   if (selected.size && selected.size <= MOST_SELECTED_TO_TRACE) {
-    const include = ({ source, reader }) =>
-      selected.has(source.index) || selected.has(reader.index);
-    paintEdges(pen, layout, {
-      area,
-      include,
-      colour: theme.accent,
-      width: 1.5 * width,
-      arrows: readable,
-      whole: true,
-    });
+    paintEdges(pen, layout, camera, { colour: theme.accent, selected });
   }
   for (const box of layout.terminals) {
     if (touches(box, area)) paintTerminal(pen, box, theme, readable);
@@ -48,6 +30,20 @@ export function paint(pen, { layout, camera, marquee }) {
   if (readable) for (const box of visible) paintNode(pen, box, theme, selected.has(box.index));
   else paintOverview(pen, visible, theme, scale);
   if (marquee) paintMarquee(pen, marquee, theme, scale);
+}
+
+function freshPen(canvas, camera) {
+  const [width, height] = [camera.width, camera.height].map((size) =>
+    Math.round(size * devicePixelRatio),
+  );
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  const pen = canvas.getContext("2d");
+  pen.resetTransform();
+  pen.clearRect(0, 0, width, height);
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.transform(camera.scale, 0, 0, camera.scale, camera.x, camera.y);
+  pen.textBaseline = "middle";
+  return pen;
 }
 
 function currentTheme() {
