@@ -141,7 +141,10 @@ def test_a_port_in_use(server, conv_model):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_stops_it_and_writes_nothing(conv_model):
+def test_ctrl_c_stops_it_and_writes_nothing(conv_model, request):
+    # A background job ignores SIGINT, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with editor_process(conv_model) as (process, url):
         assert url.startswith("http://127.0.0.1:")
         assert "model.part" in process.stderr.readline()

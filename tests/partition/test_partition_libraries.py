@@ -67,6 +67,12 @@ def test_rules_for_single_nodes_are_more_than_a_build_can_do():
     assert [one["kind"] for one in report["problems"]] == ["per-node-rules"]
 
 
+def test_rules_only_in_the_inactive_section_get_a_warning():
+    assert rules_for("[OPCODE]", "add=optimized", comply="opname").notes == (
+        ("m.part:8: the rules in [OPCODE] have no effect, since comply=opname", True),
+    )
+
+
 def test_a_library_without_the_kernel_is_an_error():
     result = show(MODELS / "resnet.pte", part_text("convolution=optimized", backends=BOTH))
     assert result.status == 1

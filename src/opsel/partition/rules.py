@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.formats.part import DEFAULT_KEY, SECTIONS, SETTING_KEYS, SETTINGS, PartFile, Quirk
-from opsel.partition.problems import Problem
+from opsel.partition.problems import Problem, Severity
 
 BACKEND_LIMIT = 256
 
@@ -67,18 +67,17 @@ def read_rules(part: PartFile, where: str) -> Rules:
     settings = _settings(sections, where, problems)
     backends = _backends(settings["backends"], where, problems)
     mode = _mode(settings["comply"], where)
-    default = settings["default"]
-    active: list[Entry] = []
-    for one in Mode:
-        rules, fallback = _rules(sections, one, problems if one is mode else [])
-        for rule in rules:
-            _check_declared(rule, backends, where)
-        if one is mode:
-            active, default = rules, fallback or default
-        elif rules:
-            message = f"the rules in [{one.section}] have no effect, since comply={mode.value}"
-            problems.append(Problem("inactive-rules", message, rules[0].line, "note"))
-    _check_declared(default, backends, where)
+    other = Mode.OPNAME if mode is Mode.OPCODE else Mode.OPCODE
+    active, fallback = _rules(sections, mode, problems)
+    inactive, _ = _rules(sections, other, [])
+    default = fallback or settings["default"]
+    for entry in (*active, *inactive, default):
+        _check_declared(entry, backends, where)
+    if inactive:
+        message = f"the rules in [{other.section}] have no effect, since comply={mode.value}"
+        # If they are the only rules, comply is probably a slip.
+        severity: Severity = "note" if active else "warning"
+        problems.append(Problem("inactive-rules", message, inactive[0].line, severity))
     return Rules(backends, default.value, mode, tuple(active), settings, tuple(problems))
 
 
