@@ -1,0 +1,1 @@
+"""Whether the calls of a selection fit an operator set."""

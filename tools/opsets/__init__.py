@@ -1,0 +1,1 @@
+"""Tools that make and check the tables in src/opsel/catalog/data/opsets. Run them from tools/."""

@@ -1,0 +1,28 @@
+"""PyTorch's operators by the names that the tables use."""
+
+from __future__ import annotations
+
+from importlib import metadata
+from typing import Any
+
+import torch
+
+from opsel.model.names import OperatorName
+
+
+def lookup(name: str) -> Any:
+    namespace, base, overload = OperatorName.split(name)
+    return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+
+
+def name_of(operator: Any) -> str:
+    schema = operator._schema
+    return f"{schema.name}.{schema.overload_name}".rstrip(".")
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def version_of(package: str) -> str:
+    return metadata.version(package).partition("+")[0]
