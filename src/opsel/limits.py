@@ -6,7 +6,7 @@ TEXT_BYTES = 16 * MIB
 """A list, an @ file, JSON, YAML, a log, a .part file or one C++ source file."""
 
 C_ARRAY_BYTES = 128 * MIB
-STREAM_BYTES = 256 * MIB
+STREAM_BYTES = 128 * MIB
 """Stdin or a pipe, which cannot be mapped and so is held in memory."""
 
 NESTING_DEPTH = 32

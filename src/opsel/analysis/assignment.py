@@ -69,7 +69,8 @@ def assign(
     """By priority, unless `forced` names the library. One linked whole has registered already."""
     drawn_on = catalog.chosen or catalog.built_in
     order = (catalog.prims, *whole, *drawn_on, catalog.macro)
-    placed, unplaced = {}, []
+    placed: dict[str, Placement] = {}
+    unplaced: list[Unplaced] = []
     operators = with_every_operator(selection, catalog) if catalog.chosen else selection.operators
     for operator, use in sorted(operators.items()):
         rule = (forced or {}).get(operator)

@@ -11,7 +11,7 @@ from opsel.analysis.assignment import Assignment, assign, assignment_notes
 from opsel.analysis.dtype_table import dtype_table
 from opsel.analysis.registry import registered_twice, registry_slots, selected_prims
 from opsel.api.loading import Loaded, StrPath, path_list
-from opsel.api.output import replace_files
+from opsel.api.output import exclusive_use, replace_files
 from opsel.catalog.kernels import MACRO, Catalog, named_libraries
 from opsel.emit import cmake, headers
 from opsel.emit.selection_yaml import library_yaml, selection_yaml
@@ -103,10 +103,10 @@ def write(build: Build, directory: StrPath) -> list[str]:
     folder = os.fspath(directory)
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise OpselError("this is a file, not a folder", where=folder, hint="Name a folder.")
-    changed = write_texts(
-        {os.path.join(folder, *name.split("/")): text for name, text in build.files.items()}
-    )
-    _remove_stale_shares(folder, build)
+    texts = {os.path.join(folder, *name.split("/")): text for name, text in build.files.items()}
+    with exclusive_use(folder):
+        changed = write_texts(texts)
+        _remove_stale_shares(folder, build)
     return changed
 
 

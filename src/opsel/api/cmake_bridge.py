@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
@@ -24,7 +25,7 @@ from opsel.model import stored
 
 class Request:
     def __init__(self, path: str) -> None:
-        text = str(read_file(path), "utf-8", "surrogateescape")
+        text = os.fsdecode(bytes(read_file(path)))
         try:
             self._values: dict[str, list[str]] = defaultdict(list, json.loads(text, strict=False))
         except (ValueError, TypeError):
@@ -96,9 +97,10 @@ def select(request: Request, plan_only: bool) -> list[Note]:
     if not plan_only:
         write(build, folder)
         write_texts(copies)
+    folders = [_watchable(path, request) for path in _outside_build(loaded.folders, request)]
     _answer(
         request,
-        {"outputs": outputs, "folders": loaded.folders, "libraries": build.libraries},
+        {"outputs": outputs, "folders": folders, "libraries": build.libraries},
         outputs[0],
         build.inputs,
     )
@@ -167,7 +169,7 @@ def _located(selector: str, request: Request) -> str:
 def _answer(
     request: Request, lists: Mapping[str, Iterable[str]], target: str, inputs: Iterable[str]
 ) -> None:
-    inputs = sorted(set(inputs))
+    inputs = [_watchable(path, request) for path in sorted(set(inputs))]
     variables = {
         f"answer_{name}": cmake.cmake_paths(values)
         for name, values in {**lists, "inputs": inputs}.items()
@@ -178,3 +180,22 @@ def _answer(
             f"{request.path}.d": cmake.depfile(target, inputs),
         }
     )
+
+
+def _outside_build(folders: Iterable[str], request: Request) -> list[str]:
+    """A folder's time changes when a model is added. Those of the build change all the time."""
+    top = PurePath(request.one("top_binary_dir"))
+    return [folder for folder in folders if not PurePath(folder).is_relative_to(top)]
+
+
+def _watchable(path: str, request: Request) -> str:
+    """Ninja cannot name a file with `|` in it, nor a CMake list one with a lone bracket."""
+    if not re.search(r"[][|;\n]", path):
+        return path
+    link = f"{request.path}.{zlib.crc32(os.fsencode(path)):08x}"
+    try:
+        if not os.path.lexists(link):
+            os.symlink(path, link)
+    except OSError:
+        return path
+    return link

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 
 from opsel.errors import OpselError
 
@@ -40,6 +40,23 @@ def replace_files(contents: Mapping[str, bytes]) -> list[str]:
             with suppress(OSError):
                 os.unlink(temporary)
     return list(staged)
+
+
+@contextmanager
+def exclusive_use(folder: str) -> Iterator[None]:
+    """Makes a second run wait, so that the folder's files all come from one run.
+
+    Where the system has no lock on a folder, as on Windows, each file is still whole.
+    """
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError, ValueError):
+            import fcntl
+
+            os.makedirs(folder, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def _holds(path: str, content: bytes) -> bool:

@@ -77,11 +77,8 @@ def _operator(use: OperatorUse) -> list[str]:
         "    include_all_overloads: false",
     ]
     if calls := stored.spell_calls(use):
-        lines.append(f"    {stored.CALLS_KEY}:")
-        for key, words in calls.items():
-            # YAML limits a key on the value's line to 1,024 characters.
-            entry = f"{key}: " if len(key) < 1000 else f"? {key}\n      : "
-            lines.append(f"      {entry}[{', '.join(words)}]")
+        marks = (" ".join([stored.CALLS_MARK + key, *words]) for key, words in calls.items())
+        lines += ["    debug_info:", *(f"    - {mark}" for mark in marks)]
     return lines
 
 

@@ -81,7 +81,8 @@ def _from_yaml(document: Any) -> StoredSelection:
     for name, listed in _entries(document, "kernel_metadata"):
         dtypes[name] += listed or ()
     for name, entry in _entries(document, "operators"):
-        calls[name] += _entries(entry, stored.CALLS_KEY) if entry else ()
+        marks = (mark.split(" ") for mark in (_marks(entry, stored.CALLS_MARK) if entry else ()))
+        calls[name] += ((key, words) for key, *words in marks)
         if not entry or entry.get("is_root_operator", True):
             roots.add(name)
         if entry and entry.get("include_all_overloads"):

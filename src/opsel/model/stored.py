@@ -1,6 +1,6 @@
 """How opsel spells, in `selected_operators.yaml`, what ExecuTorch has no key for.
 
-torchgen refuses unknown top-level keys, but ignores `debug_info` and unknown keys of an operator.
+torchgen refuses unknown keys, at the top and in an operator, so all of it is in `debug_info`.
 """
 
 from __future__ import annotations
@@ -16,12 +16,13 @@ FORMAT_MARK = "opsel.format="
 BACKEND_MARK = "opsel.backend="
 LIBRARY_MARK = "opsel.library="
 PRUNED_PRIMS_MARK = "opsel.prims=selected"
-CALLS_KEY = "opsel_calls"
+CALLS_MARK = "opsel.calls="
+"""In an operator: a kernel key and the words of `spell_calls`, with spaces between."""
 EVERY_OPERATOR = "*"
 """In `kernel_metadata`: the dtypes that `Y` was limited to."""
 
 _UNOBSERVED = "unobserved"
-_SCALARS = {f"{kind.value} scalar": kind for kind in ScalarKind}
+_SCALARS = {f"{kind.value}-scalar": kind for kind in ScalarKind}
 
 
 def spell_calls(use: OperatorUse) -> dict[str, list[str]]:

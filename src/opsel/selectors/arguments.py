@@ -131,7 +131,9 @@ def _as_meant(text: str, folder: str) -> str:
     text = unquoted(without_invisibles(text))
     if "\0" in text:
         raise OpselError("a selector holds a NUL character")
-    for path in (text, os.path.expanduser(text), text.replace("\\", "/")):
+    # A name read from a file is text, which the C locale cannot turn into a path's bytes.
+    native = os.fsdecode(text.encode("utf-8", "surrogateescape"))
+    for path in (text, native, os.path.expanduser(native), native.replace("\\", "/")):
         if os.path.lexists(os.path.join(folder, path)):
             return path
     return text

@@ -70,9 +70,10 @@ def _load_text(text: str, selector: str, context: Context) -> Selection:
     from opsel.selectors.names import load_names
 
     word = text.strip()[:8].upper()
-    if not word:
+    # The first byte of a cut model can pass for a separator, and so for an empty list.
+    if re.fullmatch(r"""[\s,;"'`\\]*""", text):
         raise OpselError(
-            "the file is empty: it has only white space",
+            "the file is empty, but for white space or separators",
             where=selector,
             hint="Check the step that writes it. To select nothing, pass N.",
         )
