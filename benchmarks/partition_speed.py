@@ -65,7 +65,9 @@ def time_assigning(browser, folder, what, comply, words):
         page.evaluate(START_STOPWATCH)
         for press in range(PRESSES):
             page.keyboard.press("21"[press % 2])
-            page.wait_for_function("count => delays.length > count", arg=press, polling=200)
+            # Polling at once would compete with the work that is being timed.
+            time.sleep(0.25)
+            settle(page)
         what = f"assigning {what} ({page.inner_text('#selection-count')})"
         report(what, page.evaluate("delays"), "ms")
 

@@ -46,7 +46,8 @@ def chromium(path):
 
 def load(page, url):
     page.goto(url)
-    page.locator(".backend").first.wait_for()
+    # The page's own module resolves once every panel has started.
+    page.evaluate('import("./main.js").then(() => {})')
     settle(page)
 
 

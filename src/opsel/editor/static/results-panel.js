@@ -5,7 +5,7 @@ import { byId, counted, element, number, refill } from "./dom.js";
 import { edit } from "./history.js";
 import { on, selectAndReveal, selection, showSubgraph, state, subgraph } from "./state.js";
 
-const PAGE = 40;
+const PAGE = 25;
 const TABS = { partitions, problems, node, file };
 let current = "partitions";
 let partitionsShown = PAGE;
