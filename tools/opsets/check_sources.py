@@ -46,7 +46,7 @@ def tosa() -> tuple[Facts, Facts]:
         name.upper(): {
             dtype
             for tests in entry["generation"].values()
-            if _released(tests) and set(tests.get("supports_all", ())) <= BASE_PROFILES
+            if _released(tests) and _needs_no_extension(tests)
             for arguments in tests["generator_args"]
             for dtype in _target_dtypes(arguments)
         }
@@ -63,6 +63,10 @@ def tosa() -> tuple[Facts, Facts]:
 def _released(entry: Mapping[str, str]) -> bool:
     """The package also has the draft of the next version."""
     return _numbers(entry.get("from_version", "0"))[:2] <= _numbers(shipped_set("tosa").version)
+
+
+def _needs_no_extension(tests: Mapping[str, list[str]]) -> bool:
+    return {*tests.get("supports_all", ()), *tests.get("supports_any", ())} <= BASE_PROFILES
 
 
 def _numbers(version: str) -> list[int]:

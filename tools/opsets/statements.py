@@ -6,7 +6,7 @@ from opsel.model.opset import Lowering, Outcome, Step
 from opsel.model.opset_call import CONTROL_FLOW
 
 _STEPS = {
-    # Arm's partitioner does not take a graph that only copies or reshapes.
+    # Arm's partitioner declines these, some only because they are alone in their graph.
     "tosa": {
         "clone alias_copy detach_copy lift_fresh_copy": "IDENTITY",
         "view_copy unsqueeze_copy squeeze_copy.dim squeeze_copy.dims": "RESHAPE",
@@ -18,6 +18,15 @@ _STEPS = {
         "prod prod.dim_int": "REDUCE_PRODUCT RESHAPE",
         "argmax": "ARGMAX",
         "log2 log10": "LOG MUL",
+        "add.Scalar": "ADD",
+        "mul.Scalar": "MUL",
+        "ne.Tensor ne.Scalar isnan": "EQUAL LOGICAL_NOT",
+        "isinf": "ABS EQUAL",
+        "narrow_copy": "SLICE",
+        "roll replication_pad1d replication_pad2d": "SLICE CONCAT",
+        "reflection_pad1d reflection_pad2d": "SLICE REVERSE CONCAT",
+        "gather": "TRANSPOSE RESHAPE GATHER",
+        "scatter.src scatter.value": "TRANSPOSE RESHAPE SCATTER",
     },
     "core-aten": {"max": "aten::amax", "min": "aten::amin", "unfold_copy": "aten::as_strided"},
     "stablehlo": {
@@ -29,8 +38,9 @@ _STEPS = {
         "native_group_norm": "reshape reduce divide subtract multiply add rsqrt broadcast_in_dim",
     },
     "prims": {
-        "max": "prims::amax",
-        "min": "prims::amin",
+        "max max.dim": "prims::amax",
+        "min min.dim": "prims::amin",
+        "constant_pad_nd": "prims::full prims::as_strided prims::copy_to",
         "select_copy.int": "prims::as_strided",
         "copy": "prims::broadcast_in_dim prims::copy_to",
     },

@@ -150,6 +150,9 @@ def narrowed(b: Builder, indices: Operand, dtype: torch.dtype | None) -> Operand
 def index_put(b: Builder, x: Operand, indices: list[Any], values: Operand, add: bool) -> Operand:
     require(not add, "WebNN's scatter cannot accumulate")
     given = [one for one in indices if one is not None]
+    if not values.shape:
+        trailing = [1] * (len(x.shape) - len(given[0].shape))
+        return b.where(b.reshape(given[0], [*given[0].shape, *trailing]), values, x)
     places = narrowed(b, coordinates(b, given), given[0].dtype)
     if indices[0] is not None:
         return b.scatterND(x, places, values)

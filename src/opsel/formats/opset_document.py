@@ -28,7 +28,7 @@ def _unquoted(text: str, where: str) -> str:
 
 
 def _parse(text: str, where: str) -> Any:
-    if text.startswith(("{", "[")):
+    if text.startswith(("{", "[", "//", "/*")):
         return parse_json(text, where)
     documents = [one for one in parse_yaml(text, where) if one is not None]
     if len(documents) != 1:

@@ -19,7 +19,9 @@ def coverage_text(coverage: Coverage, style: Style) -> str:
     for result in coverage.sets:
         lines += _summary(result, style, explain=not single)
     if any(finding.calls is None for finding in coverage.sets[0].findings):
-        lines.append(f"Rows marked {_BY_NAME} have no call, so no rank or argument was checked.")
+        lines.append(
+            f"Rows marked {_BY_NAME} have no call, so only dtypes that came with them were checked."
+        )
     return "\n".join(lines)
 
 

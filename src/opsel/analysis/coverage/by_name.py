@@ -30,6 +30,8 @@ def _by_rows(judge: CallJudge, rows: Sequence[Lowering], dtypes: Sequence[str]) 
         return Judgement.unknown(rows[0].note or "no lowering was verified")
     in_each = [_in_dtype(judge, usable, dtype) for dtype in dtypes]
     judgement = combined(in_each) if dtypes else _in_every_form(judge, usable)
+    if judgement.verdict.fits and not dtypes and (reason := _limit_on_all(judge, usable)):
+        return Judgement.unknown(f"depends on the call: every sample is limited ({reason})")
     if judgement.verdict.fits and (doubt := next(_doubts(rows, dtypes), None)):
         return Judgement.unknown(f"depends on the call: {doubt}")
     return judgement
@@ -59,6 +61,21 @@ def _in_every_form(judge: CallJudge, rows: Sequence[Lowering]) -> Judgement:
     if unfit and len(unfit) < len(each):
         return Judgement.unknown(f"depends on the call: one form {unfit[0].reasons[0]}")
     return each[0]
+
+
+def _limit_on_all(judge: CallJudge, rows: Sequence[Lowering]) -> str | None:
+    """Some operators bring a dtype of their own, as argmax brings int64."""
+    checker, reason = judge.checker, None
+    for row in rows:
+        if not row.dtypes:
+            return None
+        operands = [Operand(name, dtype, None) for name, dtype in row.dtypes]
+        steps = (checker.bind(step, operands[0], None) for step in row.steps)
+        judgement = checker.judge_tensors(operands) or checker.judge(steps, Basis.STATEMENT)
+        if judgement.verdict.fits:
+            return None
+        reason = reason or judgement.reasons[0]
+    return reason
 
 
 def _in_dtype(judge: CallJudge, rows: Sequence[Lowering], dtype: str) -> Judgement:

@@ -98,8 +98,10 @@ def _upsample(call: Call) -> Traits:
 def _index(call: Call) -> Traits:
     given = [item is not None for item in _items(call, "indices")]
     count = sum(given)
+    mask = any(index.dtype in (DType.Bool, DType.Byte) for index in call.tensors("indices"))
     return {
-        "mask": any(index.dtype in (DType.Bool, DType.Byte) for index in call.tensors("indices")),
+        "mask": mask,
+        "one value": mask and any(not values.shape for values in call.tensors("values")),
         "several indices": count > 1,
         "skipped axes": not all(given[:count]),
         "accumulate": _differs(call, "accumulate", False),
