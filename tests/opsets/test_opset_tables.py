@@ -1,0 +1,83 @@
+"""The shipped tables: against their schema, the installed packages, and the samples."""
+
+import subprocess
+import sys
+
+import pytest
+
+from opsel.analysis.coverage.calls import distinct_calls
+from opsel.analysis.coverage.forms import form_of
+from opsel.api.loading import load
+from opsel.catalog.opsets import SET_NAMES, shipped_set, signatures
+from opsel.catalog.tables import table
+from opsel.formats.opset_steps import read_lowerings, write_lowerings
+from opsel.model.opset_call import CONTROL_FLOW
+from support import REPO, need_package, validate
+from support.opsets import export
+
+
+@pytest.fixture(scope="module")
+def samples():
+    need_package("torch")
+    from opsets.samples import all_samples
+
+    return all_samples()
+
+
+@pytest.mark.parametrize("name", SET_NAMES)
+def test_a_table_keeps_to_the_schema(name):
+    validate(table(f"opsets/{name}"), "opset")
+
+
+@pytest.mark.parametrize("name", SET_NAMES)
+def test_every_decomposition_ends_in_core_operators(name):
+    operators = shipped_set(name).operators
+    reached = set(operators)
+    for _ in operators:
+        reached = {part for one in reached for part in operators[one].decomposition}
+    assert not reached
+
+
+@pytest.mark.parametrize("name", SET_NAMES)
+def test_lowerings_name_real_operators_and_operands(name):
+    opset = shipped_set(name)
+    arguments = {one.operator: one.arguments for one in signatures().values()}
+    assert set(opset.lowerings) - {CONTROL_FLOW} <= set(arguments)
+    for operator, rows in opset.lowerings.items():
+        assert sorted(map(repr, read_lowerings(write_lowerings(rows)))) == sorted(map(repr, rows))
+        for step in (step for row in rows for step in row.steps):
+            for operand in step.operands:
+                assert operand.name in opset.operators[step.operator].operands
+                assert not isinstance(operand.rank, str) or operand.rank in arguments[operator]
+
+
+def test_the_tables_are_those_of_the_installed_torch_and_executorch():
+    need_package("executorch")
+    command = [sys.executable, "-m", "opsets.update_sets", "--check"]
+    done = subprocess.run(command, cwd=REPO / "tools", capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+@pytest.mark.parametrize("name", SET_NAMES)
+def test_a_table_has_one_row_for_each_sample_and_statement(samples, name):
+    """Fails when a sample or a form has changed, until the set is measured again."""
+    from opsets.measure import needs_measuring
+    from opsets.statements import statements
+
+    opset = shipped_set(name)
+    calls = [sample.call() for sample in samples if needs_measuring(sample, opset)]
+    rows = [(operator, row) for operator, found in opset.lowerings.items() for row in found]
+    measured = [(operator, row.form, row.dtypes) for operator, row in rows if row.dtypes]
+    assert sorted(measured) == sorted((c.signature.operator, form_of(c), c.dtypes()) for c in calls)
+    assert {operator: row for operator, row in rows if not row.dtypes} == statements(name)
+
+
+@pytest.mark.parametrize(
+    "operator", ["convolution", "avg_pool2d", "index.Tensor", "native_layer_norm", "topk"]
+)
+def test_an_exported_sample_is_read_as_the_call_that_was_measured(samples, tmp_path, operator):
+    sample = [one for one in samples if one.operator == f"aten::{operator}"][1]
+    module, inputs = sample.module()
+    programs = load(export(tmp_path / "m.pte", module, *inputs), keep_programs=True).programs
+    [read] = [one.call for one in distinct_calls(programs)]
+    assert (form_of(read), read.dtypes()) == (form_of(sample.call()), sample.call().dtypes())
