@@ -158,7 +158,8 @@ def test_one_variable_replaces_executorch_kernels(also_linked, slots, tmp_path):
     project.write("model.pte", ADD_MUL.read_bytes())
     project.write(
         "app.cpp",
-        '#include <cstdio>\nint slots(), add_out();\nint main() { printf("%d", slots()); return add_out(); }',
+        "#include <cstdio>\nint slots(), add_out();\n"
+        'int main() { printf("%d", slots()); return add_out(); }',
     )
     hook = f"-DCMAKE_PROJECT_executorch_INCLUDE={resource_dir('cmake')}/opsel-executorch.cmake"
     project.configure(hook, "-DOPSEL_SELECT=model.pte;aten::mul.out")

@@ -74,8 +74,9 @@ def test_it_takes_the_keywords_of_gen_selected_ops(tmp_path):
     project = Project(
         tmp_path,
         """
-        opsel_select_ops(LIB_NAME "ops" OPS_SCHEMA_YAML "lib.yaml" ROOT_OPS "aten::mul.out,aten::mm.out"
-          aten::sub.out INCLUDE_ALL_OPS FALSE OPS_FROM_MODEL "" DTYPE_SELECTIVE_BUILD ON)
+        opsel_select_ops(LIB_NAME "ops" OPS_SCHEMA_YAML "lib.yaml"
+          ROOT_OPS "aten::mul.out,aten::mm.out" aten::sub.out
+          INCLUDE_ALL_OPS FALSE OPS_FROM_MODEL "" DTYPE_SELECTIVE_BUILD ON)
         set(first "${OPSEL_INCLUDE_ALL_OPS} ${gen_selected_ops_output_yaml}")
         opsel_select_ops(LIB_NAME all INCLUDE_ALL_OPS ON)
         """
@@ -90,8 +91,8 @@ def test_it_takes_the_keywords_of_gen_selected_ops(tmp_path):
 def test_each_library_gets_variables_and_a_folder_for_codegen(tmp_path):
     project = Project(
         tmp_path,
-        "opsel_select_ops(LIB_NAME ops SELECT add.out relu mul.out KERNELS my-npu.yaml PARTITION a.part"
-        " DTYPES Half EXTRA_SLOTS 2 PRUNE_PRIMS LINKED_WHOLE quantized)\n"
+        "opsel_select_ops(LIB_NAME ops SELECT add.out relu mul.out KERNELS my-npu.yaml"
+        " PARTITION a.part DTYPES Half EXTRA_SLOTS 2 PRUNE_PRIMS LINKED_WHOLE quantized)\n"
         + REPORT
         % "${OPSEL_MY_NPU_OPERATORS}|${OPSEL_PORTABLE_OPERATORS}|${OPSEL_MAX_KERNEL_NUM}",
     )

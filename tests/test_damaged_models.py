@@ -1,6 +1,7 @@
 """A damaged model is refused or read whole. It is never a smaller selection, or a traceback."""
 
 import random
+from contextlib import suppress
 
 import pytest
 
@@ -10,7 +11,7 @@ from opsel.selectors.content import load_content
 from opsel.selectors.context import Context
 from support import MODELS
 from support.programs import as_c_array, program
-from support.selections import ADD_MUL
+from support.selections import ADD_MUL, compiled_files
 
 CATALOG = load_catalog()
 
@@ -39,6 +40,15 @@ def test_every_cut_of_a_c_array_is_refused_or_read_whole():
     for size in range(0, len(text) - 3, 7):
         with pytest.raises(OpselError):
             read(text[:size])
+
+
+def test_no_cut_of_our_own_yaml_loses_an_operator_or_a_dtype():
+    text = compiled_files(ADD_MUL, '{"add.out": "Int"}')["selected_operators.yaml"].encode()
+    whole = {name: use.dtypes for name, use in read(text).operators.items()}
+    # Before the format mark, what is left is only a comment or an unknown key.
+    for size in range(text.index(b"include_all"), len(text)):
+        with suppress(OpselError):
+            assert {name: use.dtypes for name, use in read(text[:size]).operators.items()} == whole
 
 
 def test_cut_weights_are_refused():

@@ -15,9 +15,8 @@ from support import MODELS, need_program
 from support.cmake import run, sdk_flags
 from support.selections import ADD, ADD_HALF, ADD_INT, compiled_files
 
-SCALAR_TYPE = "namespace executorch::aten { enum class ScalarType : signed char { %s }; }\n" % (
-    ", ".join(dtype.name for dtype in DType)
-)
+DTYPES = ", ".join(dtype.name for dtype in DType)
+SCALAR_TYPE = f"namespace executorch::aten {{ enum class ScalarType : char {{ {DTYPES} }}; }}\n"
 
 
 def header(*selectors):

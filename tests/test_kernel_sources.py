@@ -8,8 +8,13 @@ import opsel as library
 from opsel.api.kernel_sources import prune
 from support.selections import compiled_files, library_yaml
 
-SWITCH = "ET_SWITCH_REAL_TYPES(%s, ctx, %s, T, [&] {});"
-ADD_KERNEL = "Tensor& add_out(Tensor& out) { %s }" % (SWITCH % ("out.scalar_type()", '"add.out"'))
+
+def switch(tag='"add.out"'):
+    return f"ET_SWITCH_REAL_TYPES(t, ctx, {tag}, T, [&] {{}});"
+
+
+def function(name, body):
+    return f"void {name}() {{ {body} }}\n"
 
 
 def write(folder, files):
@@ -20,43 +25,43 @@ def write(folder, files):
 
 def allowed_for_add(folder, gate):
     """The dtypes of add's tag, when add is Float and a vendor's gate is Double."""
-    write(folder, {"add.cpp": ADD_KERNEL, **gate})
+    write(folder, {"add.cpp": function("add_out", switch()), **gate})
     selector = '{"add.out": "Float", "acme::gate.out": "v1/7;0|7;0", "mm.out": "Char"}'
     header = compiled_files(selector, kernel_sources=[folder])["selected_op_variants.h"]
     return re.search(r'"add\.out".*?// ([^\n]*)', header, re.DOTALL)[1]
 
 
-@pytest.mark.parametrize(
-    "gate",
-    [
-        {"g.cpp": "void gate_out() { %s }" % (SWITCH % ("t", '"add.out"'))},
-        {"g.cpp": 'static const char tag[] = "add" ".out";\nvoid gate_out() { %s }' % (SWITCH % ("t", "tag"))},
-        {"g.cpp": "void gate_out(Tensor& out) { add_out(out); }"},
-        {"g.cpp": '#include "inc/u.h"\nvoid gate_out() { run<1>("add.out"); }',
-         "inc/u.h": "template <int N> void run(const char* tag) { %s }" % (SWITCH % ("t", "tag"))},
-        {"g.cpp": "#define TAG(x) #x\nvoid gate_out() { %s }" % (SWITCH % ("t", "TAG(add.out)"))},
-        {"g.cpp": "#define KERNEL(name) void name() { \\\n %s }\nKERNEL(gate_out)" % (SWITCH % ("t", '"add.out"'))},
-        {"g.cpp": "#if A\nvoid gate_out(int) {\n#else\nvoid gate_out() {\n#endif\n%s }" % (SWITCH % ("t", '"add.out"'))},
-        {"g.cpp": "void odd_name() { %s }" % (SWITCH % ("t", '"add.out"')),
-         "ops.yaml": "- func: acme::gate.out()\n  kernels: [{kernel_name: acme::odd_name}]"},
-    ],
-    ids=["literal", "constant", "call", "header", "stringified", "macro", "unbalanced", "yaml"],
-)  # fmt: skip
-def test_a_kernel_that_switches_under_anothers_tag_widens_it(gate, tmp_path):
-    assert allowed_for_add(tmp_path, gate) == "Double, Float"
+BORROWERS = {
+    "literal": function("gate_out", switch()),
+    "constant": 'static const char tag[] = "add" ".out";' + function("gate_out", switch("tag")),
+    "call": function("gate_out", "add_out();"),
+    "header": '#include "inc/run.h"\n' + function("gate_out", 'run<1>("add.out");'),
+    "stringified": "#define TAG(x) #x\n" + function("gate_out", switch("TAG(add.out)")),
+    "macro": f"#define KERNEL(name) \\\n{function('name', switch())}KERNEL(gate_out)",
+    "unbalanced": f"#if A\nvoid gate_out(int) {{\n#else\nvoid gate_out() {{\n#endif\n{switch()} }}",
+    "named in the yaml": function("odd_name", switch()),
+}
+
+
+@pytest.mark.parametrize("how", BORROWERS)
+def test_a_kernel_that_switches_under_anothers_tag_widens_it(how, tmp_path):
+    name = "odd_name" if "odd_name" in BORROWERS[how] else "gate_out"
+    files = {
+        "g.cpp": BORROWERS[how],
+        "inc/run.h": f"template <int N> void run(const char* tag) {{ {switch('tag')} }}",
+        "ops.yaml": f"- func: acme::gate.out()\n  kernels: [{{kernel_name: acme::{name}}}]",
+    }
+    assert allowed_for_add(tmp_path, files) == "Double, Float"
 
 
 def test_a_kernel_with_its_own_tag_does_not(tmp_path):
-    gate = '// add_out(), "add.out"\nvoid gate_out() { %s }' % (SWITCH % ("t", '"gate"'))
+    gate = '// add_out(), "add.out"\n' + function("gate_out", switch('"gate"'))
     assert allowed_for_add(tmp_path, {"g.cpp": gate}) == "Float"
 
 
 def test_a_compute_type_that_the_kernel_names_is_allowed(tmp_path):
-    body = "auto t = ScalarType::Long; if (u == ScalarType::Byte) {} " + SWITCH % ("t", '"add.out"')
-    assert (
-        allowed_for_add(tmp_path, {"g.cpp": f"void gate_out() {{ {body} }}"})
-        == "Double, Float, Long"
-    )
+    body = "auto t = ScalarType::Long; if (u == ScalarType::Byte) {} " + switch()
+    assert allowed_for_add(tmp_path, {"g.cpp": function("gate_out", body)}) == "Double, Float, Long"
 
 
 LIBRARY = {
@@ -66,7 +71,8 @@ LIBRARY = {
     "sub.cpp": "void sub_out() { add_out(); }",
     "shared.cpp": "void shared() {}\nvoid unused() { Deep().go(); }",
     "deep.cpp": "void Deep::go() {}",
-    "mul_helper.cpp": "template <typename T> void only_for_mul(T) {}\ntemplate void only_for_mul<int>(int);",
+    "mul_helper.cpp": "template <typename T> void only_for_mul(T) {}\n"
+    "template void only_for_mul<int>(int);",
     "table.cpp": "extern const int table[] = {1, 2};",
 }
 

@@ -44,7 +44,8 @@ def registered(selection, functions):
     run(
         sys.executable, "-m", "executorch.codegen.gen",
         f"--source-path={REPO / 'examples/app/codegen'}", f"--install-dir={selection.parent}",
-        f"--tags-path={native / 'tags.yaml'}", f"--aten-yaml-path={native / 'native_functions.yaml'}",
+        f"--tags-path={native / 'tags.yaml'}",
+        f"--aten-yaml-path={native / 'native_functions.yaml'}",
         f"--functions-yaml-path={functions}", f"--op-selection-yaml-path={selection}",
     )  # fmt: skip
     code = (selection.parent / "RegisterCodegenUnboxedKernelsEverything.cpp").read_text()

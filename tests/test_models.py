@@ -98,7 +98,8 @@ def test_output_path_may_be_a_folder_and_need_no_selector(here):
     "declaration",
     [
         "alignas(16) static const uint8_t model_pte[1224] = {",
-        '#include <stdint.h>\n__attribute__((section("network_model_sec"), aligned(16))) char m[] = {',
+        '#include <stdint.h>\n__attribute__((section("network_model_sec"), aligned(16)))'
+        " char m[] = {",
         "const int n[] = {1000};\nuint8_t m[] /* bytes */ __attribute__((aligned(8))) =\n{ // {",
         "constexpr std::array<uint8_t, 1224> model{",
     ],

@@ -54,6 +54,11 @@ def test_resolution_says_what_it_did():
     )
 
 
+def test_an_operator_that_a_library_yaml_declares_gets_no_warning(here):
+    (here / "ops.yaml").write_text("- func: acme::gate.out(Tensor x) -> Tensor")
+    assert opsel("inspect", "ops.yaml", "--format=list") == (0, "acme::gate.out\n", "")
+
+
 def test_an_unknown_name_is_refused_unless_allowed():
     assert "PyTorch has no operator 'aten::addd.out'" in refusal("inspect", "addd.out")
     assert dtypes_of("addd.out", "--allow-unknown") == {"aten::addd.out": None}

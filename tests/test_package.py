@@ -171,13 +171,14 @@ def test_the_wheel_built_from_the_sdist_runs_the_main_job_from_cmake(tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     scripts = Path(sysconfig.get_path("scripts", vars={"base": tmp_path / "env"}))
     run(sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--no-deps", wheel)
-    # The dependencies come from this environment, without its .pth files and so without the checkout.
+    # The dependencies come from this environment, without its .pth files and so the checkout.
     site = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "env"}))
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     model = MODELS / "keyword_spotting.pte"
     project = Project(
         tmp_path,
-        f'opsel_select_ops(LIB_NAME ops SELECT "{model}" [=[{{"mm": []}}]=])\nmessage("${{opsel_DIR}}")',
+        f'opsel_select_ops(LIB_NAME ops SELECT "{model}" [=[{{"mm": []}}]=])\n'
+        'message("${opsel_DIR}")',
     )
     output = project.configure(f"-DOPSEL_EXECUTABLE={scripts / 'opsel'}")
     assert "ops: 8 operator(s)" in output and str(site / "opsel/share/cmake") in output

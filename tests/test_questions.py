@@ -72,7 +72,8 @@ def test_prims_count_as_present_unless_the_build_pruned_them(here):
     [
         "operators: {aten::add: {}}\net_kernel_metadata: {aten::add: [default]}",
         "operators: {aten::add.out: {}}\net_kernel_metadata: {}",
-        "operators: {aten::add.out: {is_root_operator: no}}\net_kernel_metadata: {aten::add.out: [default]}",
+        "operators: {aten::add.out: {is_root_operator: no}}\n"
+        "et_kernel_metadata: {aten::add.out: [default]}",
     ],
 )
 def test_a_shipped_yaml_counts_only_what_codegen_registered(text, here):
@@ -120,7 +121,8 @@ def test_diff(here):
     (here / "new").write_text(f"{ADD_MUL}\n{DELEGATED}\n")
     assert opsel("diff", "@old", "@new")[:2] == (
         1,
-        "+ aten::mul.out\n- aten::sub.out\n+ delegate XnnpackBackend\n~ aten::add.out: Half -> Float\n",
+        "+ aten::mul.out\n- aten::sub.out\n+ delegate XnnpackBackend\n"
+        "~ aten::add.out: Half -> Float\n",
     )
     assert opsel("diff", "@old", "@new", "--format=json").json("diff")["dtypes"] == {
         "aten::add.out": {

@@ -30,6 +30,7 @@ SAVES = {
     "loose": lambda text: ("\n\n" + text.replace("\n", "  \n\n")).encode(),
     "no last newline": lambda text: text.rstrip().encode(),
     "pasted": lambda text: text.replace("add.out", "add.out\u200b").encode(),
+    "from a page": lambda text: f"```\n{text}```\n".replace(": ", ":\u00a0").encode(),
     "ctrl-z": lambda text: text.encode() + b"\x1a",
 }
 
@@ -41,7 +42,7 @@ def test_however_it_is_saved(sample, save, here):
     assert dtypes_of("ops") == BOTH
 
 
-@pytest.mark.parametrize("save", SAVES)
+@pytest.mark.parametrize("save", [name for name in SAVES if name != "from a page"])
 def test_an_argument_file_however_it_is_saved(save, here):
     (here / "app/modèles").mkdir(parents=True)
     shutil.copy(ADD, "app/modèles/a #1.pte")
@@ -62,7 +63,8 @@ def test_an_argument_file_however_it_is_saved(save, here):
         "aten::add.out: Int, Float\n",
         "{'aten::add.out': ['Int', 'Float'],}\n",
         "et_kernel_metadata: {aten::add.out: ['v1/3;'], aten::add.out: ['v1/6;']}\n",
-        "et_kernel_metadata: {aten::add.out: ['v1/3;']}\net_kernel_metadata: {aten::add.out: ['v1/6;']}",
+        "et_kernel_metadata: {aten::add.out: ['v1/3;']}\n"
+        "et_kernel_metadata: {aten::add.out: ['v1/6;']}",
     ],
 )
 def test_repeated_keys_add_up(text, here):

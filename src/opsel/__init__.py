@@ -16,52 +16,73 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opsel.analysis.check import Check
+    from opsel.analysis.coverage.results import Coverage, Fit, Verdict
     from opsel.analysis.diff import Diff
     from opsel.analysis.inspection import Inspection
     from opsel.analysis.why import Why
     from opsel.api.building import Build, generate, write
     from opsel.api.inspection import inspect
     from opsel.api.loading import Loaded, load
+    from opsel.api.opsets import coverage, find_operator, missing_from, operator_set, operator_sets
+    from opsel.api.partitions import plan_partitions
     from opsel.api.questions import check, diff, why
     from opsel.errors import MissingKernelsError, Note, OpselError
     from opsel.model.dtypes import DType
+    from opsel.model.opset import OperatorSet
     from opsel.model.selection import Selection
+    from opsel.partition.plan import Plan
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Build",
     "Check",
+    "Coverage",
     "DType",
     "Diff",
+    "Fit",
     "Inspection",
     "Loaded",
     "MissingKernelsError",
     "Note",
+    "OperatorSet",
     "OpselError",
+    "Plan",
     "Selection",
+    "Verdict",
     "Why",
     "check",
+    "coverage",
     "diff",
+    "find_operator",
     "generate",
     "inspect",
     "load",
+    "missing_from",
+    "operator_set",
+    "operator_sets",
+    "plan_partitions",
     "why",
     "write",
 ]
 
 _HOMES = {
     "analysis.check": ("Check",),
+    "analysis.coverage.results": ("Coverage", "Fit", "Verdict"),
     "analysis.diff": ("Diff",),
     "analysis.inspection": ("Inspection",),
     "analysis.why": ("Why",),
     "api.building": ("Build", "generate", "write"),
     "api.inspection": ("inspect",),
     "api.loading": ("Loaded", "load"),
+    "api.opsets": ("coverage", "find_operator", "missing_from", "operator_set", "operator_sets"),
+    "api.partitions": ("plan_partitions",),
     "api.questions": ("check", "diff", "why"),
     "errors": ("MissingKernelsError", "Note", "OpselError"),
     "model.dtypes": ("DType",),
+    "model.opset": ("OperatorSet",),
     "model.selection": ("Selection",),
+    "partition.plan": ("Plan",),
 }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from opsel.analysis.dtype_table import with_every_operator
@@ -130,12 +130,15 @@ def _without_any_kernel(operator: str, known: set[str]) -> str:
     return f"{advice} {near}" if near else advice
 
 
-def assignment_notes(assignment: Assignment, catalog: Catalog) -> list[Note]:
+def assignment_notes(
+    assignment: Assignment, catalog: Catalog, declared: Collection[str]
+) -> list[Note]:
     """Without `--kernels` a missing kernel is only a warning: the user may have their own."""
     notes = []
-    for number, gap in enumerate(assignment.unplaced):
+    gaps = [gap for gap in assignment.unplaced if catalog.chosen or gap.operator not in declared]
+    for number, gap in enumerate(gaps):
         if number == _MOST_WARNINGS:
-            rest = len(assignment.unplaced) - number
+            rest = len(gaps) - number
             notes.append(Note(f"{rest:,} more have no kernel; `opsel check` lists all", True))
             break
         where = gap.problem if catalog.chosen else "no known kernel"

@@ -62,9 +62,8 @@ def generate(
     whole = named_libraries(path_list(linked_whole), catalog, loaded.base_dir, inputs)
     assignment = assign(selection, catalog, whole, forced)
     _refuse_device_failures(assignment, catalog, whole)
-    notes += assignment_notes(assignment, catalog) + _whole_library_notes(
-        assignment, catalog, whole
-    )
+    notes += assignment_notes(assignment, catalog, loaded.declared)
+    notes += _whole_library_notes(assignment, catalog, whole)
 
     scanned: Mapping[str, Switches] = {}
     if (sources := path_list(kernel_sources)) or catalog.root:

@@ -18,5 +18,5 @@ def inspect(loaded: Loaded) -> Inspection:
         {name: assignment.library_of(name) for name in loaded.selection.operators},
         tuple(sorted(names)),
         tuple(gap.operator for gap in assignment.unplaced if catalog.chosen),
-        tuple(assignment_notes(assignment, catalog)),
+        tuple(assignment_notes(assignment, catalog, loaded.declared)),
     )

@@ -29,6 +29,8 @@ class Loaded(NamedTuple):
     programs: tuple[tuple[str, Program], ...]
     """Each model with its selector, if `keep_programs` was set."""
     base_dir: str = ""
+    declared: frozenset[str] = frozenset()
+    """The operators of kernel-library YAMLs that were given as selectors."""
 
 
 def load(
@@ -71,6 +73,7 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
         tuple(sorted(context.folders)),
         tuple(context.programs),
         base_dir,
+        frozenset(context.declared),
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -26,7 +26,7 @@ def replace_files(contents: Mapping[str, bytes]) -> list[str]:
             with open(temporary, "xb") as file:
                 file.write(content)
             with suppress(OSError):
-                shutil.copymode(target, temporary)
+                os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
         for path in staged:
             os.replace(*staged[path])
     except (OSError, ValueError) as error:

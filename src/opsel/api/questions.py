@@ -26,7 +26,7 @@ def check(loaded: Loaded, against: Iterable[StrPath] | StrPath = ()) -> Check:
     That build is any selectors, or any linked binaries and raw firmware images.
     """
     parts = [against] if isinstance(against, str | os.PathLike) else list(against)
-    if not all(path.strip() for path in path_list(parts)):
+    if parts and not any(path.strip() for path in path_list(parts)):
         raise OpselError("the build to check against is empty", hint="Is a variable unset?")
     if parts and loaded.selection.include_all_operators:
         raise OpselError(

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from pathlib import PurePath
 from typing import Any
 
 import click
@@ -119,9 +118,17 @@ def _all_selectors(options: dict[str, Any]) -> list[StrPath]:
         *options.pop("selectors"),
         *options.pop("root_ops"),
         *options.pop("ops_dict"),
-        *(PurePath(path.strip('"')) if path.strip('"') else "" for path in files),
+        *map(_as_path, files),
         *["Y"] * options.pop("include_all_operators"),
     ]
+
+
+def _as_path(text: str) -> StrPath:
+    """ExecuTorch's CMake puts quotes round the value, and passes an unset one as empty."""
+    from pathlib import PurePath
+
+    path = text.strip('"')
+    return PurePath(path) if path else ""
 
 
 def _nothing_selected(loaded: Loaded, selectors: list[StrPath]) -> list[Note]:

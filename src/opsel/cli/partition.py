@@ -37,6 +37,11 @@ def command(context: click.Context) -> None:
 
     MODEL is a .circle, .tflite or .pte file. PART is in the format of Samsung ONE's
     circle-partitioner.
+
+    \b
+    Examples:
+      opsel partition edit model.circle
+      opsel partition show model.pte board.part
     """
     if context.invoked_subcommand is None:
         console.result(context.get_help())

@@ -36,7 +36,8 @@ def read_c_arrays(text: str, where: str) -> list[bytes]:
     if re.match(_BYTE_LIST, code):
         return [_bytes(code, where)]
     arrays = []
-    for declaration in re.finditer(_DECLARATION, code):
+    pattern, end = re.compile(_DECLARATION), 0
+    while declaration := pattern.search(code, end):
         end = code.find("}", declaration.end())
         if end < 0:
             raise OpselError(

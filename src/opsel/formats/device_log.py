@@ -13,7 +13,7 @@ def missing_operators(text: str) -> list[str]:
     """Empty for text that is no such log."""
     if "Missing operator" not in text and "' not found" not in text:
         return []
-    text = re.sub(r"\x1b\[[0-9;]*m", "", text).replace("\r", "\n")
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text).replace("\r", "\n").replace("\u00a0", " ")
     # A list may quote a log in its comments, and is a list all the same.
     if not re.search(_REPORT, re.sub(r"(?m)(?:^|\s)#.*", "", text), re.ASCII):
         return []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from opsel.errors import OpselError
@@ -37,7 +37,7 @@ def is_stored_selection(document: Any) -> bool:
 def read_stored_selection(document: Any, where: str) -> StoredSelection:
     is_report = "schema_version" in document
     if not is_report:
-        _refuse_newer_format(document, where)
+        _check_our_format(document, where)
     validate(document, "inspect" if is_report else "selected-operators", where)
     try:
         return _from_report(document) if is_report else _from_yaml(document)
@@ -45,13 +45,20 @@ def read_stored_selection(document: Any, where: str) -> StoredSelection:
         raise error.at(where) from None
 
 
-def _refuse_newer_format(document: Any, where: str) -> None:
+def _check_our_format(document: Any, where: str) -> None:
     for version in _marks(document, stored.FORMAT_MARK):
         if version != str(stored.FORMAT_VERSION):
             raise OpselError(
                 f"a newer opsel wrote this file, in format {version}",
                 where=where,
                 hint="Update opsel.",
+            )
+        # It follows the operators and their keys, so with it they are whole.
+        if "kernel_metadata" not in document:
+            raise OpselError(
+                "the file is cut short (truncated): it ends before kernel_metadata",
+                where=where,
+                hint="Copy or generate it again.",
             )
 
 
@@ -93,7 +100,7 @@ def _from_yaml(document: Any) -> StoredSelection:
     return StoredSelection(
         operators,
         _named_dtypes(dtypes[stored.EVERY_OPERATOR]) if include_all else None,
-        _marks(document, stored.BACKEND_MARK),
+        _backends(_marks(document, stored.BACKEND_MARK)),
         by_opsel=bool(_marks(document, stored.FORMAT_MARK)),
         pruned_prims=bool(_marks(document, stored.PRUNED_PRIMS_MARK)),
         unregistered=frozenset(operators.keys() - (roots & with_keys)),
@@ -110,9 +117,14 @@ def _from_report(document: Any) -> StoredSelection:
     return StoredSelection(
         {name: OperatorUse.union(found) for name, found in uses.items()},
         every if any(_values(document, "include_all_operators")) else None,
-        [backend for listed in _values(document, "backends") for backend in listed],
+        _backends(backend for listed in _values(document, "backends") for backend in listed),
         by_opsel=True,
     )
+
+
+def _backends(ids: Iterable[str]) -> list[str]:
+    """JSON and YAML can spell half a surrogate pair, which no file could then hold."""
+    return [one.encode("utf-8", "backslashreplace").decode() for one in ids]
 
 
 def _named_dtypes(names: list[str]) -> OperatorUse:

@@ -20,6 +20,7 @@ class Document(dict[str, Any]):
 
 
 def parse_json(text: str, where: str) -> Any:
+    text = _as_typed(text)
     _check_json_size(text, where)
     try:
         return json.loads(text, object_pairs_hook=Document)
@@ -31,6 +32,11 @@ def parse_json(text: str, where: str) -> Any:
         ) from None
     except ValueError:
         raise OpselError("invalid JSON: a number is too long", where=where) from None
+
+
+def _as_typed(text: str) -> str:
+    """Without the no-break spaces and the code fence that come with text copied from a page."""
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", text.replace("\u00a0", " "))
 
 
 def _json_hint(text: str) -> str:
@@ -72,6 +78,7 @@ def parse_yaml(text: str, where: str) -> list[Any]:
     """Every document of the stream. No tag is acted on, and every key is a string."""
     import yaml
 
+    text = _as_typed(text)
     builder = _YamlBuilder(where)
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):

@@ -54,7 +54,7 @@ def decode(data: Data, where: str, limit: int = limits.TEXT_BYTES) -> str:
             ) from None
         text = str(data, "cp1252", errors="replace")
     if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+        text = re.sub(r"\r\r?\n|\r", "\n", text)
     # DOS tools end a file with Ctrl-Z.
     return without_invisibles(text).removesuffix("\x1a")
 

@@ -16,7 +16,7 @@ from opsel.model.selection import Selection
 from opsel.selectors.context import Context
 from opsel.selectors.detect import FALSE_WORDS, MODEL_SUFFIXES, TRUE_WORDS
 
-_YAML_LINE = r"(?m)^[ \t]*(?:-(?:[ \t]|$)|---|%YAML|[\[{])|^[^#\n]*[^:#\n]:(?:[ \t]|$)"
+_YAML_LINE = r"(?m)^[ \t]*(?:-(?:[ \t]|$)|---|%YAML|[\[{])|^[^#\n]*[^:#\n]:(?:\s|$)"
 
 
 def load_content(data: Data, selector: str, context: Context) -> Selection:
@@ -116,6 +116,7 @@ def load_document(document: Any, selector: str, context: Context) -> Selection:
         return Selection()
     if is_kernel_library(document):
         names = read_kernel_library([document], selector)
+        context.declared.update(names)
         return Selection.of((name, context.use(selector)) for name in names)
     if is_stored_selection(document):
         return load_stored(read_stored_selection(document, selector), selector, context)

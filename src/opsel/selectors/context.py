@@ -41,6 +41,8 @@ class Context:
         """A selector was written for a build that has only the selected prims."""
         self.knows_backends = False
         """A selector is of a kind that records delegates."""
+        self.declared: set[str] = set()
+        """Operators of the kernel-library YAMLs among the selectors."""
         self.notes: list[Note] = []
         self.files: dict[str, None] = {}
         self.folders: dict[str, None] = {}
