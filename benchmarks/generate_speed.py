@@ -67,7 +67,7 @@ def executorch_scripts(model: Path, out: Path, prims_source: Path) -> list[list]
 
 def growing_inputs(folder: Path) -> dict[str, Path]:
     small = MODELS / "keyword_spotting.pte"
-    inputs = {"keyword_spotting.pte": small, "the same with 4 GiB of weights": folder / "big.pte"}
+    inputs = {"keyword_spotting.pte": small, "the same, padded to 4 GiB": folder / "big.pte"}
     write_with_weights(folder / "big.pte", small.read_bytes(), 4 << 30)
     operators = sorted(load_catalog().built_in[0].kernels)
     for calls in (3_000, 10_000, 30_000):
