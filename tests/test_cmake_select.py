@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -148,6 +149,8 @@ def test_a_new_export_is_followed_and_the_same_selection_compiles_nothing(
     project.configure()
     assert "RECOMPILING" in project.build()
     project.configure()
+    # Under Make, CMake 4 reads this file again after each configure.
+    assert re.search(r"model\.pte|made\.pte", project.read("ops/CMakeFiles/select.json.d"))
     project.write("model.pte", ADD.read_bytes())
     assert "RECOMPILING" not in project.build()
     project.write("model.pte", ADD_MUL.read_bytes())

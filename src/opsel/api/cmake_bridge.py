@@ -101,7 +101,8 @@ def select(request: Request, plan_only: bool) -> list[Note]:
     _answer(
         request,
         {"outputs": outputs, "folders": folders, "libraries": build.libraries},
-        outputs[0],
+        # A plan has not read the models, and must not replace the record of a run that has.
+        None if plan_only else outputs[0],
         build.inputs,
     )
     if plan_only:
@@ -167,19 +168,18 @@ def _located(selector: str, request: Request) -> str:
 
 
 def _answer(
-    request: Request, lists: Mapping[str, Iterable[str]], target: str, inputs: Iterable[str]
+    request: Request, lists: Mapping[str, Iterable[str]], target: str | None, inputs: Iterable[str]
 ) -> None:
+    """Writes `lists` for CMake, and a depfile that makes `target` depend on `inputs`."""
     inputs = [_watchable(path, request) for path in sorted(set(inputs))]
     variables = {
         f"answer_{name}": cmake.cmake_paths(values)
         for name, values in {**lists, "inputs": inputs}.items()
     }
-    write_texts(
-        {
-            f"{request.path}.cmake": cmake.cmake_variables(variables),
-            f"{request.path}.d": cmake.depfile(target, inputs),
-        }
-    )
+    texts = {f"{request.path}.cmake": cmake.cmake_variables(variables)}
+    if target:
+        texts[f"{request.path}.d"] = cmake.depfile(target, inputs)
+    write_texts(texts)
 
 
 def _outside_build(folders: Iterable[str], request: Request) -> list[str]:
