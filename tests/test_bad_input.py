@@ -36,6 +36,8 @@ EXPLOSION = SPECIALISED % (
         (b"<!DOCTYPE html><title>404</title>", "web page"),
         (b"alignas(16) const uint8_t model[] = {};", "the C array is empty"),
         (b"char m[] = {0x1, 0x200};", "'0x200', which is not a byte"),
+        (b"#ifndef MODEL_H\n#define MODEL_H\n#endif\n", "holds no array of bytes"),
+        (b"#include <stdint.h>\n", "holds no array of bytes"),
         (b"[partition]\nbackends=a\n", "--partition"),
         (b"aten::add.out\nmodels/a.pte\n", "input:2: 'models/a.pte' looks like a path"),
         (b"add.out\n\naddd.out\n", "input:3: PyTorch has no operator"),

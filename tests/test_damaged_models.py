@@ -45,8 +45,7 @@ def test_every_cut_of_a_c_array_is_refused_or_read_whole():
 def test_no_cut_of_our_own_yaml_loses_an_operator_or_a_dtype():
     text = compiled_files(ADD_MUL, '{"add.out": "Int"}')["selected_operators.yaml"].encode()
     whole = {name: use.dtypes for name, use in read(text).operators.items()}
-    # Before the format mark, what is left is only a comment or an unknown key.
-    for size in range(text.index(b"include_all"), len(text)):
+    for size in range(len(text)):
         with suppress(OpselError):
             assert {name: use.dtypes for name, use in read(text[:size]).operators.items()} == whole
 

@@ -26,6 +26,12 @@ def is_c_array(head: str) -> bool:
     return bool(re.match(_BYTE_LIST, code)) or (declared and not re.match(r"\s*[-{\[]", code))
 
 
+def is_c_source(head: str) -> bool:
+    """Its directives would otherwise pass for the comments of an empty list."""
+    directive = r'#[ \t]*include[ \t]*[<"]|#(?:pragma once|ifndef \w+[ \t\r]*$)'
+    return bool(re.search(rf"(?m)\A\s*/\*|^(?:{directive})", head))
+
+
 def mentions_model(head: str) -> bool:
     return bool(re.search(_MODEL_ID, head))
 

@@ -38,6 +38,12 @@ def load_content(data: Data, selector: str, context: Context) -> Selection:
     head = head_text(data, c_array.HEAD_BYTES)
     if c_array.is_c_array(head):
         return _load_c_array(data, selector, context)
+    if c_array.is_c_source(head):
+        raise OpselError(
+            "this is C or C++ source, and holds no array of bytes",
+            where=selector,
+            hint="Pass the file that defines the model's array, or the .pte.",
+        )
     if re.match(r"\s*<(?:!doctype|html|\?xml)", head, re.IGNORECASE):
         raise OpselError(
             "this is a web page or XML, not a selector",
