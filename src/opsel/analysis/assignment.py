@@ -67,8 +67,7 @@ def assign(
     forced: Mapping[str, str] | None = None,
 ) -> Assignment:
     """By priority, unless `forced` names the library. One linked whole has registered already."""
-    drawn_on = catalog.chosen or catalog.built_in
-    order = (catalog.prims, *whole, *drawn_on, catalog.macro)
+    order = (catalog.prims, *whole, *catalog.drawn_on, catalog.macro)
     placed: dict[str, Placement] = {}
     unplaced: list[Unplaced] = []
     operators = with_every_operator(selection, catalog) if catalog.chosen else selection.operators
@@ -83,7 +82,7 @@ def assign(
                 break
         else:
             if operator in selection.operators or rule:
-                tried = candidates if rule else drawn_on
+                tried = candidates if rule else catalog.drawn_on
                 suggest = len(unplaced) < _MOST_WARNINGS
                 unplaced.append(_explain(operator, use, tried, catalog, bool(rule), suggest))
     return Assignment(placed, tuple(unplaced))

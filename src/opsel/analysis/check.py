@@ -75,7 +75,7 @@ def build_from_selection(
 ) -> ShippedBuild:
     registered = set(built.operators)
     if built.include_all_operators:
-        registered.update(op for one in catalog.chosen or catalog.built_in for op in one.kernels)
+        registered.update(op for one in catalog.drawn_on for op in one.kernels)
     notes = []
     if built.include_all_operators or not pruned_prims:
         unlisted = sorted((wanted.operators.keys() & catalog.prims.kernels.keys()) - registered)

@@ -19,7 +19,7 @@ from opsel.model.dtypes import (
     promote,
 )
 from opsel.model.keys import KernelKey
-from opsel.model.names import OperatorName
+from opsel.model.names import COMPARISONS, OperatorName
 from opsel.model.selection import UNKNOWN_CALLS, CallFacts, OperatorUse, ScalarKind
 from opsel.model.switches import Switches
 
@@ -31,13 +31,12 @@ _SCALAR_TYPES = {
     ScalarKind.INT: DType.Long,
     ScalarKind.FLOAT: DType.Double,
 }
-_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _INDICES = frozenset({DType.Long, DType.Int})
 _MASKS = frozenset({DType.Bool, DType.Byte})
 
 # Naming `Float` for `where` cannot mean that its condition is Float.
 _FIXED_BY_SCHEMA = {
-    **dict.fromkeys(_COMPARISONS, frozenset({DType.Bool})),
+    **dict.fromkeys(COMPARISONS, frozenset({DType.Bool})),
     **dict.fromkeys(("any", "all", "isnan", "isinf", "where"), frozenset({DType.Bool})),
     **dict.fromkeys(("masked_fill", "masked_scatter", "masked_select"), frozenset({DType.Bool})),
     **{f"logical_{name}": frozenset({DType.Bool}) for name in ("and", "or", "xor", "not")},
@@ -117,7 +116,7 @@ def _constant_applies(base: str, constant: DType, tensors: frozenset[DType]) -> 
     """The two conditions under which ExecuTorch's common kernels choose theirs."""
     if constant is DType.Double and base in ("pow", "fmod"):
         return not tensors <= REDUCED_FLOATS | {DType.Float}
-    if constant is DType.Float and base in _COMPARISONS:
+    if constant is DType.Float and base in COMPARISONS:
         return bool(tensors & FLOATS)
     return True
 

@@ -80,7 +80,7 @@ def generate(
     )
     size = None if slots is None else headers.registry_size(slots)
     inputs = sorted(set(inputs))
-    shares = {one.name: assignment.share(one.name) for one in catalog.chosen or catalog.built_in}
+    shares = {one.name: assignment.share(one.name) for one in catalog.drawn_on}
     files = {
         stored.FILE_NAME: selection_yaml(selection, prune_prims),
         cmake.FILE_NAME: cmake.selection_cmake(selection, shares, size, inputs),

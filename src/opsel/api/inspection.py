@@ -11,7 +11,7 @@ def inspect(loaded: Loaded) -> Inspection:
     """The selection, each operator's library, and what the libraries of `kernels` lack."""
     catalog = loaded.catalog
     assignment = assign(loaded.selection, catalog)
-    libraries = (catalog.chosen or catalog.built_in) * loaded.selection.include_all_operators
+    libraries = catalog.drawn_on * loaded.selection.include_all_operators
     names = set(loaded.selection.operators).union(*(library.kernels for library in libraries))
     return Inspection(
         loaded.selection,

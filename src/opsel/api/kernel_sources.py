@@ -37,7 +37,7 @@ def scan_for_build(loaded: Loaded, paths: Sequence[str], inputs: list[str]) -> d
     catalog = loaded.catalog
     folders = [os.path.join(loaded.base_dir, path) for path in paths]
     if catalog.root:
-        places = (tree.LIBRARIES.get(one.name) for one in catalog.chosen or catalog.built_in)
+        places = (tree.LIBRARIES.get(one.name) for one in catalog.drawn_on)
         in_tree = (os.path.join(catalog.root, place.sources) for place in places if place)
         folders += filter(_holds_sources, in_tree)
     sources = read_sources(source for folder in folders for source in sources_under(folder))

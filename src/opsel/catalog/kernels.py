@@ -34,6 +34,11 @@ class Catalog(NamedTuple):
         """Every library that knows a name, strongest first."""
         return (*self.chosen, *self.built_in, self.prims, self.macro)
 
+    @property
+    def drawn_on(self) -> tuple[KernelLibrary, ...]:
+        """Those that a build takes its kernels from, strongest first."""
+        return self.chosen or self.built_in
+
     def providers(self, operator: str) -> list[str]:
         having = (library.name for library in self.libraries if operator in library.kernels)
         return list(dict.fromkeys(having))

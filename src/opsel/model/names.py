@@ -9,6 +9,7 @@ from opsel import limits
 from opsel.errors import OpselError, quoted
 
 ATEN = "aten"
+COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _REGISTRABLE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_:.\-]*")
 
 

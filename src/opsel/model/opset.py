@@ -94,6 +94,10 @@ class Lowering(NamedTuple):
     def works(self) -> bool:
         return self.outcome in (Outcome.VERIFIED, Outcome.STATED)
 
+    @property
+    def why_unverified(self) -> str:
+        return self.note or "no lowering was verified"
+
     def with_dtypes(self, replaced: Mapping[str, str]) -> Lowering:
         def replace(operand: StepOperand) -> StepOperand:
             return operand._replace(dtype=replaced.get(operand.dtype, operand.dtype))

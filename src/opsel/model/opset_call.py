@@ -29,6 +29,11 @@ class Signature(NamedTuple):
     promotes: bool
     """Converts its inputs to one dtype before it computes."""
 
+    @classmethod
+    def name_only(cls, name: str) -> Signature:
+        """For what has no schema that we know."""
+        return cls(name, (name,), (), False)
+
 
 class Call(NamedTuple):
     signature: Signature

@@ -27,7 +27,7 @@ def judge_name(judge: CallJudge, signature: Signature, dtypes: Sequence[str]) ->
 
 def _by_rows(judge: CallJudge, rows: Sequence[Lowering], dtypes: Sequence[str]) -> Judgement:
     if not (usable := [row for row in rows if has_steps(row)]):
-        return Judgement.unknown(rows[0].note or "no lowering was verified")
+        return Judgement.unknown(rows[0].why_unverified)
     in_each = [_in_dtype(judge, usable, dtype) for dtype in dtypes]
     judgement = combined(in_each) if dtypes else _in_every_form(judge, usable)
     if judgement.verdict.fits and not dtypes and (reason := _limit_on_all(judge, usable)):
@@ -110,7 +110,7 @@ def _doubts(rows: Sequence[Lowering], dtypes: Sequence[str]) -> Iterator[str]:
         covered = {(form, kind) for form in (row.form, None) for kind in (_kind(row), None)}
         if not covered & working and (not dtypes or _kind(row) in kinds):
             sample = ", ".join([*(row.form or ()), *(one for _, one in (row.dtypes or ())[:1])])
-            yield f"{row.note or 'no lowering was verified'}" + (f" ({sample})" if sample else "")
+            yield row.why_unverified + (f" ({sample})" if sample else "")
 
 
 def _kind(row: Lowering) -> str | None:

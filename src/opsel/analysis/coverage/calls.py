@@ -51,7 +51,7 @@ def distinct_calls(programs: Iterable[tuple[str, Program]]) -> list[CountedCall]
 
 
 def _call(kernel: str, arguments: list[_Argument]) -> Call:
-    signature = signature_of(kernel) or Signature(kernel, (kernel,), (), False)
+    signature = signature_of(kernel) or Signature.name_only(kernel)
     names = signature.arguments or [f"argument {place + 1}" for place in range(len(arguments))]
     values = dict(zip(names, (value for value, _, _ in arguments), strict=False))
     call = Call(signature, values, any(dynamic for _, _, dynamic in arguments))

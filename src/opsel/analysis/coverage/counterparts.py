@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from opsel.analysis.coverage.judge import CallJudge, combined, no_counterpart
 from opsel.analysis.coverage.matching import has_steps
-from opsel.analysis.coverage.results import Basis, Judgement, Verdict
+from opsel.analysis.coverage.results import Basis, Judgement
 from opsel.catalog import aten
 from opsel.catalog.opsets import signatures
 from opsel.errors import OpselError, did_you_mean, quoted
@@ -148,7 +148,7 @@ def _of_row(judge: CallJudge, row: Lowering) -> Judgement:
         return judge.checker.judge([(name, ()) for name in row.operators], basis)
     if row.outcome is Outcome.MISSING:
         return no_counterpart(row)
-    return Judgement(Verdict.UNKNOWN, reasons=(row.note or "no lowering was verified",))
+    return Judgement.unknown(row.why_unverified)
 
 
 def _spelled(typed: str) -> str:

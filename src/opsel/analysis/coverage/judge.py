@@ -20,9 +20,8 @@ class CallJudge:
         self.checker = StepChecker(opset)
 
     def judge(self, call: Call) -> Judgement:
-        if member := self.member(call.signature):
-            judgement = self.checker.judge([(member, operands_of(call))], Basis.STATEMENT)
-            return self._within_tensor_limits(judgement, call)
+        if self.member(call.signature):
+            return self._lowered(call)
         if not call.signature.arguments:
             return self.unlisted(call.signature)
         parts = [self._lowered(part) for part in plain_calls(call)]
@@ -91,7 +90,7 @@ class CallJudge:
         nearest = near[0].lowering
         if nearest.outcome is Outcome.MISSING and not hints:
             return no_counterpart(nearest, traits)
-        return Judgement.unknown(f"{nearest.note or 'no lowering was verified'}{traits}")
+        return Judgement.unknown(f"{nearest.why_unverified}{traits}")
 
     def _by_steps(
         self, call: Call, row: Lowering, basis: Basis = Basis.STATEMENT, traits: str = ""

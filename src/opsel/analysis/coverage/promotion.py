@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from opsel.catalog.opsets import signature_of
 from opsel.model.dtypes import COMPLEX, FLOATS, INTEGERS, DType, promote
-from opsel.model.names import OperatorName
+from opsel.model.names import COMPARISONS, OperatorName
 from opsel.model.opset_call import Argument, Call
 from opsel.model.program import Tensor
 
-_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _FLOAT_TESTS = ("isnan", "isinf")
 _TRIVIAL_ON_INTEGERS = {
     **dict.fromkeys(("ceil", "floor", "round", "trunc"), "aten::clone.out"),
@@ -54,7 +53,7 @@ def _call(kernel: str, **arguments: Argument) -> Call:
 
 
 def _computes_in(call: Call, base: str, inputs: list[Tensor]) -> DType | None:
-    if base not in _COMPARISONS:
+    if base not in COMPARISONS:
         return next((result.dtype for result in call.tensors("out")), None)
     dtype = promote(inputs[0].dtype, inputs[-1].dtype)
     scalar = call.arguments.get("other")

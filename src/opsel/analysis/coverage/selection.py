@@ -30,7 +30,7 @@ def cover(selection: Selection, programs: Programs, sets: Iterable[OperatorSet])
         judge = CallJudge(opset)
         findings = [*opaque, *(_judged(judge, counted) for counted in calls)]
         for (kernel, dtypes), selectors in named.items():
-            signature = signature_of(kernel) or Signature(kernel, (kernel,), (), False)
+            signature = signature_of(kernel) or Signature.name_only(kernel)
             judgement = judge_name(judge, signature, sorted(one.torch_name for one in dtypes))
             findings.append(Finding(kernel, judgement, None, dtypes, frozenset(selectors)))
         if branching:
@@ -87,7 +87,7 @@ def _branching(programs: Programs) -> Counter[str]:
 def _control_flow(judge: CallJudge, jumps: Counter[str]) -> Finding:
     judgement = Judgement.unknown("no sample branches or loops")
     if CONTROL_FLOW in judge.opset.lowerings or CONTROL_FLOW in judge.opset.operators:
-        judgement = judge_name(judge, Signature(CONTROL_FLOW, (CONTROL_FLOW,), (), False), ())
+        judgement = judge_name(judge, Signature.name_only(CONTROL_FLOW), ())
     return Finding("control flow", judgement, jumps.total(), frozenset(), frozenset(jumps))
 
 
