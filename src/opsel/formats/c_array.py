@@ -29,7 +29,14 @@ def is_c_array(head: str) -> bool:
 def is_c_source(head: str) -> bool:
     """Its directives would otherwise pass for the comments of an empty list."""
     directive = r'#[ \t]*include[ \t]*[<"]|#(?:pragma once|ifndef \w+[ \t\r]*$)'
-    return bool(re.search(rf"(?m)\A\s*/\*|^(?:{directive})", head))
+    commented = head.lstrip().startswith("/*") and not opens_with_bracket(head)
+    return commented or bool(re.search(rf"(?m)^(?:{directive})", head))
+
+
+def opens_with_bracket(text: str) -> bool:
+    """After any C comments, which editors let people put in JSON."""
+    code = re.sub(_COMMENT, " ", text.lstrip()[:HEAD_BYTES], flags=re.DOTALL)
+    return code.lstrip().startswith(("{", "["))
 
 
 def mentions_model(head: str) -> bool:

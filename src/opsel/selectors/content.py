@@ -42,7 +42,8 @@ def load_content(data: Data, selector: str, context: Context) -> Selection:
         raise OpselError(
             "this is C or C++ source, and holds no array of bytes",
             where=selector,
-            hint="Pass the file that defines the model's array, or the .pte.",
+            hint="Pass the file that defines the model's array, or the .pte. "
+            "In a list, start a comment with #.",
         )
     if re.match(r"\s*<(?:!doctype|html|\?xml)", head, re.IGNORECASE):
         raise OpselError(
@@ -100,7 +101,7 @@ def _load_text(text: str, selector: str, context: Context) -> Selection:
 def _parse_structured(text: str, selector: str) -> list[Any]:
     from opsel.formats.structured import parse_json, parse_yaml
 
-    if text.lstrip()[0] not in "{[":
+    if not c_array.opens_with_bracket(text):
         return parse_yaml(text, selector)
     try:
         return [parse_json(text, selector)]
