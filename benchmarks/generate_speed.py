@@ -22,7 +22,7 @@ REPO = Path(__file__).resolve().parents[1]
 MODELS = REPO / "tests/data/models"
 sys.path.insert(0, str(REPO / "tests"))
 
-from opsel.catalog.kernels import load_catalog  # noqa: E402
+from opsel.executorch.catalog import load_catalog  # noqa: E402
 from support.programs import program, write_with_weights  # noqa: E402
 
 # A child's peak memory starts at its parent's, so a fresh, small parent measures it.

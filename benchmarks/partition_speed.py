@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from opsel.api.partitions import read_graph
+from opsel.partition.loading import read_graph
 from support import MODELS
 from support.partition_editor import chromium, editor_process, load, settle
 from support.partition_models import Net, Op, part_text, write_model

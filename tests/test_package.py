@@ -20,15 +20,13 @@ from support.selections import ADD
 
 SOURCE = REPO / "src/opsel"
 LAYERS = [
-    ("errors", "limits", "resources"),
-    ("model",),
-    ("formats",),
-    ("catalog",),
-    ("selectors",),
-    ("analysis", "partition"),
-    ("emit", "report"),
-    ("api",),
-    ("editor",),
+    ("errors",),
+    ("common",),
+    ("executorch",),
+    ("selection",),
+    ("partition", "opsets"),
+    ("selective",),
+    ("queries",),
     ("cli",),
     ("__init__", "__main__"),
 ]
@@ -51,20 +49,19 @@ def imports(nodes):
             yield from (alias.name.split(".") for alias in node.names)
 
 
-def test_a_module_imports_only_from_its_row_and_those_above():
+def test_a_package_imports_only_from_the_rows_above_it():
     for path, layer, nodes in modules():
         for parts in imports(nodes):
-            assert parts[0] != "opsel" or ROW[parts[1]] <= ROW[layer], (path, parts)
+            if parts[0] == "opsel" and parts[1] != layer:
+                assert ROW[parts[1]] < ROW[layer], (path, parts)
             assert parts[0] != "click" or layer == "cli", path
 
 
-def test_only_the_command_line_prints_or_exits_and_the_pure_layers_open_nothing():
+def test_only_the_command_line_prints_or_exits_and_only_common_opens_files():
     for path, layer, nodes in modules():
         used = {ast.unparse(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
         assert layer == "cli" or not used & {"print", "sys.exit", "sys.stdout", "sys.stderr"}, path
-        assert (
-            layer not in ("model", "analysis", "partition", "emit", "report") or "open" not in used
-        )
+        assert layer in ("common", "cli") or "open" not in used, path
 
 
 @pytest.mark.parametrize(

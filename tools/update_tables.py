@@ -1,4 +1,4 @@
-"""Regenerates the tables in src/opsel/catalog/data.
+"""Regenerates the tables in src/opsel/executorch/data.
 
     python tools/update_tables.py                        what installed packages can give
     python tools/update_tables.py --executorch-root DIR  also what only a source tree has
@@ -19,13 +19,13 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Any
 
-from opsel.analysis.references import References
-from opsel.analysis.switch_scan import SwitchScanner
-from opsel.catalog import tree
-from opsel.catalog.sources import read_sources, sources_under
-from opsel.catalog.tables import DATA_DIR
-from opsel.model.dtypes import dtype_names
-from opsel.model.switches import Switches
+from opsel.common.resources import data_dir
+from opsel.executorch import tree
+from opsel.executorch.dtypes import dtype_names
+from opsel.executorch.switches import Switches
+from opsel.selective.references import References
+from opsel.selective.sources import read_sources, sources_under
+from opsel.selective.switch_scan import SwitchScanner
 
 
 def aten_table() -> dict[str, Any]:
@@ -141,7 +141,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--executorch-root", type=Path)
-    parser.add_argument("--data-dir", type=Path, default=Path(DATA_DIR))
+    parser.add_argument("--data-dir", type=Path, default=Path(data_dir("executorch")))
     parser.add_argument("--check", action="store_true")
     options = parser.parse_args()
     root, kernels_path = options.executorch_root, options.data_dir / "kernels.json"

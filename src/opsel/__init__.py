@@ -15,22 +15,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opsel.analysis.check import Check
-    from opsel.analysis.coverage.results import Coverage, Fit, Verdict
-    from opsel.analysis.diff import Diff
-    from opsel.analysis.inspection import Inspection
-    from opsel.analysis.why import Why
-    from opsel.api.building import Build, generate, write
-    from opsel.api.inspection import inspect
-    from opsel.api.loading import Loaded, load
-    from opsel.api.opsets import coverage, find_operator, missing_from, operator_set, operator_sets
-    from opsel.api.partitions import plan_partitions
-    from opsel.api.questions import check, diff, why
     from opsel.errors import MissingKernelsError, Note, OpselError
-    from opsel.model.dtypes import DType
-    from opsel.model.opset import OperatorSet
-    from opsel.model.selection import Selection
+    from opsel.executorch.dtypes import DType
+    from opsel.opsets.api import coverage, find_operator, missing_from, operator_set, operator_sets
+    from opsel.opsets.coverage.results import Coverage, Fit, Verdict
+    from opsel.opsets.model import OperatorSet
+    from opsel.partition.loading import plan_partitions
     from opsel.partition.plan import Plan
+    from opsel.queries.check.api import check, diff, why
+    from opsel.queries.check.gaps import Check
+    from opsel.queries.diff import Diff
+    from opsel.queries.inspection import Inspection
+    from opsel.queries.inspection_api import inspect
+    from opsel.queries.why import Why
+    from opsel.selection.loading import Loaded, load
+    from opsel.selection.model import Selection
+    from opsel.selective.building import Build, generate, write
 
 __version__ = "0.1.0"
 
@@ -67,21 +67,21 @@ __all__ = [
 ]
 
 _HOMES = {
-    "analysis.check": ("Check",),
-    "analysis.coverage.results": ("Coverage", "Fit", "Verdict"),
-    "analysis.diff": ("Diff",),
-    "analysis.inspection": ("Inspection",),
-    "analysis.why": ("Why",),
-    "api.building": ("Build", "generate", "write"),
-    "api.inspection": ("inspect",),
-    "api.loading": ("Loaded", "load"),
-    "api.opsets": ("coverage", "find_operator", "missing_from", "operator_set", "operator_sets"),
-    "api.partitions": ("plan_partitions",),
-    "api.questions": ("check", "diff", "why"),
+    "queries.check.gaps": ("Check",),
+    "opsets.coverage.results": ("Coverage", "Fit", "Verdict"),
+    "queries.diff": ("Diff",),
+    "queries.inspection": ("Inspection",),
+    "queries.why": ("Why",),
+    "selective.building": ("Build", "generate", "write"),
+    "queries.inspection_api": ("inspect",),
+    "selection.loading": ("Loaded", "load"),
+    "opsets.api": ("coverage", "find_operator", "missing_from", "operator_set", "operator_sets"),
+    "partition.loading": ("plan_partitions",),
+    "queries.check.api": ("check", "diff", "why"),
     "errors": ("MissingKernelsError", "Note", "OpselError"),
-    "model.dtypes": ("DType",),
-    "model.opset": ("OperatorSet",),
-    "model.selection": ("Selection",),
+    "executorch.dtypes": ("DType",),
+    "opsets.model": ("OperatorSet",),
+    "selection.model": ("Selection",),
     "partition.plan": ("Plan",),
 }
 

@@ -8,9 +8,9 @@ import zipfile
 
 import pytest
 
-from opsel.api.loading import load
-from opsel.api.opsets import coverage
-from opsel.catalog.opsets import SET_NAMES
+from opsel.opsets.api import coverage
+from opsel.opsets.shipped import SET_NAMES
+from opsel.selection.loading import load
 from support import DATA, MODELS, opsel
 from support.opsets import CHROMIUM, finding, report
 

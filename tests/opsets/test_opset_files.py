@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from opsel import limits
+from opsel.common import limits
 from support import MODELS, REPO, opsel
 from support.opsets import CHROMIUM, chromium_limits, finding, report, write_json
 

@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from opsel.analysis.coverage.calls import distinct_calls
-from opsel.analysis.coverage.forms import form_of
-from opsel.api.loading import load
-from opsel.catalog.opsets import SET_NAMES, shipped_set, signatures
-from opsel.catalog.tables import table
-from opsel.formats.opset_steps import read_lowerings, write_lowerings
-from opsel.model.opset_call import CONTROL_FLOW
+from opsel.common.resources import shipped_json
+from opsel.opsets.call import CONTROL_FLOW
+from opsel.opsets.coverage.calls import distinct_calls
+from opsel.opsets.coverage.forms import form_of
+from opsel.opsets.lowering_rows import read_lowerings, write_lowerings
+from opsel.opsets.shipped import SET_NAMES, shipped_set, signatures
+from opsel.selection.loading import load
 from support import REPO, need_package, validate
 from support.opsets import export
 
@@ -26,7 +26,7 @@ def samples():
 
 @pytest.mark.parametrize("name", SET_NAMES)
 def test_a_table_keeps_to_the_schema(name):
-    validate(table(f"opsets/{name}"), "opset")
+    validate(shipped_json("opsets", name), "opset")
 
 
 @pytest.mark.parametrize("name", SET_NAMES)

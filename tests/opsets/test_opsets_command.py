@@ -2,7 +2,7 @@
 
 import pytest
 
-from opsel.catalog.opsets import SET_NAMES
+from opsel.opsets.shipped import SET_NAMES
 from support import REPO, opsel
 
 

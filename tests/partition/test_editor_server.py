@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from opsel.api.partitions import planner_for
-from opsel.editor.server import REQUEST_BYTES, EditorServer
-from opsel.editor.workspace import Workspace
+from opsel.partition.editor.server import REQUEST_BYTES, EditorServer
+from opsel.partition.editor.workspace import Workspace
+from opsel.partition.loading import planner_for
 from support import opsel, opsel_process
 from support.partition_editor import editor_process
 from support.partition_models import part_text

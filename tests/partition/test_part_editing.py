@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from opsel.api.partitions import planner_for
 from opsel.errors import OpselError
 from opsel.partition.editing import Edit
+from opsel.partition.loading import planner_for
 from opsel.partition.rules import Mode
 from support import MODELS
 from support.partition_models import chain, part_text, write_model

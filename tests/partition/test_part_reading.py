@@ -4,7 +4,7 @@ import random
 import pytest
 
 from opsel.errors import OpselError
-from opsel.formats.part import read_part
+from opsel.partition.part import read_part
 from opsel.partition.rules import read_rules
 from support import need_shared
 from support.partition_models import chain, groups, part_text, show, shown, write_model

@@ -2,8 +2,8 @@ import csv
 import random
 import re
 
-from opsel.model.graph import GraphTensor, Node, Subgraph
 from opsel.partition.cycles import cycles
+from opsel.partition.graph import GraphTensor, Node, Subgraph
 from opsel.partition.grouping import group_nodes
 from support import need_shared
 from support.partition_models import Net, Op, schema, shown, write_model

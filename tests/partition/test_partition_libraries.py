@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from opsel.api.partitions import library_rules
-from opsel.catalog.kernels import load_catalog
 from opsel.errors import OpselError
+from opsel.executorch.catalog import load_catalog
+from opsel.partition.loading import library_rules
 from support import MODELS
 from support.partition_models import groups, part_text, show, shown
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from opsel.api.partitions import plan_partitions
+from opsel.partition.loading import plan_partitions
 from support import opsel, opsel_process
 from support.partition_models import (
     BRANCHING_NETS,

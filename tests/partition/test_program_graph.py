@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from opsel.api.partitions import read_graph
 from opsel.errors import OpselError
-from opsel.model.program import Instruction, InstructionKind, Method, Program, TensorList
+from opsel.executorch.program import Instruction, InstructionKind, Method, Program, TensorList
+from opsel.partition.loading import read_graph
 from opsel.partition.program_graph import program_graph
 from support import MODELS
 

@@ -6,13 +6,13 @@ import flatbuffers
 import pytest
 import yaml
 
-from opsel.api.partitions import read_graph
+from opsel.common.terminal import Style
 from opsel.errors import OpselError
-from opsel.formats.tflite import read_tflite
-from opsel.formats.tflite_names import OPCODE_NAMES, TYPE_NAMES
-from opsel.model.graph import ModelFormat
-from opsel.report.graph import graph_inspection
-from opsel.report.terminal import Style
+from opsel.partition.graph import ModelFormat
+from opsel.partition.graph_report import graph_inspection
+from opsel.partition.loading import read_graph
+from opsel.partition.tflite import read_tflite
+from opsel.partition.tflite_names import OPCODE_NAMES, TYPE_NAMES
 from support import Result, need_package, need_shared
 from support.partition_models import (
     BRANCHING_NETS,

@@ -15,7 +15,7 @@ import jsonschema
 import pytest
 
 from opsel.cli import run
-from opsel.resources import resource_dir
+from opsel.common.resources import resource_dir
 
 REPO = Path(__file__).resolve().parents[2]
 DATA = REPO / "tests/data"
@@ -71,7 +71,9 @@ def need_program(name):
 def need_package(name):
     """The package's folder, without importing it."""
     spec = importlib.util.find_spec(name) or _missing(name)
-    return Path(next(iter(spec.submodule_search_locations)))
+    # `executorch` is a namespace package, so Python counts tests/executorch as a part of it.
+    folders = map(Path, spec.submodule_search_locations)
+    return next((one for one in folders if one.parent != REPO / "tests"), None) or _missing(name)
 
 
 def need_shared(relative):

@@ -1,1 +1,1 @@
-"""Tools that make and check the tables in src/opsel/catalog/data/opsets. Run them from tools/."""
+"""Tools that make and check the tables in src/opsel/opsets/data. Run them from tools/."""

@@ -18,7 +18,7 @@ from importlib import import_module, metadata
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from opsel.catalog.opsets import shipped_set
+from opsel.opsets.shipped import shipped_set
 
 Facts = Mapping[str, set[str]]
 BASE_PROFILES = {"tosa-pro-fp", "tosa-pro-int"}

@@ -22,10 +22,10 @@ from typing import Any
 
 import torch
 
-from opsel.analysis.coverage.forms import form_of
-from opsel.catalog.opsets import SET_NAMES, shipped_set
-from opsel.formats.opset_steps import write_lowerings
-from opsel.model.opset import Lowering, OperatorSet, Outcome
+from opsel.opsets.coverage.forms import form_of
+from opsel.opsets.lowering_rows import write_lowerings
+from opsel.opsets.model import Lowering, OperatorSet, Outcome
+from opsel.opsets.shipped import SET_NAMES, shipped_set
 from opsets import store
 from opsets.sample import Sample, Trial, agrees
 from opsets.samples import all_samples, calls, real

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from opsel.model.opset import OperatorSet, Outcome, Step, StepOperand
+from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
 from opsets.torch_ops import dtype_name, name_of, version_of
 

@@ -9,7 +9,7 @@ from torch._decomp import decomposition_table
 from torch._prims.context import TorchRefsMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from opsel.model.opset import OperatorSet, Outcome, Step
+from opsel.opsets.model import OperatorSet, Outcome, Step
 from opsets.sample import Sample, Trial
 from opsets.torch_ops import name_of, version_of
 

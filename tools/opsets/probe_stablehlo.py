@@ -9,7 +9,7 @@ import numpy as np
 from jax.extend.backend import get_backend
 from torch_mlir import fx
 
-from opsel.model.opset import OperatorSet, Outcome, Step, StepOperand
+from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
 from opsets.torch_ops import version_of
 

@@ -14,7 +14,7 @@ from tosa.DType import DType
 from tosa.Op import Op
 from tosa.TosaGraph import TosaGraph
 
-from opsel.model.opset import OperatorSet, Outcome, Step, StepOperand
+from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
 from opsets.torch_ops import version_of
 

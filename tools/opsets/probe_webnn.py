@@ -16,8 +16,8 @@ import numpy as np
 import torch
 from playwright.sync_api import Page, sync_playwright
 
-from opsel.model.opset import OperatorSet, Outcome, Step, StepOperand
-from opsel.model.opset_call import OUTPUTS
+from opsel.opsets.call import OUTPUTS
+from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
 from opsets.webnn_builder import RULES, Builder, NoRuleError, Operand, require
 

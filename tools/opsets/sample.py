@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from opsel.catalog.opsets import signatures
-from opsel.model.dtypes import parse_dtype
-from opsel.model.opset import Outcome, Step
-from opsel.model.opset_call import OUTPUTS, Call
-from opsel.model.program import Tensor
+from opsel.executorch.dtypes import parse_dtype
+from opsel.executorch.program import Tensor
+from opsel.opsets.call import OUTPUTS, Call
+from opsel.opsets.model import Outcome, Step
+from opsel.opsets.shipped import signatures
 from opsets.torch_ops import lookup
 
 TOLERANCE = 1e-4

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from opsel.analysis.coverage.forms import form_of
-from opsel.analysis.coverage.promotion import plain_calls
+from opsel.opsets.coverage.forms import form_of
+from opsel.opsets.coverage.promotion import plain_calls
 from opsets.sample import Sample
 from opsets.torch_ops import lookup
 

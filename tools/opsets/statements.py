@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from opsel.model.opset import Lowering, Outcome, Step
-from opsel.model.opset_call import CONTROL_FLOW
+from opsel.opsets.call import CONTROL_FLOW
+from opsel.opsets.model import Lowering, Outcome, Step
 
 _STEPS = {
     # Arm's partitioner declines these, some only because they are alone in their graph.

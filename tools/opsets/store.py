@@ -9,7 +9,7 @@ from typing import Any
 
 from update_tables import to_text
 
-from opsel.catalog.tables import DATA_DIR
+from opsel.common.resources import data_dir
 
 
 def read(name: str) -> dict[str, Any]:
@@ -34,4 +34,4 @@ def update(name: str, fields: Mapping[str, Any], check: bool) -> bool:
 
 
 def _path(name: str) -> Path:
-    return Path(DATA_DIR, "opsets", f"{name}.json")
+    return Path(data_dir("opsets"), f"{name}.json")

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from opsel.model.names import OperatorName
+from opsel.executorch.names import OperatorName
 
 
 def lookup(name: str) -> Any:

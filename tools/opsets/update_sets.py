@@ -15,9 +15,9 @@ from typing import Any
 import torch
 import yaml
 
-from opsel.catalog.tables import table
-from opsel.model.dtypes import parse_dtype
-from opsel.model.opset_call import OUTPUTS
+from opsel.common.resources import shipped_json
+from opsel.executorch.dtypes import parse_dtype
+from opsel.opsets.call import OUTPUTS
 from opsets import store
 from opsets.torch_ops import lookup, name_of, version_of
 
@@ -54,7 +54,11 @@ def edge_set(core: list[str]) -> dict[str, Any]:
     exceptions = EXIRATenDialectVerifier()._get_core_aten_ops_exception_list()
     views = [name for name in tagged(torch.Tag.view_copy) if not lookup(name)._schema.is_mutable]
     members = {*core, *views, *(name_of(one) for one in exceptions if hasattr(one, "_schema"))}
-    members |= {name for name in (*SAME_AS, *table("kernels")["prims"]) if "aten::" not in name}
+    members |= {
+        name
+        for name in (*SAME_AS, *shipped_json("executorch", "kernels")["prims"])
+        if "aten::" not in name
+    }
     operators: dict[str, Any] = {name: {} for name in sorted(members)}
     groups: dict[tuple[str, ...], str] = {}
     text = (resources.files("executorch.exir.dialects.edge") / "edge.yaml").read_text()
@@ -93,12 +97,12 @@ def combinations(entry: dict[str, Any], groups: dict[tuple[str, ...], str]) -> l
 def signatures(members: list[str]) -> dict[str, Any]:
     """For every kernel that ExecuTorch has, and the out variant of every Edge operator."""
     functional = {"aten::atan2.out": "aten::atan2"}
-    for base, overloads in table("aten")["operators"].items():
+    for base, overloads in shipped_json("executorch", "aten")["operators"].items():
         for overload, out in overloads.items():
             if out is not None and out != overload:
                 functional.setdefault(f"aten::{base}.{out}", f"aten::{base}.{overload}".rstrip("."))
     functional |= {f"{name}.out": name for name in SAME_AS if name.startswith("dim_order_ops")}
-    kernels = table("kernels")
+    kernels = shipped_json("executorch", "kernels")
     wanted = {*kernels["libraries"]["portable"], *kernels["libraries"]["optimized"]}
     wanted |= {out for out, name in functional.items() if name in members}
     found = {

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from opsel.api.questions import check
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import (
@@ -14,7 +13,8 @@ from opsel.cli.options import (
     selection_options,
     selectors_argument,
 )
-from opsel.report.check import check_json, check_text
+from opsel.queries.check.api import check
+from opsel.queries.check.report import check_json, check_text
 
 
 @click.command("check")

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import click
 
-from opsel.api.cmake_bridge import Request, prune, select
 from opsel.cli import console
+from opsel.selective.cmake_bridge import Request, prune, select
 
 
 @click.command("cmake-bridge", hidden=True)

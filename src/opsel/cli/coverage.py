@@ -58,9 +58,9 @@ def command(
     Exit status: 0 fits by table, 1 does not fit, 2 bad usage or input, 3 undecided.
     """
     # `opsel --help` imports every command, and should not pay for these.
-    from opsel.analysis.coverage.results import Fit
-    from opsel.api.opsets import coverage, operator_set
-    from opsel.report.coverage import coverage_json, coverage_text
+    from opsel.opsets.api import coverage, operator_set
+    from opsel.opsets.coverage.report import coverage_json, coverage_text
+    from opsel.opsets.coverage.results import Fit
 
     sets = [operator_set(name) for name in names]
     loaded = load_selectors(selectors, keep_programs=True, **options)

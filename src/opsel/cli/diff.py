@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from opsel.api.questions import diff
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, load_selectors, selection_options
-from opsel.report.diff import diff_json, diff_text
+from opsel.queries.check.api import diff
+from opsel.queries.diff_report import diff_json, diff_text
 
 
 @click.command("diff")

@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from opsel.api.building import generate, write, write_texts
-from opsel.api.loading import Loaded, StrPath
 from opsel.cli import console
 from opsel.cli.options import (
     ANY_PATH,
@@ -16,10 +14,12 @@ from opsel.cli.options import (
     selection_options,
     selectors_argument,
 )
+from opsel.common.terminal import counted
 from opsel.errors import Note
-from opsel.model import stored
-from opsel.report.inspection import summary
-from opsel.report.terminal import counted
+from opsel.queries.inspection_report import summary
+from opsel.selection import stored
+from opsel.selection.loading import Loaded, StrPath
+from opsel.selective.building import generate, write, write_texts
 
 _BUILD_OPTIONS = ("partition", "kernel_sources", "linked_whole", "extra_slots", "prune_prims")
 

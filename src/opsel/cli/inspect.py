@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from opsel.api.inspection import inspect
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
-from opsel.emit.selection_yaml import selection_yaml
+from opsel.common.files import read_file
+from opsel.common.identify import is_tflite_or_circle
 from opsel.errors import Note
-from opsel.formats.files import read_file
-from opsel.formats.identify import is_tflite_or_circle
-from opsel.report.inspection import inspection_json, inspection_table
+from opsel.queries.inspection_api import inspect
+from opsel.queries.inspection_report import inspection_json, inspection_table
+from opsel.selection.yaml_writer import selection_yaml
 
 
 @click.command("inspect")
@@ -33,8 +33,8 @@ def command(selectors: tuple[str, ...], output_format: str, **options: Any) -> S
       opsel inspect model.pte --kernels optimized --kernels portable
     """
     if all(os.path.isfile(one) and is_tflite_or_circle(read_file(one)) for one in selectors):
-        from opsel.api.partitions import read_graph
-        from opsel.report.graph import graph_inspection
+        from opsel.partition.graph_report import graph_inspection
+        from opsel.partition.loading import read_graph
 
         models = [(path, read_graph(path)) for path in dict.fromkeys(selectors)]
         console.result(graph_inspection(models, output_format, console.style_for()))

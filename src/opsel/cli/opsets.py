@@ -35,8 +35,7 @@ def command(name: str | None, op: str | None, other: str | None, output_format: 
       opsel opsets core-aten --missing-from webnn
     """
     # `opsel --help` imports every command, and should not pay for these.
-    from opsel.api import opsets as api
-    from opsel.report import opsets as report
+    from opsel.opsets import api, report
 
     as_json, style = output_format == "json", console.style_for()
     if other is not None:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from opsel.api.loading import Loaded, StrPath, load
 from opsel.cli import console
+from opsel.selection.loading import Loaded, StrPath, load
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

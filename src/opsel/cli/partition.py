@@ -6,12 +6,12 @@ import os
 
 import click
 
-from opsel.api.partitions import plan_partitions, planner_for
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, Command, format_option
 from opsel.errors import OpselError
-from opsel.report.partition import partition_report
+from opsel.partition.loading import plan_partitions, planner_for
+from opsel.partition.report import partition_report
 
 
 def _library_options(command: Command) -> Command:
@@ -101,8 +101,8 @@ def edit(
 
     PART is created when you first save. Without it, model.circle pairs with model.part.
     """
-    from opsel.editor.server import EditorServer
-    from opsel.editor.workspace import Workspace
+    from opsel.partition.editor.server import EditorServer
+    from opsel.partition.editor.workspace import Workspace
 
     part = part or os.path.splitext(model)[0] + ".part"
     workspace = Workspace(model, part, planner_for(model, part, kernels, executorch_root))

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from opsel.api.questions import why
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
-from opsel.report.why import why_json, why_text
+from opsel.queries.check.api import why
+from opsel.queries.why_report import why_json, why_text
 
 
 @click.command("why")

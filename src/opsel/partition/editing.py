@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from opsel.errors import OpselError, quoted
-from opsel.formats.part import DEFAULT_KEY, entry, why_unwritable, with_value
-from opsel.model.graph import ModelFormat
+from opsel.partition.graph import ModelFormat
+from opsel.partition.part import DEFAULT_KEY, entry, why_unwritable, with_value
 from opsel.partition.plan import Planner
 from opsel.partition.rules import Entry, Mode, read_rules, sections_of
 

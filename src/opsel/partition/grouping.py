@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from opsel.model.graph import Subgraph
+from opsel.partition.graph import Subgraph
 
 
 class Group(NamedTuple):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from opsel.catalog.kernels import Catalog
 from opsel.errors import quoted
-from opsel.model.graph import Graph
+from opsel.executorch.catalog import Catalog
+from opsel.partition.graph import Graph
 from opsel.partition.libraries import ONE_KERNEL_EACH
 from opsel.partition.problems import Problem
 from opsel.partition.rules import Entry, Mode, Rules

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from opsel.catalog.kernels import Catalog
 from opsel.errors import Note, OpselError
+from opsel.executorch.catalog import Catalog
 from opsel.partition.matching import OperatorTargets, match_rules
 from opsel.partition.problems import digest
 from opsel.partition.rules import Mode, Rules

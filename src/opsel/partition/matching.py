@@ -9,13 +9,13 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
-from opsel import limits
-from opsel.catalog.kernels import Catalog
+from opsel.common import limits
 from opsel.errors import OpselError, did_you_mean, quoted
-from opsel.model.names import OperatorName
+from opsel.executorch.catalog import Catalog
+from opsel.executorch.names import OperatorName
+from opsel.executorch.resolve import Resolver
 from opsel.partition.problems import MOST_OF_A_KIND, Problem
 from opsel.partition.rules import Entry, assigned_twice
-from opsel.selectors.resolve import Resolver
 
 _NEIGHBOURS = 40
 

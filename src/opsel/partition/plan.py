@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opsel.catalog.kernels import Catalog
-from opsel.formats.files import Data
-from opsel.formats.part import PartFile, read_part
-from opsel.model.graph import Graph, GraphTensor, ModelFormat, Node
+from opsel.common.files import Data
+from opsel.executorch.catalog import Catalog
 from opsel.partition.cycles import cycles
+from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node
 from opsel.partition.grouping import group_nodes
 from opsel.partition.kernels import KernelCheck
 from opsel.partition.matching import Targets, match_rules
+from opsel.partition.part import PartFile, read_part
 from opsel.partition.problems import Problem, digest
 from opsel.partition.rules import Mode, Rules, read_rules
 from opsel.partition.targets import key_of, shared_names, targets_in, unwritable_names

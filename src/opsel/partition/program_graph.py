@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from opsel import limits
+from opsel.common import limits
 from opsel.errors import OpselError
-from opsel.formats.pte_memory import Place
-from opsel.model.graph import Graph, GraphTensor, ModelFormat, Node, Subgraph
-from opsel.model.names import OperatorName
-from opsel.model.program import (
+from opsel.executorch.names import OperatorName
+from opsel.executorch.program import (
     Instruction,
     InstructionKind,
     IntList,
@@ -19,6 +17,8 @@ from opsel.model.program import (
     Tensor,
     TensorList,
 )
+from opsel.executorch.pte_memory import Place
+from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node, Subgraph
 
 ARGUMENT_LIMIT = 2_000_000
 """Arguments of all calls together, with each list counted in full at each use."""

@@ -9,7 +9,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from opsel.errors import OpselError, did_you_mean, quoted
-from opsel.formats.part import DEFAULT_KEY, SECTIONS, SETTING_KEYS, SETTINGS, PartFile, Quirk
+from opsel.partition.part import DEFAULT_KEY, SECTIONS, SETTING_KEYS, SETTINGS, PartFile, Quirk
 from opsel.partition.problems import Problem, Severity
 
 BACKEND_LIMIT = 256

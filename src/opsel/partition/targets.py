@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from opsel.catalog.kernels import Catalog
 from opsel.errors import quoted
-from opsel.formats.part import why_unwritable
-from opsel.formats.tflite_names import OPCODE_NAMES
-from opsel.model.graph import Graph, ModelFormat, Node
+from opsel.executorch.catalog import Catalog
+from opsel.partition.graph import Graph, ModelFormat, Node
 from opsel.partition.matching import OperatorTargets, Targets
+from opsel.partition.part import why_unwritable
 from opsel.partition.problems import Problem
 from opsel.partition.rules import Mode
+from opsel.partition.tflite_names import OPCODE_NAMES
 
 _IN_A_BODY = "That is in another subgraph, which goes with the node that calls it."
 

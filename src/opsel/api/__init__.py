@@ -1,1 +1,0 @@
-"""The library interface. The names that `opsel` exports are the public ones."""

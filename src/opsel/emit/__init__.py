@@ -1,1 +1,0 @@
-"""Values to the text of build files. No I/O."""

@@ -1,0 +1,1 @@
+"""What ExecuTorch is: its dtypes, names, programs, logs and kernel libraries."""

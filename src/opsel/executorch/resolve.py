@@ -1,0 +1,83 @@
+"""A typed operator name to the names that the registry uses, by table and never by guess."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from opsel.errors import Note, OpselError, did_you_mean, quoted
+from opsel.executorch import aten
+from opsel.executorch.catalog import Catalog
+from opsel.executorch.names import ATEN, OperatorName, checked_name
+
+_PYTHON_PREFIX = r"(?:torch\.)?(?:_?ops|exir_ops\.edge|executorch\.exir\.dialects\.edge\._ops)\."
+_TYPED = r"(?:\w+::)?\w+(?:\.\w+)?"
+
+
+class Resolver:
+    def __init__(self, catalog: Catalog, notes: list[Note], also_known: Iterable[str] = ()) -> None:
+        self._known = catalog.operator_names().union(also_known)
+        self._notes = notes
+        self._by_bare: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(self._known):
+            self._by_bare[OperatorName.split(name).bare].append(name)
+        self._namespaces = {ATEN, *(bare.partition("::")[0] for bare in self._by_bare)}
+
+    def resolve(self, typed: str, allow_unknown: bool) -> list[str]:
+        name = self._parse(typed)
+        if str(name) in self._known:
+            return [str(name)]
+        found = self._out_variant(name) if name.overload else self._every_overload(name)
+        if not found and name.namespace == ATEN and not allow_unknown:
+            raise OpselError(
+                f"PyTorch has no operator {quoted(str(name))}", hint=self._suggestion(name)
+            )
+        if found and found != [str(name)]:
+            how = "becomes its out variant" if name.overload else "means every overload:"
+            self._notes.append(Note(f"{typed} {how} {', '.join(found)}"))
+        return found or [str(name)]
+
+    def _parse(self, typed: str) -> OperatorName:
+        text = checked_name(typed)
+        if "::" not in text:
+            text, prefixed = re.subn(f"^{_PYTHON_PREFIX}", "", text)
+            first, dot, rest = text.partition(".")
+            if dot and (prefixed or "." in rest or first in self._namespaces):
+                text = f"{first}::{rest}"
+        if text not in self._known and not re.fullmatch(_TYPED, text):
+            raise OpselError(
+                f"{quoted(typed)} is not an operator name",
+                hint=did_you_mean(text, self._known)
+                or "A name has the form namespace::name.overload, such as aten::add.out.",
+            )
+        name = OperatorName.split(text)
+        # ATEN::add.out would otherwise pass as a vendor's operator.
+        return name._replace(namespace=ATEN) if name.namespace.lower() == ATEN else name
+
+    def _every_overload(self, name: OperatorName) -> list[str]:
+        if name.bare in self._by_bare or name.namespace != ATEN:
+            return self._by_bare.get(name.bare, [])
+        overloads = aten.overloads(name.base)
+        outs = {out for out in overloads.values() if out} or set(overloads)
+        return sorted(str(name._replace(overload=overload)) for overload in outs)
+
+    def _out_variant(self, name: OperatorName) -> list[str]:
+        overload = "" if name.overload == "default" else name.overload
+        plain = str(name._replace(overload=overload))
+        if plain in self._known:
+            return [plain]
+        if name.namespace == ATEN:
+            overloads = aten.overloads(name.base)
+            if overload not in overloads:
+                return []
+            return [str(name._replace(overload=overloads[overload] or overload))]
+        # Other namespaces have no table of pairs; their libraries name an out variant after it.
+        wanted = f"{overload}_out".lstrip("_").lower()
+        candidates = self._by_bare.get(name.bare, [])
+        return [one for one in candidates if OperatorName.split(one).overload.lower() == wanted]
+
+    def _suggestion(self, name: OperatorName) -> str:
+        near = did_you_mean(str(name), self._known, cutoff=0.8)
+        near = near or did_you_mean(str(name), aten.all_names(), cutoff=0.8)
+        return f"{near or 'Check the spelling.'} --allow-unknown lets it through."

@@ -1,1 +1,0 @@
-"""Bytes or text to records. No policy."""

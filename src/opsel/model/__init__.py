@@ -1,1 +1,0 @@
-"""Frozen values. No I/O."""

@@ -1,0 +1,1 @@
+"""Operator sets, and whether a model fits one."""

@@ -1,0 +1,134 @@
+"""The editor's answers for one model and one `.part` file.
+
+The page holds the document and its history, and sends the document with each request. So two tabs
+do not disturb each other, and stopping the server takes no work with it.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from opsel.common.files import no_such_file, read_file
+from opsel.common.output import replace_files
+from opsel.common.text import check_size
+from opsel.errors import OpselError
+from opsel.partition.editing import Edit, new_file
+from opsel.partition.editor.payloads import Json, graph_payload, plan_payload
+from opsel.partition.plan import Planner
+from opsel.partition.rules import Mode
+
+_Field = TypeVar("_Field")
+
+
+class ChangedOnDiskError(OpselError):
+    """Saving would overwrite what someone else wrote."""
+
+
+class Workspace:
+    def __init__(self, model_path: str, part_path: str, planner: Planner) -> None:
+        """Raises `OpselError` if the file is there and invalid, or could never be saved."""
+        self._model_path = model_path
+        self._part_path = part_path
+        self._planner = planner
+        self._saving = threading.Lock()
+        if not os.path.isdir(os.path.dirname(part_path) or "."):
+            raise no_such_file(part_path, part_path)
+        self.open()
+
+    def model(self) -> Json:
+        return {
+            **graph_payload(self._planner.graph),
+            "name": os.path.basename(self._model_path),
+            "partName": os.path.basename(self._part_path),
+            "partPath": self._part_path,
+        }
+
+    def open(self) -> Json:
+        on_disk = self._on_disk()
+        data = on_disk if on_disk and on_disk.strip() else new_file(self._planner.graph.format)
+        return {
+            "revision": self._revision(data),
+            "stamp": _stamp(on_disk),
+            "isNew": data != on_disk,
+        }
+
+    def stamp(self) -> Json:
+        return {"stamp": _stamp(self._on_disk())}
+
+    def edit(self, request: Json) -> Json:
+        edit = Edit(_document(request), self._planner)
+
+        def text(name: str) -> str:
+            return _field(request, name, str)
+
+        actions: dict[str, Callable[[], bytes]] = {
+            "assign": lambda: edit.assign(_keys(request), text("backend")),
+            "clear": lambda: edit.assign(_keys(request), None),
+            "addBackend": lambda: edit.add_backend(text("name")),
+            "renameBackend": lambda: edit.rename_backend(text("backend"), text("name")),
+            "removeBackend": lambda: edit.remove_backend(text("backend")),
+            "setDefault": lambda: edit.set_default(text("backend")),
+            "setMode": lambda: edit.set_mode(Mode(text("mode"))),
+            "repair": edit.repair,
+        }
+        if text("action") not in actions:
+            raise ValueError("unknown action")
+        return {"revision": self._revision(actions[text("action")]())}
+
+    def save(self, request: Json) -> Json:
+        """`stamp` is that of the file as the page last knew it."""
+        data = Edit(_document(request), self._planner).repair()
+        with self._saving:
+            on_disk = self._on_disk()
+            expected = request.get("overwrite") is True or request.get("stamp") == _stamp(on_disk)
+            if not expected and on_disk != data:
+                raise ChangedOnDiskError("the file changed on disk", where=self._part_path)
+            replace_files({self._part_path: data})
+        return {"revision": self._revision(data), "stamp": _stamp(data)}
+
+    def _revision(self, data: bytes) -> Json:
+        part = self._planner.read(data)
+        return {
+            **plan_payload(self._planner.plan(part)),
+            "document": base64.b64encode(data).decode(),
+            "text": part.text,
+            "needsRepair": part.needs_repair,
+        }
+
+    def _on_disk(self) -> bytes | None:
+        if not os.path.exists(self._part_path):
+            return None
+        if not os.path.isfile(self._part_path):
+            raise OpselError(
+                "this is not a regular file", where=self._part_path, hint="Name a .part file."
+            )
+        data = read_file(self._part_path)
+        check_size(len(data), self._part_path)
+        return bytes(data)
+
+
+def _stamp(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _field(request: Json, name: str, kind: type[_Field]) -> _Field:
+    value = request.get(name)
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} is missing or has the wrong type")
+    return value
+
+
+def _document(request: Json) -> bytes:
+    return base64.b64decode(_field(request, "document", str), validate=True)
+
+
+def _keys(request: Json) -> list[str]:
+    keys: list[Any] = _field(request, "keys", list)
+    if not all(key and isinstance(key, str) for key in keys):
+        raise ValueError("keys must be names")
+    return keys

@@ -1,0 +1,227 @@
+"""The lines of a `.part` file, kept so exactly that they can be written back byte for byte.
+
+ONE's reader trims nothing and takes a line's kind from its first byte. This one also understands
+what people type, and marks each line that ONE would read otherwise.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Container, Mapping, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from opsel.common.files import Data
+from opsel.common.text import check_size, detect_encoding, without_invisibles
+from opsel.errors import OpselError, quoted
+
+LINE_LIMIT = 200_000
+
+SETTINGS, OPCODE, OPNAME = "partition", "OPCODE", "OPNAME"
+SECTIONS = (SETTINGS, OPCODE, OPNAME)
+SETTING_KEYS = ("backends", "default", "comply")
+DEFAULT_KEY = "_"
+
+_BOM = "\ufeff"
+# The editor reads the whole file at each change, so the usual rule takes a short cut.
+_USUAL_RULE = re.compile(r"([\w:./-]+)=([\w.-]+)", re.ASCII)
+_SECTION_BY_LOWER = {name.lower(): name for name in SECTIONS}
+
+
+class Quirk(Enum):
+    """Why ONE would read a line otherwise."""
+
+    SPACES = "ONE trims nothing, so it takes spaces and invisible characters here as text"
+    TRAILING_COMMENT = "ONE has no trailing comments, so it takes this one as part of the value"
+    LETTER_CASE = "ONE minds letter case, so it does not recognise this spelling"
+
+
+class Line(NamedTuple):
+    text: str
+    end: str
+    header: str | None = None
+    """The section that the line opens."""
+    key: str | None = None
+    value: str = ""
+    quirk: Quirk | None = None
+    plain: tuple[str, ...] = ()
+    """For a line with a quirk: the lines that say the same to ONE."""
+
+
+class PartFile(NamedTuple):
+    lines: tuple[Line, ...]
+    encoding: str
+    bom: bool
+
+    @property
+    def text(self) -> str:
+        return "".join(line.text + line.end for line in self.lines)
+
+    def to_bytes(self) -> bytes:
+        return (_BOM * self.bom + self.text).encode(self.encoding, "surrogateescape")
+
+    @property
+    def needs_repair(self) -> bool:
+        return self.bom or self.encoding != "utf-8" or any(line.quirk for line in self.lines)
+
+    def repaired(self) -> bytes:
+        """The same meaning, in a form that ONE reads as we do."""
+        return self.rewritten({at: line.plain for at, line in enumerate(self.lines) if line.quirk})
+
+    def rewritten(self, changes: Mapping[int, Sequence[str]]) -> bytes:
+        """As UTF-8, with each line in `changes` (from 0) replaced by any number of lines."""
+        usual_end = next((line.end for line in self.lines if line.end), "\n")
+        pieces = []
+        for at, line in enumerate(self.lines):
+            if at in changes:
+                pieces += [text + (line.end or usual_end) for text in changes[at]]
+            else:
+                pieces.append(line.text + line.end)
+        return "".join(pieces).encode("utf-8", "surrogateescape")
+
+
+def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFile:
+    """A key that is exactly one of `node_names` keeps the spaces at its ends."""
+    text, encoding = _decode(data, where)
+    if max(text.count("\n"), text.count("\r")) > LINE_LIMIT:
+        raise OpselError(
+            f"the file is over the limit of {LINE_LIMIT:,} lines",
+            where=where,
+            hint="Check that this is the file you meant.",
+        )
+    lines: list[Line] = []
+    section = None
+    for raw, end in re.findall(r"([^\r\n]*)(\r\n|\r|\n|\Z)", text.removeprefix(_BOM)):
+        if not raw and not end:
+            break
+        try:
+            line = _line(raw, end, section, node_names)
+        except OpselError as error:
+            raise error.at(f"{where}:{len(lines) + 1}") from None
+        section = section if line.header is None else line.header
+        lines.append(line)
+    return PartFile(tuple(lines), encoding, text.startswith(_BOM))
+
+
+def why_unwritable(name: str) -> str | None:
+    """What keeps a name from being a key that ONE reads back, if anything does."""
+    if name == DEFAULT_KEY:
+        return "the key _ stands for the default"
+    if name.startswith(("[", "#")):
+        return f"a key cannot start with {name[0]}"
+    if found := re.search(r"[=\r\n\0]|\\;", name):
+        return f"a key cannot hold {found[0]!r}"
+    return None
+
+
+def entry(key: str, value: str) -> str:
+    # ONE takes a bare ; too, but PartEditor cuts the key there.
+    return key.replace(";", "\\;") + "=" + value
+
+
+def with_value(line: Line, value: str) -> str:
+    """The entry with its key spelled as before."""
+    return f"{line.text.partition('=')[0]}={value}"
+
+
+def _decode(data: Data, where: str) -> tuple[str, str]:
+    encoding = detect_encoding(data)
+    if encoding is None:
+        raise _not_text(where)
+    check_size(len(data), where)
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if bytes(data[:2]) == codecs.BOM_UTF16_LE else "-be"
+    try:
+        text = str(data, encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+    except UnicodeDecodeError:
+        raise OpselError(
+            f"the file is cut or is not valid {encoding[:6].upper()}",
+            where=where,
+            hint="Save it again, as UTF-8.",
+        ) from None
+    if "\0" in text:
+        raise _not_text(where)
+    return text, encoding
+
+
+def _not_text(where: str) -> OpselError:
+    return OpselError(
+        "this is not a .part file: it is binary data, or text in a mix of encodings",
+        where=where,
+        hint="Check that this is the file you meant, and save it as UTF-8.",
+    )
+
+
+def _trimmed(text: str) -> str:
+    # DOS tools end a file with Ctrl-Z.
+    return without_invisibles(text).replace("\x1a", "").strip()
+
+
+def _line(text: str, end: str, section: str | None, node_names: Container[str]) -> Line:
+    if not text or text[0] in "#;":
+        return Line(text, end)
+    if section in (OPCODE, OPNAME) and (rule := _USUAL_RULE.fullmatch(text)):
+        return Line(text, end, None, rule[1], rule[2])
+    typed_key, equals, _ = text.partition("=")
+    if section == OPNAME and equals and text[0] != "[" and _unescaped(typed_key) in node_names:
+        return _entry(text, end, section, typed_key)
+    bare = _trimmed(text)
+    if not bare or bare[0] in "#;":
+        return Line(text, end, quirk=Quirk.SPACES, plain=(bare,))
+    if bare[0] == "[":
+        return _header(text, end, bare)
+    if section is None:
+        raise OpselError(
+            f"{quoted(bare)} stands before any section",
+            hint="A .part file starts with [partition]. Start a comment with #.",
+        )
+    if not equals or not _trimmed(typed_key):
+        raise OpselError(
+            f"{quoted(bare)} is not of the form KEY=VALUE",
+            hint="Write a rule as CONV_2D=npu. Start a comment with #.",
+        )
+    if section not in SECTIONS:
+        return Line(text, end, key=_unescaped(typed_key), value=text[len(typed_key) + 1 :])
+    return _entry(text, end, section, _trimmed(typed_key))
+
+
+def _header(text: str, end: str, bare: str) -> Line:
+    typed, bracket, rest = bare[1:].partition("]")
+    if not bracket:
+        raise OpselError(f"the section header {quoted(bare)} has no ]", hint="Add it.")
+    name = _SECTION_BY_LOWER.get(typed.strip().lower(), typed)
+    if text.startswith(f"[{name}]"):
+        return Line(text, end, header=name)
+    quirk = Quirk.SPACES if typed.strip() == name.strip() else Quirk.LETTER_CASE
+    return Line(text, end, header=name, quirk=quirk, plain=(f"[{name}]{rest}",))
+
+
+def _entry(text: str, end: str, section: str, key: str) -> Line:
+    value = text.partition("=")[2]
+    quirk, comments = Quirk.SPACES, []
+    if section == SETTINGS and key.lower() not in SETTING_KEYS:
+        return Line(text, end, key=key, value=value)
+    value = without_invisibles(value).replace("\x1a", "")
+    if comment := re.search(r"\s[#;]", value):
+        quirk, comments = Quirk.TRAILING_COMMENT, [value[comment.start() + 1 :]]
+        value = value[: comment.start()]
+    value = value.strip()
+    if section == SETTINGS:
+        typed, key = (key, value), key.lower()
+        value = value.lower() if key == "comply" else value
+        quirk = quirk if typed == (key, value) else Quirk.LETTER_CASE
+        if key == "backends":
+            value = ",".join(label.strip() for label in value.split(","))
+    plain = f"{key}={value}"
+    if plain == text:
+        return Line(text, end, None, _unescaped(key), value)
+    return Line(text, end, None, _unescaped(key), value, quirk, (*comments, plain))
+
+
+def _unescaped(key: str) -> str:
+    """ONE turns `\\;` into `;` until none is left."""
+    if "\\;" not in key:
+        return key
+    *before, last = key.split(";")
+    return ";".join([*(piece.rstrip("\\") for piece in before), last])

@@ -1,0 +1,81 @@
+"""`opsel partition show`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from opsel.common.terminal import Style, counted, json_report, printable
+from opsel.partition.graph import GraphTensor, ModelFormat
+from opsel.partition.plan import Partition, Plan
+
+_WIDEST_COLUMN = 40
+
+
+def partition_report(plan: Plan, output_format: str, style: Style) -> str:
+    if output_format == "json":
+        return json_report(_fields(plan))
+    lines = [line for one in plan.partitions for line in (*_block(one, plan, style), "")]
+    return "\n".join([*lines, printable(_summary(plan))])
+
+
+def _block(partition: Partition, plan: Plan, style: Style) -> list[str]:
+    facts = [counted(len(partition.nodes), "node")]
+    if len(plan.graph.assignable) > 1:
+        facts.append(f"method {plan.graph.subgraphs[partition.subgraph].name}")
+    if partition.waits_for:
+        facts.append(f"after {', '.join(map(str, partition.waits_for))}")
+    rows = [
+        *(("in", one.name, _tensor_type(one)) for one in partition.inputs),
+        *(("node", one.name, one.operator) for one in partition.nodes),
+        *(("out", one.name, _tensor_type(one)) for one in partition.outputs),
+    ]
+    width = min(max(len(name) for _, name, _ in rows), _WIDEST_COLUMN)
+    title = style.bold(f"Partition {partition.number}: {partition.backend}")
+    return [
+        f"{title} {style.dim('(' + '; '.join(facts) + ')')}",
+        *(
+            f"  {style.dim(role.ljust(4))}  {printable(name).ljust(width)}  {style.dim(detail)}"
+            for role, name, detail in rows
+        ),
+    ]
+
+
+def _tensor_type(tensor: GraphTensor) -> str:
+    return f"{tensor.dtype} [{', '.join(map(str, tensor.shape))}]"
+
+
+def _summary(plan: Plan) -> str:
+    nodes = Counter(one.backend for one in plan.partitions for _ in one.nodes)
+    shares = [f"{counted(nodes[name], 'node')} on {name}" for name in plan.rules.backends]
+    text = f"{counted(len(plan.partitions), 'partition')}: {', '.join(shares)}."
+    if plan.graph.format is not ModelFormat.PTE and len(plan.graph.subgraphs) > 1:
+        text += " Other subgraphs go with the nodes that call them."
+    return text
+
+
+def _fields(plan: Plan) -> dict[str, Any]:
+    return {
+        "model_format": plan.graph.format.value,
+        "backends": plan.rules.backends,
+        "default": plan.rules.default,
+        "comply": plan.rules.mode.value,
+        "partitions": [
+            {
+                "number": one.number,
+                "backend": one.backend,
+                "subgraph": plan.graph.subgraphs[one.subgraph].name,
+                "nodes": [node.name for node in one.nodes],
+                "operators": [node.operator for node in one.nodes],
+                "node_indices": one.node_indices,
+                "inputs": [tensor.name for tensor in one.inputs],
+                "outputs": [tensor.name for tensor in one.outputs],
+                "waits_for": one.waits_for,
+            }
+            for one in plan.partitions
+        ],
+        "problems": [
+            {"severity": one.severity, "kind": one.kind, "line": one.line, "message": one.message}
+            for one in plan.problems
+        ],
+    }

@@ -1,1 +1,0 @@
-"""Result records to text for people and JSON for programs. No I/O."""

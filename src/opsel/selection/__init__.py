@@ -1,0 +1,1 @@
+"""A selection of operators: how it is loaded, assigned to libraries and stored."""

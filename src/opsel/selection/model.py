@@ -1,0 +1,134 @@
+"""The canonical operator and dtype set, which remembers who selected what."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from types import MappingProxyType
+from typing import NamedTuple
+
+from opsel.executorch.dtypes import DType
+from opsel.executorch.keys import ANY_KEY, KernelKey
+
+
+class ScalarKind(str, Enum):
+    BOOL = "bool"
+    INT = "int"
+    FLOAT = "float"
+
+
+class CallFacts(NamedTuple):
+    """What a kernel key leaves out about its calls, and a dtype switch may depend on."""
+
+    scalars: frozenset[ScalarKind]
+    list_dtypes: frozenset[DType]
+    """Dtypes that only the later elements of a tensor list have."""
+    observed: bool
+    """False where the key came without its calls, so that a list may hold anything."""
+
+    def merge(self, other: CallFacts) -> CallFacts:
+        return CallFacts(
+            self.scalars | other.scalars,
+            self.list_dtypes | other.list_dtypes,
+            self.observed and other.observed,
+        )
+
+
+UNKNOWN_CALLS = CallFacts(frozenset(ScalarKind), frozenset(), observed=False)
+
+
+class Origin(NamedTuple):
+    """One selector's request for one operator."""
+
+    selector: str
+    dtypes: frozenset[DType] | None = None
+    """None is any dtype."""
+    method: str | None = None
+    calls: int = 0
+    typed: str | None = None
+    """The name as it was typed, where it resolved to another."""
+
+
+class OperatorUse(NamedTuple):
+    any_dtype: bool
+    keys: Mapping[KernelKey, CallFacts]
+    """Kept beside `any_dtype`: a specialised library must still serve each of them."""
+    origins: frozenset[Origin]
+
+    @classmethod
+    def requested(
+        cls, keys: Iterable[KernelKey] | None, selector: str, typed: str | None = None
+    ) -> OperatorUse:
+        """A use that no model stands behind. No keys means any dtype."""
+        facts = dict.fromkeys(keys or (), UNKNOWN_CALLS)
+        use = cls(not facts, facts, frozenset())
+        return use._replace(origins=frozenset({Origin(selector, use.dtypes, typed=typed)}))
+
+    @classmethod
+    def union(cls, uses: Iterable[OperatorUse]) -> OperatorUse:
+        any_dtype = False
+        keys: dict[KernelKey, CallFacts] = {}
+        origins: set[Origin] = set()
+        for use in uses:
+            any_dtype |= use.any_dtype
+            origins |= use.origins
+            for key, facts in use.keys.items():
+                keys[key] = keys[key].merge(facts) if key in keys else facts
+        return cls(any_dtype, MappingProxyType(keys), frozenset(origins))
+
+    @property
+    def dtypes(self) -> frozenset[DType] | None:
+        """As selected, before any widening. None is any dtype."""
+        if self.any_dtype:
+            return None
+        return frozenset().union(*(key.dtypes | on.list_dtypes for key, on in self.keys.items()))
+
+    @property
+    def kernel_keys(self) -> list[str]:
+        return [ANY_KEY] if self.any_dtype else sorted(map(str, self.keys))
+
+    @property
+    def selected_by(self) -> list[str]:
+        return sorted({origin.selector for origin in self.origins})
+
+
+class Selection(NamedTuple):
+    operators: Mapping[str, OperatorUse] = MappingProxyType({})
+    backends: Mapping[str, frozenset[str]] = MappingProxyType({})
+    """Each delegate's id, with the selectors that need it."""
+    every_operator: OperatorUse | None = None
+    """What `Y` asks of all operators, named or not."""
+
+    @property
+    def include_all_operators(self) -> bool:
+        return self.every_operator is not None
+
+    @classmethod
+    def of(cls, uses: Iterable[tuple[str, OperatorUse]]) -> Selection:
+        """A name may come several times; its uses add up."""
+        by_name: dict[str, list[OperatorUse]] = defaultdict(list)
+        for name, use in uses:
+            by_name[name].append(use)
+        merged = {name: OperatorUse.union(by_name[name]) for name in sorted(by_name)}
+        return cls(MappingProxyType(merged))
+
+    @classmethod
+    def union(cls, selections: Iterable[Selection]) -> Selection:
+        uses: list[tuple[str, OperatorUse]] = []
+        wildcards: list[OperatorUse] = []
+        backends: dict[str, set[str]] = defaultdict(set)
+        for selection in selections:
+            uses.extend(selection.operators.items())
+            if selection.every_operator is not None:
+                wildcards.append(selection.every_operator)
+            for backend, selectors in selection.backends.items():
+                backends[backend] |= selectors
+        every = OperatorUse.union(wildcards) if wildcards else None
+        if every is not None:
+            uses.extend([(name, every) for name in {name for name, _ in uses}])
+        return cls(
+            cls.of(uses).operators,
+            MappingProxyType({name: frozenset(backends[name]) for name in sorted(backends)}),
+            every,
+        )

@@ -1,0 +1,167 @@
+"""Takes each argument to the loader of its kind, and unions what they return."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+from opsel.common import limits
+from opsel.common.files import no_such_file, read_file, read_stream
+from opsel.common.identify import known_mistake
+from opsel.common.text import decode, without_invisibles
+from opsel.errors import OpselError
+from opsel.selection.model import Selection
+from opsel.selection.selectors.content import load_content, load_document, load_log
+from opsel.selection.selectors.context import Context
+from opsel.selection.selectors.detect import Kind, detect, unquoted
+
+Argument = str | os.PathLike[str]
+_LABEL_LENGTH = 60
+
+
+def load_arguments(arguments: Iterable[Argument], base_dir: str, context: Context) -> Selection:
+    """A string is detected. A path object is a path, even one named `Y`."""
+    walk = _Walk(context)
+    for argument in arguments:
+        if isinstance(argument, str):
+            walk.argument(argument, base_dir, "")
+        else:
+            path = os.fspath(argument)
+            walk.path(os.path.join(base_dir, path), path)
+    return Selection.union(walk.selections)
+
+
+class _Walk:
+    def __init__(self, context: Context) -> None:
+        self.selections: list[Selection] = []
+        self._context = context
+        self._done: set[tuple[Kind, str]] = set()
+        self._open_lists: list[str] = []
+        self._count = 0
+
+    def argument(self, text: str, folder: str, shown_folder: str) -> None:
+        """`shown_folder` is `folder` as the user would write it."""
+        self._count += 1
+        if self._count > limits.SELECTORS:
+            raise OpselError(f"there are over the limit of {limits.SELECTORS:,} selectors")
+        text = _as_meant(text, folder)
+        path = os.path.join(folder, text)
+        is_folder = os.path.isdir(path)
+        kind = detect(text, is_file=os.path.lexists(path) and not is_folder, is_folder=is_folder)
+        if kind in (Kind.FILE, Kind.FOLDER):
+            self.path(path, os.path.join(shown_folder, text))
+        elif kind is Kind.ARGUMENT_FILE:
+            name = _as_meant(text[1:], folder)
+            self._argument_file(os.path.join(folder, name), os.path.join(shown_folder, name))
+        elif self._first_time(kind, text):
+            self.selections.append(self._inline(kind, text, path, shown_folder))
+
+    def path(self, path: str, shown: str) -> None:
+        if os.path.isdir(path):
+            from opsel.selection.selectors.folder import find_selectors
+
+            if self._first_time(Kind.FOLDER, os.path.abspath(path)):
+                for name in find_selectors(path, shown, self._context):
+                    self.path(os.path.join(path, name), os.path.join(shown, name))
+        elif self._first_time(Kind.FILE, f"{os.path.abspath(path)}\0{shown}"):
+            self._context.files[os.path.abspath(path)] = None
+            if self._context.progress:
+                self._context.progress(len(self._context.files), shown)
+            self.selections.append(load_content(read_file(path, shown), shown, self._context))
+
+    def _first_time(self, kind: Kind, identity: str) -> bool:
+        first = (kind, identity) not in self._done
+        self._done.add((kind, identity))
+        return first
+
+    def _inline(self, kind: Kind, text: str, path: str, shown_folder: str) -> Selection:
+        from opsel.selection.selectors.names import load_names
+
+        context, label = self._context, _label(text)
+        if kind is Kind.NOTHING:
+            return Selection()
+        if kind is Kind.EVERYTHING:
+            return Selection(every_operator=context.use(label))
+        if kind is Kind.STDIN:
+            if sys.stdin is None:
+                raise OpselError("stdin is closed", hint="Pipe a selector in, or pass a file.")
+            return load_content(read_stream(sys.stdin.buffer, "stdin"), "stdin", context)
+        if log := load_log(text, label, context):
+            return log
+        if kind is Kind.JSON:
+            return _load_json(text, path, context)
+        if kind is Kind.MISSING_PATH:
+            error = no_such_file(path, os.path.join(shown_folder, text[:4096]))
+            if re.search("[,;]", text):
+                error.hint = "Pass each file as an argument of its own."
+            raise error
+        return load_names(text, label, context, in_file=False)
+
+    def _argument_file(self, path: str, shown: str) -> None:
+        data = read_file(path, shown)
+        real = os.path.realpath(path)
+        if real in self._open_lists:
+            raise OpselError("the @ file includes itself", where=shown, hint="Break the cycle.")
+        if len(self._open_lists) >= limits.ARGUMENT_FILE_DEPTH:
+            limit = limits.ARGUMENT_FILE_DEPTH
+            raise OpselError(f"@ files nest over the limit of {limit} levels", where=shown)
+        folder = os.path.dirname(path)
+        if not self._first_time(Kind.ARGUMENT_FILE, f"{real}\0{os.path.realpath(folder)}"):
+            return
+        if mistake := known_mistake(data, shown):
+            raise mistake
+        self._context.files[os.path.abspath(path)] = None
+        self._open_lists.append(real)
+        for number, line in enumerate(decode(data, shown).split("\n"), 1):
+            try:
+                if text := _without_comment(line.strip(), folder):
+                    self.argument(text, folder, os.path.dirname(shown))
+            except OpselError as error:
+                error.where = f"{shown}:{number}" + (f": {error.where}" if error.where else "")
+                raise
+        self._open_lists.pop()
+
+
+def _as_meant(text: str, folder: str) -> str:
+    """An existing path as it is; anything else without what a shell or Windows left in it."""
+    if os.path.lexists(os.path.join(folder, text)):
+        return text
+    text = unquoted(without_invisibles(text))
+    if "\0" in text:
+        raise OpselError("a selector holds a NUL character")
+    # A name read from a file is text, which the C locale cannot turn into a path's bytes.
+    native = os.fsdecode(text.encode("utf-8", "surrogateescape"))
+    for path in (text, native, os.path.expanduser(native), native.replace("\\", "/")):
+        if os.path.lexists(os.path.join(folder, path)):
+            return path
+    return text
+
+
+def _without_comment(line: str, folder: str) -> str:
+    if line.startswith("#"):
+        return ""
+    if "#" not in line or os.path.lexists(os.path.join(folder, unquoted(line))):
+        return line
+    return re.split(r"\s#", line, maxsplit=1)[0].rstrip()
+
+
+def _label(text: str) -> str:
+    text = " ".join(text[: 4 * _LABEL_LENGTH].split())
+    return text if len(text) <= _LABEL_LENGTH else text[: _LABEL_LENGTH - 3] + "..."
+
+
+def _load_json(text: str, path: str, context: Context) -> Selection:
+    from opsel.common.structured import parse_json
+
+    # ExecuTorch's own build scripts escape the quotes once more than a shell undoes.
+    if re.match(r'[\[{]\s*\\+"', text):
+        text = re.sub(r'\\+"', '"', text)
+    try:
+        document = parse_json(text, _label(text))
+    except OpselError as error:
+        if os.path.lexists(path):
+            error.hint = f"To read the file of that name, write ./{text}."
+        raise
+    return load_document(document, _label(text), context)

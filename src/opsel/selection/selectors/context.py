@@ -1,0 +1,61 @@
+"""What the loaders of one run share: its options, and what they report back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from opsel.errors import Note
+from opsel.executorch.catalog import Catalog
+from opsel.executorch.dtypes import DType
+from opsel.executorch.keys import KernelKey
+from opsel.executorch.program import Program
+from opsel.selection.model import OperatorUse
+
+if TYPE_CHECKING:
+    from opsel.executorch.resolve import Resolver
+
+
+class Context:
+    def __init__(
+        self,
+        catalog: Catalog,
+        *,
+        allow_unknown: bool = False,
+        dtypes: Iterable[DType] = (),
+        as_built: bool = False,
+        keep_programs: bool = False,
+        skip_folder: str | None = None,
+        progress: Callable[[int, str], None] | None = None,
+    ) -> None:
+        self.catalog = catalog
+        self.allow_unknown = allow_unknown
+        self.as_built = as_built
+        """Read a `selected_operators.yaml` as codegen did, not as it was meant."""
+        self.keep_programs = keep_programs
+        self.skip_folder = skip_folder
+        self.progress = progress
+        self._allow_list = [KernelKey.for_dtype(dtype) for dtype in dtypes]
+        self.pruned_prims = False
+        """A selector was written for a build that has only the selected prims."""
+        self.knows_backends = False
+        """A selector is of a kind that records delegates."""
+        self.declared: set[str] = set()
+        """Operators of the kernel-library YAMLs among the selectors."""
+        self.notes: list[Note] = []
+        self.files: dict[str, None] = {}
+        self.folders: dict[str, None] = {}
+        self.programs: list[tuple[str, Program]] = []
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        from opsel.executorch.resolve import Resolver
+
+        return Resolver(self.catalog, self.notes)
+
+    def use(
+        self, selector: str, keys: Iterable[KernelKey] = (), typed: str | None = None
+    ) -> OperatorUse:
+        """Without keys of its own, a request gets the allow-list, or else any dtype."""
+        return OperatorUse.requested(list(keys) or self._allow_list, selector, typed)

@@ -1,0 +1,44 @@
+"""A `selected_operators.yaml` as a selector."""
+
+from __future__ import annotations
+
+from types import MappingProxyType
+
+from opsel.errors import OpselError
+from opsel.executorch.names import OperatorName
+from opsel.selection.model import OperatorUse, Origin, Selection
+from opsel.selection.selectors.context import Context
+from opsel.selection.yaml_reader import StoredSelection
+
+
+def load_stored(stored: StoredSelection, selector: str, context: Context) -> Selection:
+    def credited(use: OperatorUse) -> OperatorUse:
+        return use._replace(origins=frozenset({Origin(selector, use.dtypes)}))
+
+    context.pruned_prims |= stored.pruned_prims
+    context.knows_backends |= stored.by_opsel
+    uses = [
+        (name, credited(use))
+        for written, use in stored.operators.items()
+        for name in _names(written, stored, context)
+    ]
+    every = stored.every_operator
+    backends = dict.fromkeys(stored.backends, frozenset({selector}))
+    rest = Selection(backends=MappingProxyType(backends), every_operator=every and credited(every))
+    return Selection.union([Selection.of(uses), rest])
+
+
+def _names(written: str, stored: StoredSelection, context: Context) -> list[str]:
+    if context.as_built:
+        return [] if written in stored.unregistered else [written]
+    if stored.by_opsel:
+        return [written]
+    # Another tool wrote down what was typed, `aten::add` included, which registers nothing.
+    try:
+        names = context.resolver.resolve(written, allow_unknown=True)
+        if written in stored.all_overloads:
+            bare = OperatorName.split(written).bare
+            names = names + [one for one in context.resolver.resolve(bare, True) if one != bare]
+    except OpselError:
+        return [written]
+    return names

@@ -1,0 +1,1 @@
+"""The selective build: the dtype table, source pruning, the registry and the build files."""

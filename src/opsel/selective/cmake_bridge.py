@@ -1,0 +1,201 @@
+"""What the CMake package asks of opsel. Not public: both sides ship together.
+
+A request is a JSON file, because no quoting carries every argument through CMake and a shell. Each
+keyword of the CMake function is a key, with the list of its arguments as they were written.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
+
+from opsel import __version__
+from opsel.common.files import read_file
+from opsel.errors import Note, OpselError, quoted
+from opsel.selection import stored
+from opsel.selection.loading import Loaded, StrPath, load
+from opsel.selective import cmake_files as cmake
+from opsel.selective.building import generate, write, write_texts
+
+
+class Request:
+    def __init__(self, path: str) -> None:
+        text = os.fsdecode(bytes(read_file(path)))
+        try:
+            self._values: dict[str, list[str]] = defaultdict(list, json.loads(text, strict=False))
+        except (ValueError, TypeError):
+            raise OpselError("this is not a request of the CMake package", where=path) from None
+        if self.one("version") != __version__:
+            raise OpselError(
+                f"the CMake package is version {self.one('version')} and opsel is {__version__}",
+                hint="Delete opsel_DIR and OPSEL_EXECUTABLE from the CMake cache.",
+            )
+        self.path = path
+        self.base_dir = self.one("source_dir")
+
+    def one(self, key: str) -> str:
+        return next(reversed(self._values[key]), "")
+
+    def raw(self, key: str) -> list[str]:
+        return self._values[key]
+
+    def items(self, key: str) -> list[str]:
+        """With each CMake list taken apart, unless it is the name of a file."""
+        return [
+            item
+            for value in self._values[key]
+            for item in ([value] if self._exists(value) else split_cmake_list(value))
+            if item
+        ]
+
+    def _exists(self, value: str) -> bool:
+        return os.path.lexists(os.path.join(self.base_dir, value.removeprefix("@")))
+
+
+def split_cmake_list(text: str) -> Iterator[str]:
+    """Splits at each `;` that is not escaped and not inside JSON."""
+    depth = start = 0
+    for token in re.finditer(r'\\.|"(?:[^"\\]|\\.)*"|[][{};]', text, re.DOTALL):
+        in_json = text[start : token.end()].lstrip(" \t\n'")[:1] in ("{", "[")
+        depth += in_json * ((token[0] in ("{", "[")) - (token[0] in ("}", "]")))
+        if token[0] == ";" and depth <= 0:
+            yield text[start : token.start()].replace("\\;", ";")
+            depth, start = 0, token.end()
+    yield text[start:].replace("\\;", ";")
+
+
+def select(request: Request, plan_only: bool) -> list[Note]:
+    """Writes the build files, and a CMake file that lists what was read and written.
+
+    `plan_only` writes just that list, for a selection that waits on files of the build.
+    """
+    folder = request.one("output_dir")
+    selectors = [] if plan_only else _selectors(request)
+    loaded = _load(request, selectors)
+    slots = request.one("EXTRA_SLOTS") or "0"
+    if not re.fullmatch("[0-9]{1,6}", slots):
+        raise OpselError(f"EXTRA_SLOTS is {quoted(slots)}", hint="Give a whole number.")
+    build = generate(
+        loaded,
+        partition=request.one("PARTITION") or None,
+        kernel_sources=request.items("KERNEL_SOURCES"),
+        linked_whole=request.items("LINKED_WHOLE"),
+        extra_slots=int(slots),
+        prune_prims=bool(request.raw("PRUNE_PRIMS")),
+    )
+    # generate_bindings_for_kernels finds a YAML by a target's name, which cannot hold a slash.
+    copies = {
+        f"{folder}_{name}/{stored.FILE_NAME}": build.files[f"{name}/{stored.FILE_NAME}"]
+        for name in build.libraries
+    }
+    outputs = [*(f"{folder}/{name}" for name in build.files), *copies]
+    if not plan_only:
+        write(build, folder)
+        write_texts(copies)
+    folders = [_watchable(path, request) for path in _outside_build(loaded.folders, request)]
+    _answer(
+        request,
+        {"outputs": outputs, "folders": folders, "libraries": build.libraries},
+        # A plan has not read the models, and must not replace the record of a run that has.
+        None if plan_only else outputs[0],
+        build.inputs,
+    )
+    if plan_only:
+        return []
+    empty = [Note("every selector is empty, so no operator is selected", True)] * (not selectors)
+    return [*loaded.notes, *build.notes, *empty]
+
+
+def prune(request: Request) -> list[Note]:
+    """Writes the dtype header for pruned targets, and a CMake file of the sources to drop."""
+    from opsel.selective import kernel_sources
+    from opsel.selective.sources import sources_under
+
+    selected = Request(request.one("select_request"))
+    loaded = _load(selected, [PurePath(selected.one("output_dir"), stored.FILE_NAME)])
+    more = (os.path.join(selected.base_dir, path) for path in selected.items("KERNEL_SOURCES"))
+    sources = request.raw("sources")
+    # Those of KERNEL_SOURCES that are in no target are read, and may call into one.
+    others = {source for path in more for source in sources_under(path)}
+    others -= set(map(os.path.normpath, sources))
+    pruned = kernel_sources.prune(
+        loaded,
+        sources,
+        always_kept=[*request.raw("kept"), *sorted(others)],
+        include_dirs=request.raw("include_dirs"),
+        top_folders=request.raw("top_folders"),
+        yaml_paths=request.raw("yaml_paths"),
+    )
+    write_texts({request.one("header"): pruned.header})
+    _answer(request, {"dropped": pruned.dropped}, request.one("header"), pruned.inputs)
+    return []
+
+
+def _load(request: Request, selectors: Iterable[StrPath]) -> Loaded:
+    return load(
+        *selectors,
+        kernels=request.items("KERNELS"),
+        executorch_root=request.one("EXECUTORCH_ROOT"),
+        dtypes=request.items("DTYPES"),
+        allow_unknown=bool(request.raw("ALLOW_UNKNOWN")),
+        base_dir=request.base_dir,
+        skip_folder=request.one("output_dir"),
+    )
+
+
+def _selectors(request: Request) -> list[StrPath]:
+    typed = [*request.items("SELECT"), *request.items("ROOT_OPS")]
+    files = [*request.items("OPS_FROM_MODEL"), *request.items("OPS_SCHEMA_YAML")]
+    return [_located(selector, request) for selector in (*typed, *files)]
+
+
+def _located(selector: str, request: Request) -> str:
+    """A relative path is the caller's, unless the build makes it or it was typed in a shell."""
+    at = "@" * selector.startswith("@")
+    path = selector.removeprefix(at)
+    built = os.path.normpath(os.path.join(request.one("binary_dir"), path))
+    if built in map(os.path.normpath, request.raw("built")):
+        return at + built
+    if request.one("shell_dir") and not os.path.exists(os.path.join(request.base_dir, path)):
+        typed = os.path.join(request.one("shell_dir"), path)
+        return at + typed if "." in path and os.path.exists(typed) else selector
+    return selector
+
+
+def _answer(
+    request: Request, lists: Mapping[str, Iterable[str]], target: str | None, inputs: Iterable[str]
+) -> None:
+    """Writes `lists` for CMake, and a depfile that makes `target` depend on `inputs`."""
+    inputs = [_watchable(path, request) for path in sorted(set(inputs))]
+    variables = {
+        f"answer_{name}": cmake.cmake_paths(values)
+        for name, values in {**lists, "inputs": inputs}.items()
+    }
+    texts = {f"{request.path}.cmake": cmake.cmake_variables(variables)}
+    if target:
+        texts[f"{request.path}.d"] = cmake.depfile(target, inputs)
+    write_texts(texts)
+
+
+def _outside_build(folders: Iterable[str], request: Request) -> list[str]:
+    """A folder's time changes when a model is added. Those of the build change all the time."""
+    top = PurePath(request.one("top_binary_dir"))
+    return [folder for folder in folders if not PurePath(folder).is_relative_to(top)]
+
+
+def _watchable(path: str, request: Request) -> str:
+    """Ninja cannot name a file with `|` in it, nor a CMake list one with a lone bracket."""
+    if not re.search(r"[][|;\n]", path):
+        return path
+    link = f"{request.path}.{zlib.crc32(os.fsencode(path)):08x}"
+    try:
+        if not os.path.lexists(link):
+            os.symlink(path, link)
+    except OSError:
+        return path
+    return link
