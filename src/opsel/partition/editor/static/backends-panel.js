@@ -38,7 +38,9 @@ function row([backend, count], at) {
     onchange: () =>
       name.value.trim() !== backend &&
       change("renameBackend", { backend, name: name.value.trim() }),
-    onkeydown: (event) => event.key === "Escape" && (name.value = backend),
+    onkeydown: (event) => {
+      if (event.key === "Escape") name.value = backend;
+    },
   });
   const radio = element("input", {
     type: "radio",

@@ -10,7 +10,7 @@ const ZOOM_STEP = 1.4;
 const canvas = byId("graph");
 const layouts = [];
 const dark = matchMedia("(prefers-color-scheme: dark)");
-let frame = 0;
+let framePending = false;
 let paintedBackground = "";
 
 export const view = { layout: null, camera: new Camera(), marquee: null };
@@ -33,8 +33,10 @@ export function startGraphView() {
 }
 
 export function redraw() {
-  frame ||= requestAnimationFrame(() => {
-    frame = 0;
+  if (framePending) return;
+  framePending = true;
+  requestAnimationFrame(() => {
+    framePending = false;
     const background = JSON.stringify([state.shown, view.camera, devicePixelRatio, dark.matches]);
     if (background !== paintedBackground) paintBackground(byId("edges"), view);
     paintedBackground = background;

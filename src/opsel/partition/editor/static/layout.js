@@ -16,7 +16,8 @@ export function layOut(subgraph, aspect) {
   const boxes = rankedBoxes(subgraph);
   const rows = [];
   const place = (slot, rank) => {
-    (rows[rank] ??= []).push(Object.assign(slot, { above: [], below: [] }));
+    rows[rank] ??= [];
+    rows[rank].push(Object.assign(slot, { above: [], below: [] }));
     return slot;
   };
   for (const box of boxes) place(Object.assign(box, "index" in box ? NODE : TERMINAL), box.rank);

@@ -25,7 +25,8 @@ export function paintEdges(pen, layout, { area, scale, readable }, { colour, sel
 }
 
 function mayShow(edge, area) {
-  const { left, right, top, bottom } = (edge.area ??= areaAround(edge.slots));
+  edge.area ??= areaAround(edge.slots);
+  const { left, right, top, bottom } = edge.area;
   const wraps = edge.source.column !== edge.reader.column;
   return (
     right >= area.left &&

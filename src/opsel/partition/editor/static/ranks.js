@@ -2,7 +2,7 @@
 
 /** A box is a node, with the node's index, or after those an input or an output. */
 export function rankedBoxes({ nodes, tensors, inputs, outputs }) {
-  const boxes = nodes.map((node, index) => ({ index, readers: [], rank: 0 }));
+  const boxes = nodes.map((_node, index) => ({ index, readers: [], rank: 0 }));
   const terminal = (tensor) => {
     boxes.push({ label: tensors[tensor].name, readers: [], rank: 0 });
     return boxes.at(-1);

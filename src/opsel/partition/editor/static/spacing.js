@@ -42,6 +42,7 @@ function separate(row) {
   }
   let next = 0;
   for (const { count, sum } of blocks) {
-    for (const slot of row.slice(next, (next += count))) slot.x = sum / count + slot.offset;
+    for (const slot of row.slice(next, next + count)) slot.x = sum / count + slot.offset;
+    next += count;
   }
 }
