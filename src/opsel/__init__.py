@@ -22,15 +22,15 @@ if TYPE_CHECKING:
     from opsel.opsets.model import OperatorSet
     from opsel.partition.loading import plan_partitions
     from opsel.partition.plan import Plan
-    from opsel.queries.check.api import check, diff, why
+    from opsel.queries.check.api import check
     from opsel.queries.check.gaps import Check
-    from opsel.queries.diff import Diff
-    from opsel.queries.inspection import Inspection
-    from opsel.queries.inspection_api import inspect
-    from opsel.queries.why import Why
+    from opsel.queries.diff import Diff, diff
+    from opsel.queries.inspection import Inspection, inspect
+    from opsel.queries.why import Why, why
     from opsel.selection.loading import Loaded, load
     from opsel.selection.model import Selection
-    from opsel.selective.building import Build, generate, write
+    from opsel.selective.building import Build, generate
+    from opsel.selective.writing import write
 
 __version__ = "0.1.0"
 
@@ -69,15 +69,15 @@ __all__ = [
 _HOMES = {
     "queries.check.gaps": ("Check",),
     "opsets.coverage.results": ("Coverage", "Fit", "Verdict"),
-    "queries.diff": ("Diff",),
-    "queries.inspection": ("Inspection",),
-    "queries.why": ("Why",),
-    "selective.building": ("Build", "generate", "write"),
-    "queries.inspection_api": ("inspect",),
+    "queries.diff": ("Diff", "diff"),
+    "queries.inspection": ("Inspection", "inspect"),
+    "queries.why": ("Why", "why"),
+    "selective.building": ("Build", "generate"),
+    "selective.writing": ("write",),
     "selection.loading": ("Loaded", "load"),
     "opsets.api": ("coverage", "find_operator", "missing_from", "operator_set", "operator_sets"),
     "partition.loading": ("plan_partitions",),
-    "queries.check.api": ("check", "diff", "why"),
+    "queries.check.api": ("check",),
     "errors": ("MissingKernelsError", "Note", "OpselError"),
     "executorch.dtypes": ("DType",),
     "opsets.model": ("OperatorSet",),

@@ -10,18 +10,15 @@ from opsel.cli import console
 from opsel.cli.options import (
     ANY_PATH,
     Command,
-    load_selectors,
-    selection_options,
+    flags_for,
     selectors_argument,
 )
+from opsel.common.files import StrPath
 from opsel.common.terminal import counted
-from opsel.errors import Note
 from opsel.queries.inspection_report import summary
 from opsel.selection import stored
-from opsel.selection.loading import Loaded, StrPath
-from opsel.selective.building import generate, write, write_texts
-
-_BUILD_OPTIONS = ("partition", "kernel_sources", "linked_whole", "extra_slots", "prune_prims")
+from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
+from opsel.selective.writing import write, write_texts
 
 
 def _like_gen_oplist(
@@ -33,36 +30,7 @@ def _like_gen_oplist(
 @click.command("generate")
 @selectors_argument(required=False)
 @click.option("-o", "--output-dir", metavar="DIR", type=ANY_PATH, help="Where to write.")
-@selection_options
-@click.option(
-    "--partition", metavar="FILE", type=ANY_PATH, help="A .part file: which library takes what."
-)
-@click.option(
-    "--kernel-sources",
-    metavar="PATH",
-    multiple=True,
-    type=ANY_PATH,
-    help="Read dtype switches from this C++ file or folder too.",
-)
-@click.option(
-    "--linked-whole",
-    metavar="NAME|YAML",
-    multiple=True,
-    type=ANY_PATH,
-    help="A library that registers all its kernels, and so needs registry slots for all.",
-)
-@click.option(
-    "--extra-slots",
-    metavar="N",
-    type=click.IntRange(0, 1_000_000),
-    default=0,
-    help="Registry slots for kernels that you register yourself.",
-)
-@click.option(
-    "--prune-prims",
-    is_flag=True,
-    help="The runtime is built with selected_prim_ops.h: count only the selected prims.",
-)
+@flags_for(LOAD_OPTIONS | BUILD_OPTIONS)
 @click.option("-q", "--quiet", is_flag=True, help="Leave out the closing summary.")
 @click.option(
     "--output_path",
@@ -98,14 +66,16 @@ def command(output_dir: str | None, output_path: str | None, quiet: bool, **opti
     if not selectors and output_dir:
         raise click.UsageError("no selector is given; to select nothing, pass N")
     target = output_dir or output_path or ""
-    build_options = {name: options.pop(name) for name in _BUILD_OPTIONS}
-    loaded = load_selectors(selectors, skip_folder=target, **options)
-    build = generate(loaded, **build_options)
+    request = Options(tuple(selectors), options)
+    with console.Progress() as progress:
+        loaded = request.load(skip_folder=target, progress=progress)
+    console.notes(loaded.notes)
+    build = request.generate(loaded)
     if output_dir or os.path.isdir(target):
         changed = write(build, target)
     else:
         changed = write_texts({target: build.files[stored.FILE_NAME]})
-    console.notes([*build.notes, *_nothing_selected(loaded, selectors)])
+    console.notes(build.notes)
     if not quiet:
         written = f"{counted(len(changed), 'file')} written" if changed else "up to date"
         console.status_line(f"{summary(loaded.selection)}; {target}: {written}")
@@ -118,21 +88,6 @@ def _all_selectors(options: dict[str, Any]) -> list[StrPath]:
         *options.pop("selectors"),
         *options.pop("root_ops"),
         *options.pop("ops_dict"),
-        *map(_as_path, files),
+        *map(file_selector, files),
         *["Y"] * options.pop("include_all_operators"),
     ]
-
-
-def _as_path(text: str) -> StrPath:
-    """ExecuTorch's CMake puts quotes round the value, and passes an unset one as empty."""
-    from pathlib import PurePath
-
-    path = text.strip('"')
-    return PurePath(path) if path else ""
-
-
-def _nothing_selected(loaded: Loaded, selectors: list[StrPath]) -> list[Note]:
-    """An unset CMake or shell variable looks like this."""
-    if loaded.files or any(os.fspath(one).strip() for one in selectors):
-        return []
-    return [Note("every selector is empty, so no operator is selected", warning=True)]

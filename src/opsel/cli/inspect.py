@@ -11,7 +11,7 @@ from opsel.cli.options import format_option, load_selectors, selection_options, 
 from opsel.common.files import read_file
 from opsel.common.identify import is_tflite_or_circle
 from opsel.errors import Note
-from opsel.queries.inspection_api import inspect
+from opsel.queries.inspection import inspect
 from opsel.queries.inspection_report import inspection_json, inspection_table
 from opsel.selection.yaml_writer import selection_yaml
 

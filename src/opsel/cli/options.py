@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import click
 
 from opsel.cli import console
-from opsel.selection.loading import Loaded, StrPath, load
+from opsel.common.files import StrPath
+from opsel.selection.loading import Loaded, load
+from opsel.selection.options import MOST_OF_A_COUNT, Option, Shape, declared_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 # A path type gives the shell's file completion; opsel itself decides what the text is.
 ANY_PATH = click.Path(readable=False)
+_SETTINGS: dict[Shape, dict[str, Any]] = {
+    Shape.VALUE: {"type": ANY_PATH},
+    Shape.LIST: {"type": ANY_PATH, "multiple": True},
+    Shape.FLAG: {"is_flag": True},
+    Shape.COUNT: {"type": click.IntRange(0, MOST_OF_A_COUNT), "default": 0},
+}
 
 
 def selectors_argument(required: bool = True) -> Callable[[Command], Command]:
@@ -33,36 +41,26 @@ def format_option(*others: str) -> Callable[[Command], Command]:
     )
 
 
+def flags_for(options: Mapping[str, Option]) -> Callable[[Command], Command]:
+    """Give a command one flag for each of the declared options."""
+
+    def add_flags(command: Command) -> Command:
+        for name, option in reversed(list(options.items())):
+            flag = "--" + name.replace("_", "-")
+            settings: dict[str, Any] = {
+                "help": option.help,
+                "metavar": option.metavar,
+                **_SETTINGS[option.shape],
+            }
+            command = click.option(flag, **settings)(command)
+        return command
+
+    return add_flags
+
+
 def selection_options(command: Command) -> Command:
-    """The options that `load_selectors` takes as keywords."""
-    options = (
-        click.option(
-            "--kernels",
-            metavar="NAME|YAML",
-            multiple=True,
-            type=ANY_PATH,
-            help="A kernel library to draw on: portable, optimized, quantized, cortex_m, a YAML "
-            "file, or NAME=YAML. Repeat it, strongest first.",
-        ),
-        click.option(
-            "--executorch-root",
-            metavar="DIR",
-            type=ANY_PATH,
-            help="Read the built-in libraries from this ExecuTorch tree.",
-        ),
-        click.option(
-            "--dtypes",
-            metavar="LIST",
-            multiple=True,
-            help="Limit operators that are selected by name to these dtypes, such as Float,Long.",
-        ),
-        click.option(
-            "--allow-unknown", is_flag=True, help="Accept aten:: names that PyTorch does not have."
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    """Add the options that `load_selectors` takes as keywords."""
+    return flags_for(declared_options(load))(command)
 
 
 def load_selectors(selectors: Iterable[StrPath], **options: Any) -> Loaded:

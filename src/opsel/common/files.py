@@ -1,22 +1,65 @@
-"""The one place that opens an input file."""
+"""The one place that opens an input file, and the record of which files were read."""
 
 from __future__ import annotations
 
 import mmap
 import os
 import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import BinaryIO
 
 from opsel.common import limits
 from opsel.errors import OpselError
 
 Data = bytes | mmap.mmap | memoryview
+StrPath = str | os.PathLike[str]
 
 _MAP_FROM = 64 * 1024
 
 
-def read_file(path: str | os.PathLike[str], where: str | None = None) -> Data:
-    """A file's bytes. A large one is mapped, so only the parts that are used get read."""
+class Record:
+    """The absolute paths of the files and folders that a result depends on."""
+
+    def __init__(self) -> None:
+        self.files: set[str] = set()
+        self.folders: set[str] = set()
+
+
+_open_records: ContextVar[tuple[Record, ...]] = ContextVar("open_records", default=())
+
+
+@contextmanager
+def recording() -> Iterator[Record]:
+    """Record what the block reads, so that a build can run again when any of it changes."""
+    record = Record()
+    token = _open_records.set((*_open_records.get(), record))
+    try:
+        yield record
+    finally:
+        _open_records.reset(token)
+
+
+def record_folder(path: StrPath) -> None:
+    """Record that a result depends on which files this folder holds."""
+    for record in _open_records.get():
+        record.folders.add(os.path.abspath(path))
+
+
+def read_file(path: StrPath, where: str | None = None) -> Data:
+    """Return a file's bytes, and record the file as an input. `where` is its name in errors."""
+    data = peek_file(path, where)
+    for record in _open_records.get():
+        record.files.add(os.path.abspath(path))
+    return data
+
+
+def peek_file(path: StrPath, where: str | None = None) -> Data:
+    """Return a file's bytes without recording it, to see whether it is an input at all.
+
+    A large file is mapped, so only the parts that are used get read.
+    """
     where = where or os.fspath(path)
     try:
         with open(path, "rb") as file:
@@ -32,6 +75,7 @@ def read_file(path: str | os.PathLike[str], where: str | None = None) -> Data:
 
 
 def read_stream(stream: BinaryIO, where: str) -> bytes:
+    """Read stdin or a pipe to its end."""
     chunks: list[bytes] = []
     size = 0
     while chunk := stream.read(limits.MIB):
@@ -47,6 +91,7 @@ def read_stream(stream: BinaryIO, where: str) -> bytes:
 
 
 def no_such_file(path: str, where: str) -> OpselError:
+    """Return the error for a missing file, with the nearest name in its folder as the hint."""
     from opsel.errors import did_you_mean
 
     folder, name = os.path.split(path)
@@ -56,3 +101,10 @@ def no_such_file(path: str, where: str) -> OpselError:
     except (OSError, ValueError):
         hint = f"There is no folder {folder}."
     return OpselError("no such file", where=where, hint=hint)
+
+
+def path_list(paths: Iterable[StrPath] | StrPath) -> list[str]:
+    """Return the paths as strings. A lone string counts as one path, not as its letters."""
+    if isinstance(paths, str | os.PathLike):
+        return [os.fspath(paths)]
+    return [os.fspath(path) for path in paths]

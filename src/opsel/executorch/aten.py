@@ -2,16 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from opsel.common.resources import shipped_json
 from opsel.executorch.names import ATEN, OperatorName
 
 
-def overloads(base: str) -> dict[str, str | None]:
-    """Each overload of `aten::base` ("" is the default one), with its out variant's, if any."""
-    found: dict[str, str | None] = shipped_json("executorch", "aten")["operators"].get(base, {})
-    return found
+class AtenNames(NamedTuple):
+    operators: Mapping[str, Mapping[str, str | None]]
+
+    def overloads(self, base: str) -> Mapping[str, str | None]:
+        """Map each overload of `aten::base` ("" is the default one) to its out variant's."""
+        return self.operators.get(base, {})
+
+    def all_names(self) -> list[str]:
+        return [
+            str(OperatorName(ATEN, base, overload))
+            for base, overloads in self.operators.items()
+            for overload in overloads
+        ]
+
+
+def overloads(base: str) -> Mapping[str, str | None]:
+    return AtenNames(shipped_json("executorch", "aten")["operators"]).overloads(base)
 
 
 def all_names() -> list[str]:
-    operators = shipped_json("executorch", "aten")["operators"]
-    return [str(OperatorName(ATEN, base, one)) for base in operators for one in operators[base]]
+    return AtenNames(shipped_json("executorch", "aten")["operators"]).all_names()

@@ -1,4 +1,4 @@
-"""The kernel libraries that a run knows: the built-in ones, and those that the user names."""
+"""All that a run knows of ExecuTorch: the tables of one release, and the user's own libraries."""
 
 from __future__ import annotations
 
@@ -7,10 +7,15 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from opsel.common.files import recording
 from opsel.common.resources import shipped_json
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch import tree
+from opsel.executorch.aten import AtenNames
+from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.library import Kernel, KernelLibrary
+from opsel.executorch.switch_table import shipped_switches
+from opsel.executorch.switches import Switches
 
 PRIM = "prim"
 MACRO = "custom_ops"
@@ -39,7 +44,21 @@ class Catalog(NamedTuple):
         """Those that a build takes its kernels from, strongest first."""
         return self.chosen or self.built_in
 
+    @property
+    def aten(self) -> AtenNames:
+        """Every `aten::` name that PyTorch has."""
+        return AtenNames(shipped_json("executorch", "aten")["operators"])
+
+    def switches(self, operator: str) -> Switches | None:
+        """Return the dtype switches of the operator's built-in kernels, or `None` if unknown."""
+        return Switches() if operator in self.prims.kernels else shipped_switches(operator)
+
+    def backend_target(self, delegate: str) -> str | None:
+        """Return the CMake target that registers one of ExecuTorch's delegates."""
+        return CMAKE_TARGETS.get(delegate)
+
     def providers(self, operator: str) -> list[str]:
+        """Return the names of the libraries that have a kernel for the operator."""
         having = (library.name for library in self.libraries if operator in library.kernels)
         return list(dict.fromkeys(having))
 
@@ -50,28 +69,31 @@ class Catalog(NamedTuple):
 def load_catalog(
     kernels: Sequence[str] = (), executorch_root: str | None = None, base_dir: str = ""
 ) -> Catalog:
+    """Return the catalog of a run: the shipped tables or a tree's, and the user's libraries."""
     shipped = shipped_json("executorch", "kernels")
     prims, macro = shipped["prims"], shipped["macro"]
-    files: list[str] = []
     root = os.path.join(base_dir, executorch_root) if executorch_root else None
-    if root is None:
-        built_in = [
-            KernelLibrary(name, {op: (Kernel(function),) for op, function in functions.items()})
-            for name, functions in shipped["libraries"].items()
-        ]
-    else:
-        built_in = _from_tree(root, files)
-        prims, macro = tree.read_prims(root) or prims, tree.read_macro_operators(root) or macro
-    catalog = Catalog(tuple(built_in), (), _listed(PRIM, prims), _listed(MACRO, macro), root=root)
-    chosen = named_libraries(kernels, catalog, base_dir, files)
-    return catalog._replace(chosen=chosen, files=tuple(files))
+    with recording() as record:
+        if root is None:
+            built_in = [
+                KernelLibrary(name, {op: (Kernel(function),) for op, function in functions.items()})
+                for name, functions in shipped["libraries"].items()
+            ]
+        else:
+            built_in = _from_tree(root)
+            prims, macro = tree.read_prims(root) or prims, tree.read_macro_operators(root) or macro
+        catalog = Catalog(
+            tuple(built_in), (), _listed(PRIM, prims), _listed(MACRO, macro), root=root
+        )
+        chosen = named_libraries(kernels, catalog, base_dir)
+    return catalog._replace(chosen=chosen, files=tuple(sorted(record.files)))
 
 
 def _listed(name: str, operators: Iterable[str]) -> KernelLibrary:
     return KernelLibrary(name, dict.fromkeys(operators, (Kernel(""),)))
 
 
-def _from_tree(root: str, files: list[str]) -> list[KernelLibrary]:
+def _from_tree(root: str) -> list[KernelLibrary]:
     paths = {name: os.path.join(root, place.yaml) for name, place in tree.LIBRARIES.items()}
     present = {name: path for name, path in paths.items() if os.path.isfile(path)}
     if not present:
@@ -80,19 +102,18 @@ def _from_tree(root: str, files: list[str]) -> list[KernelLibrary]:
             where=root,
             hint="Pass the top folder of a checkout, or of the installed package.",
         )
-    files += map(os.path.abspath, present.values())
     return [
         KernelLibrary(name, tree.read_library_yaml(path, path)) for name, path in present.items()
     ]
 
 
 def named_libraries(
-    arguments: Sequence[str], catalog: Catalog, base_dir: str, files: list[str]
+    arguments: Sequence[str], catalog: Catalog, base_dir: str
 ) -> tuple[KernelLibrary, ...]:
-    """Each argument is a known name, a YAML's path or NAME=PATH. Appends the paths to `files`."""
+    """Return the libraries that are named, each by a known name, a YAML's path or NAME=PATH."""
     known = {library.name: library for library in (*catalog.built_in, *catalog.chosen)}
     known.setdefault(MACRO, catalog.macro)
-    words = [word for one in arguments for word in _split(one, base_dir)]
+    words = [word for argument in arguments for word in _split(argument, base_dir)]
     stems = [_stem(word) for word in dict.fromkeys(words)]
     libraries: dict[str, KernelLibrary] = {}
     for word in dict.fromkeys(words):
@@ -103,7 +124,6 @@ def named_libraries(
             if not os.path.isfile(path) and re.fullmatch(_NAME, word):
                 raise _unknown_library(word, catalog, known)
             library = KernelLibrary(name, tree.read_library_yaml(path, word))
-            files.append(os.path.abspath(path))
         # The name becomes a CMake variable, and a folder on file systems that ignore case.
         folded = library.name.upper().replace("-", "_")
         if library.name.lower() in _RESERVED or libraries.setdefault(folded, library) != library:

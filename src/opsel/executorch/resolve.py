@@ -1,13 +1,12 @@
-"""A typed operator name to the names that the registry uses, by table and never by guess."""
+"""Resolves a typed operator name to the names that the registry uses. It never guesses."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from opsel.errors import Note, OpselError, did_you_mean, quoted
-from opsel.executorch import aten
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN, OperatorName, checked_name
 
@@ -15,9 +14,22 @@ _PYTHON_PREFIX = r"(?:torch\.)?(?:_?ops|exir_ops\.edge|executorch\.exir\.dialect
 _TYPED = r"(?:\w+::)?\w+(?:\.\w+)?"
 
 
+def canonical_spelling(typed: str, namespaces: Container[str] = (ATEN,)) -> str:
+    """Turn a name as Python spells it, such as `torch.ops.aten.add.out`, into `aten::add.out`.
+
+    `a.b` can mean `a::b` or the overload `b` of `a`; it means the former if `a` is in `namespaces`.
+    """
+    if "::" in typed:
+        return typed
+    text, prefixed = re.subn(f"^{_PYTHON_PREFIX}", "", typed)
+    first, dot, rest = text.partition(".")
+    return f"{first}::{rest}" if dot and (prefixed or "." in rest or first in namespaces) else text
+
+
 class Resolver:
     def __init__(self, catalog: Catalog, notes: list[Note], also_known: Iterable[str] = ()) -> None:
         self._known = catalog.operator_names().union(also_known)
+        self._catalog = catalog
         self._notes = notes
         self._by_bare: dict[str, list[str]] = defaultdict(list)
         for name in sorted(self._known):
@@ -25,6 +37,7 @@ class Resolver:
         self._namespaces = {ATEN, *(bare.partition("::")[0] for bare in self._by_bare)}
 
     def resolve(self, typed: str, allow_unknown: bool) -> list[str]:
+        """Return the registry's names for a typed one. A name with no overload may mean several."""
         name = self._parse(typed)
         if str(name) in self._known:
             return [str(name)]
@@ -39,12 +52,7 @@ class Resolver:
         return found or [str(name)]
 
     def _parse(self, typed: str) -> OperatorName:
-        text = checked_name(typed)
-        if "::" not in text:
-            text, prefixed = re.subn(f"^{_PYTHON_PREFIX}", "", text)
-            first, dot, rest = text.partition(".")
-            if dot and (prefixed or "." in rest or first in self._namespaces):
-                text = f"{first}::{rest}"
+        text = canonical_spelling(checked_name(typed), self._namespaces)
         if text not in self._known and not re.fullmatch(_TYPED, text):
             raise OpselError(
                 f"{quoted(typed)} is not an operator name",
@@ -58,7 +66,7 @@ class Resolver:
     def _every_overload(self, name: OperatorName) -> list[str]:
         if name.bare in self._by_bare or name.namespace != ATEN:
             return self._by_bare.get(name.bare, [])
-        overloads = aten.overloads(name.base)
+        overloads = self._catalog.aten.overloads(name.base)
         outs = {out for out in overloads.values() if out} or set(overloads)
         return sorted(str(name._replace(overload=overload)) for overload in outs)
 
@@ -68,16 +76,18 @@ class Resolver:
         if plain in self._known:
             return [plain]
         if name.namespace == ATEN:
-            overloads = aten.overloads(name.base)
+            overloads = self._catalog.aten.overloads(name.base)
             if overload not in overloads:
                 return []
             return [str(name._replace(overload=overloads[overload] or overload))]
         # Other namespaces have no table of pairs; their libraries name an out variant after it.
         wanted = f"{overload}_out".lstrip("_").lower()
         candidates = self._by_bare.get(name.bare, [])
-        return [one for one in candidates if OperatorName.split(one).overload.lower() == wanted]
+        return [
+            known for known in candidates if OperatorName.split(known).overload.lower() == wanted
+        ]
 
     def _suggestion(self, name: OperatorName) -> str:
         near = did_you_mean(str(name), self._known, cutoff=0.8)
-        near = near or did_you_mean(str(name), aten.all_names(), cutoff=0.8)
+        near = near or did_you_mean(str(name), self._catalog.aten.all_names(), cutoff=0.8)
         return f"{near or 'Check the spelling.'} --allow-unknown lets it through."

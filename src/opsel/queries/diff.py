@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
 from opsel.selection import stored
+from opsel.selection.loading import Loaded
 from opsel.selection.model import Selection
 
 
@@ -35,7 +36,12 @@ class Diff(NamedTuple):
         return old == new and not (self.dtypes or any(self.operators) or any(self.backends))
 
 
-def diff_selections(old: Selection, new: Selection) -> Diff:
+def diff(old: Loaded, new: Loaded) -> Diff:
+    """Return the operators, dtypes and backends that were added and removed."""
+    return _compare(old.selection, new.selection)
+
+
+def _compare(old: Selection, new: Selection) -> Diff:
     pairs = {
         name: (use, new.operators[name])
         for name, use in old.operators.items()

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from opsel.common.terminal import Style, counted, json_report, printable, some_of, table
-from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.dtypes import DType, dtype_names
 from opsel.queries.inspection import Inspection
 from opsel.selection import stored
@@ -44,7 +43,8 @@ def inspection_table(inspection: Inspection, style: Style) -> str:
     lines = [*table(("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY"), rows, style), ""] * bool(rows)
     lines.append(f"Selected: {summary(selection)}")
     for backend, selectors in selection.backends.items():
-        link = f"; link {CMAKE_TARGETS[backend]}" if backend in CMAKE_TARGETS else ""
+        target = inspection.backend_targets.get(backend)
+        link = f"; link {target}" if target else ""
         lines.append(printable(f"Delegate: {backend} (for {some_of(sorted(selectors))}{link})"))
     return "\n".join(lines)
 

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.dtypes import DType
-from opsel.selection.assignment import Assignment
+from opsel.executorch.resolve import Resolver
+from opsel.selection.assignment import Assignment, assign
+from opsel.selection.loading import Loaded
 from opsel.selection.model import Origin, Selection
 from opsel.selective.dtype_table import switches_of
 from opsel.selective.widening import SELECTED, needed_dtypes
@@ -29,6 +31,18 @@ class Why(NamedTuple):
     @property
     def selected(self) -> bool:
         return any(reason.origins for reason in self.operators.values())
+
+
+def why(operator: str, loaded: Loaded) -> Why:
+    """Who selected `operator`, a name as one would type it, and each of its dtypes."""
+    selection, catalog = loaded.selection, loaded.catalog
+    if operator in selection.operators:
+        names = [operator]
+    else:
+        resolver = Resolver(catalog, [], also_known=selection.operators)
+        names = resolver.resolve(operator.strip(), allow_unknown=False)
+    assignment = assign(selection, catalog)
+    return Why(operator, {name: explain(name, selection, assignment, catalog) for name in names})
 
 
 def explain(

@@ -1,20 +1,20 @@
-"""Selectors in, one selection out."""
-
-from __future__ import annotations
+"""`opsel.load`: reads any mix of selectors into one selection."""
 
 import os
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from opsel.common.files import StrPath as StrPath
+from opsel.common.files import path_list as path_list
+from opsel.common.files import recording
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.program import Program
 from opsel.selection.model import Selection
+from opsel.selection.options import Option
 from opsel.selection.selectors.arguments import load_arguments
 from opsel.selection.selectors.context import Context
-
-StrPath = str | os.PathLike[str]
 
 
 class Loaded(NamedTuple):
@@ -35,16 +35,32 @@ class Loaded(NamedTuple):
 
 def load(
     *selectors: StrPath,
-    kernels: Iterable[StrPath] = (),
-    executorch_root: StrPath | None = None,
-    dtypes: Iterable[str | DType] = (),
-    allow_unknown: bool = False,
+    kernels: Annotated[
+        Iterable[StrPath],
+        Option(
+            "A kernel library to draw on: portable, optimized, quantized, cortex_m, a YAML "
+            "file, or NAME=YAML. Repeat it, strongest first.",
+            "NAME|YAML",
+        ),
+    ] = (),
+    executorch_root: Annotated[
+        StrPath | None, Option("Read the built-in libraries from this ExecuTorch tree.", "DIR")
+    ] = None,
+    dtypes: Annotated[
+        Iterable[str | DType],
+        Option(
+            "Limit operators that are selected by name to these dtypes, such as Float,Long.", "LIST"
+        ),
+    ] = (),
+    allow_unknown: Annotated[
+        bool, Option("Accept aten:: names that PyTorch does not have.")
+    ] = False,
     base_dir: StrPath = "",
     skip_folder: StrPath | None = None,
     keep_programs: bool = False,
     progress: Callable[[int, str], None] | None = None,
 ) -> Loaded:
-    """Detects each selector, reads it, and takes the union. Raises `OpselError` for bad input.
+    """Detect each selector, read it, and take the union. Raises `OpselError` for bad input.
 
     `kernels` are library names or YAML paths, strongest first. `dtypes` limits the operators that
     are selected without dtypes of their own. Relative paths start at `base_dir`. A folder selector
@@ -64,25 +80,22 @@ def load(
 
 
 def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") -> Loaded:
-    selection = load_arguments(selectors, base_dir, context)
+    """Load selectors under a context that the caller made and reads afterwards."""
+    with recording() as record:
+        selection = load_arguments(selectors, base_dir, context)
     return Loaded(
         selection,
         context.catalog,
         tuple(dict.fromkeys(context.notes)),
-        tuple(sorted({*context.files, *context.catalog.files})),
-        tuple(sorted(context.folders)),
+        tuple(sorted({*record.files, *context.catalog.files})),
+        tuple(sorted(record.folders)),
         tuple(context.programs),
         base_dir,
         frozenset(context.declared),
     )
 
 
-def path_list(paths: Iterable[StrPath] | StrPath) -> list[str]:
-    """A lone string is one item, not a list of letters."""
-    return [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
 def _parse_dtypes(dtypes: Iterable[str | DType]) -> list[DType]:
-    names = (one.name if isinstance(one, DType) else one for one in dtypes)
+    names = (dtype.name if isinstance(dtype, DType) else dtype for dtype in dtypes)
     words = (word for name in names for word in name.replace(";", ",").replace(",", " ").split())
     return [parse_dtype(word) for word in words]

@@ -1,14 +1,10 @@
-"""A selection to the files of a build, and those files to disk."""
-
-from __future__ import annotations
+"""`opsel.generate`: turns a selection into the text of the files of a build."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from opsel.common.files import read_file
-from opsel.common.output import exclusive_use, replace_files
+from opsel.common.files import StrPath, path_list, recording
 from opsel.common.terminal import counted, some_of
 from opsel.errors import MissingKernelsError, Note, OpselError
 from opsel.executorch.catalog import MACRO, Catalog, named_libraries
@@ -16,7 +12,8 @@ from opsel.executorch.library import KernelLibrary
 from opsel.executorch.switches import Switches
 from opsel.selection import stored
 from opsel.selection.assignment import Assignment, assign, assignment_notes
-from opsel.selection.loading import Loaded, StrPath, path_list
+from opsel.selection.loading import Loaded
+from opsel.selection.options import Option
 from opsel.selection.yaml_writer import library_yaml, selection_yaml
 from opsel.selective import cmake_files as cmake
 from opsel.selective import headers
@@ -38,40 +35,51 @@ class Build(NamedTuple):
 def generate(
     loaded: Loaded,
     *,
-    partition: StrPath | None = None,
-    kernel_sources: Iterable[StrPath] = (),
-    linked_whole: Iterable[StrPath] = (),
-    extra_slots: int = 0,
-    prune_prims: bool = False,
+    partition: Annotated[
+        StrPath | None, Option("A .part file: which library takes what.", "FILE")
+    ] = None,
+    kernel_sources: Annotated[
+        Iterable[StrPath], Option("Read dtype switches from this C++ file or folder too.", "PATH")
+    ] = (),
+    linked_whole: Annotated[
+        Iterable[StrPath],
+        Option(
+            "A library that registers all its kernels, and so needs registry slots for all.",
+            "NAME|YAML",
+        ),
+    ] = (),
+    extra_slots: Annotated[
+        int, Option("Registry slots for kernels that you register yourself.", "N")
+    ] = 0,
+    prune_prims: Annotated[
+        bool,
+        Option("The runtime is built with selected_prim_ops.h: count only the selected prims."),
+    ] = False,
 ) -> Build:
-    """The text of every build file. Raises `MissingKernelsError` if the libraries fall short.
+    """Return the text of every build file. Raises `MissingKernelsError` if a kernel is missing.
 
-    `partition` is a .part file that assigns operators to libraries. `kernel_sources` are C++ files
-    or folders to read dtype switches from. `linked_whole` (library names or YAML paths),
-    `extra_slots` and `prune_prims` describe the rest of the registry.
+    Each keyword is the option of `opsel generate` with the same name.
     """
     if extra_slots < 0:
         raise OpselError("the number of extra slots is negative")
     selection, catalog = loaded.selection, loaded.catalog
-    inputs = list(loaded.files)
     notes: list[Note] = []
     forced: Mapping[str, str] = {}
-    if partition is not None:
-        from opsel.selective.library_rules import apply_partition
+    scanned: Mapping[str, Switches] = {}
+    with recording() as record:
+        if partition is not None:
+            from opsel.selective.library_rules import apply_partition
 
-        catalog, forced = apply_partition(loaded, os.fspath(partition), notes)
-        inputs.append(os.path.abspath(os.path.join(loaded.base_dir, partition)))
-    whole = named_libraries(path_list(linked_whole), catalog, loaded.base_dir, inputs)
-    assignment = assign(selection, catalog, whole, forced)
-    _refuse_device_failures(assignment, catalog, whole)
+            catalog, forced = apply_partition(loaded, os.fspath(partition), notes)
+        whole = named_libraries(path_list(linked_whole), catalog, loaded.base_dir)
+        assignment = assign(selection, catalog, whole, forced)
+        _refuse_device_failures(assignment, catalog, whole)
+        if (sources := path_list(kernel_sources)) or catalog.root:
+            from opsel.selective.kernel_sources import scan_for_build
+
+            scanned = scan_for_build(loaded._replace(catalog=catalog), sources)
     notes += assignment_notes(assignment, catalog, loaded.declared)
     notes += _whole_library_notes(assignment, catalog, whole)
-
-    scanned: Mapping[str, Switches] = {}
-    if (sources := path_list(kernel_sources)) or catalog.root:
-        from opsel.selective.kernel_sources import scan_for_build
-
-        scanned = scan_for_build(loaded._replace(catalog=catalog), sources, inputs)
     slots = registry_slots(
         selection,
         assignment,
@@ -81,7 +89,7 @@ def generate(
         extra_slots=extra_slots,
     )
     size = None if slots is None else headers.registry_size(slots)
-    inputs = sorted(set(inputs))
+    inputs = sorted(record.files.union(loaded.files))
     shares = {one.name: assignment.share(one.name) for one in catalog.drawn_on}
     files = {
         stored.FILE_NAME: selection_yaml(selection, prune_prims),
@@ -97,37 +105,6 @@ def generate(
     return Build(
         files, tuple(notes), tuple(inputs), size, tuple(one.name for one in catalog.chosen)
     )
-
-
-def write(build: Build, directory: StrPath) -> list[str]:
-    """Replaces, atomically, the files under `directory` that differ. Returns their paths."""
-    folder = os.fspath(directory)
-    if os.path.exists(folder) and not os.path.isdir(folder):
-        raise OpselError("this is a file, not a folder", where=folder, hint="Name a folder.")
-    texts = {os.path.join(folder, *name.split("/")): text for name, text in build.files.items()}
-    with exclusive_use(folder):
-        changed = write_texts(texts)
-        _remove_stale_shares(folder, build)
-    return changed
-
-
-def write_texts(texts: Mapping[str, str]) -> list[str]:
-    # A path that is not valid UTF-8 goes back out as the bytes that it came in as.
-    return replace_files(
-        {path: text.encode("utf-8", "surrogateescape") for path, text in texts.items()}
-    )
-
-
-def _remove_stale_shares(folder: str, build: Build) -> None:
-    """A library that is no longer drawn on would go on registering its old share."""
-    for name in os.listdir(folder):
-        path = os.path.join(folder, name, stored.FILE_NAME)
-        if f"{name}/{stored.FILE_NAME}" not in build.files:
-            with suppress(OSError, OpselError):
-                head = str(read_file(path)[:256], "latin-1")
-                if stored.LIBRARY_MARK + name in head.replace('"', "").split():
-                    os.unlink(path)
-                    os.rmdir(os.path.dirname(path))
 
 
 def _refuse_device_failures(

@@ -15,17 +15,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
 
 from opsel import __version__
-from opsel.common.files import read_file
+from opsel.common.files import StrPath, peek_file, recording
 from opsel.errors import Note, OpselError, quoted
 from opsel.selection import stored
-from opsel.selection.loading import Loaded, StrPath, load
+from opsel.selection.loading import Loaded
+from opsel.selection.options import MOST_OF_A_COUNT, Shape
 from opsel.selective import cmake_files as cmake
-from opsel.selective.building import generate, write, write_texts
+from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
+from opsel.selective.writing import write, write_texts
 
 
 class Request:
     def __init__(self, path: str) -> None:
-        text = os.fsdecode(bytes(read_file(path)))
+        text = os.fsdecode(bytes(peek_file(path)))
         try:
             self._values: dict[str, list[str]] = defaultdict(list, json.loads(text, strict=False))
         except (ValueError, TypeError):
@@ -75,19 +77,9 @@ def select(request: Request, plan_only: bool) -> list[Note]:
     `plan_only` writes just that list, for a selection that waits on files of the build.
     """
     folder = request.one("output_dir")
-    selectors = [] if plan_only else _selectors(request)
-    loaded = _load(request, selectors)
-    slots = request.one("EXTRA_SLOTS") or "0"
-    if not re.fullmatch("[0-9]{1,6}", slots):
-        raise OpselError(f"EXTRA_SLOTS is {quoted(slots)}", hint="Give a whole number.")
-    build = generate(
-        loaded,
-        partition=request.one("PARTITION") or None,
-        kernel_sources=request.items("KERNEL_SOURCES"),
-        linked_whole=request.items("LINKED_WHOLE"),
-        extra_slots=int(slots),
-        prune_prims=bool(request.raw("PRUNE_PRIMS")),
-    )
+    options = _options(request, [] if plan_only else _selectors(request))
+    loaded = _load(request, options)
+    build = options.generate(loaded)
     # generate_bindings_for_kernels finds a YAML by a target's name, which cannot hold a slash.
     copies = {
         f"{folder}_{name}/{stored.FILE_NAME}": build.files[f"{name}/{stored.FILE_NAME}"]
@@ -107,8 +99,7 @@ def select(request: Request, plan_only: bool) -> list[Note]:
     )
     if plan_only:
         return []
-    empty = [Note("every selector is empty, so no operator is selected", True)] * (not selectors)
-    return [*loaded.notes, *build.notes, *empty]
+    return [*loaded.notes, *build.notes]
 
 
 def prune(request: Request) -> list[Note]:
@@ -117,41 +108,61 @@ def prune(request: Request) -> list[Note]:
     from opsel.selective.sources import sources_under
 
     selected = Request(request.one("select_request"))
-    loaded = _load(selected, [PurePath(selected.one("output_dir"), stored.FILE_NAME)])
+    loaded = _load(
+        selected, _options(selected, [PurePath(selected.one("output_dir"), stored.FILE_NAME)])
+    )
     more = (os.path.join(selected.base_dir, path) for path in selected.items("KERNEL_SOURCES"))
     sources = request.raw("sources")
     # Those of KERNEL_SOURCES that are in no target are read, and may call into one.
     others = {source for path in more for source in sources_under(path)}
     others -= set(map(os.path.normpath, sources))
-    pruned = kernel_sources.prune(
-        loaded,
-        sources,
-        always_kept=[*request.raw("kept"), *sorted(others)],
-        include_dirs=request.raw("include_dirs"),
-        top_folders=request.raw("top_folders"),
-        yaml_paths=request.raw("yaml_paths"),
-    )
+    with recording() as record:
+        pruned = kernel_sources.prune(
+            loaded,
+            sources,
+            always_kept=[*request.raw("kept"), *sorted(others)],
+            include_dirs=request.raw("include_dirs"),
+            top_folders=request.raw("top_folders"),
+            yaml_paths=request.raw("yaml_paths"),
+        )
     write_texts({request.one("header"): pruned.header})
-    _answer(request, {"dropped": pruned.dropped}, request.one("header"), pruned.inputs)
+    _answer(request, {"dropped": pruned.dropped}, request.one("header"), record.files)
     return []
 
 
-def _load(request: Request, selectors: Iterable[StrPath]) -> Loaded:
-    return load(
-        *selectors,
-        kernels=request.items("KERNELS"),
-        executorch_root=request.one("EXECUTORCH_ROOT"),
-        dtypes=request.items("DTYPES"),
-        allow_unknown=bool(request.raw("ALLOW_UNKNOWN")),
-        base_dir=request.base_dir,
-        skip_folder=request.one("output_dir"),
-    )
+def _options(request: Request, selectors: Iterable[StrPath]) -> Options:
+    """Fill each declared option from the CMake keyword that is its name in upper case."""
+    values = {
+        name: _value(request, name.upper(), option.shape)
+        for name, option in (LOAD_OPTIONS | BUILD_OPTIONS).items()
+    }
+    return Options(tuple(selectors), values)
+
+
+def _value(request: Request, keyword: str, shape: Shape) -> object:
+    if shape is Shape.LIST:
+        return request.items(keyword)
+    if shape is Shape.FLAG:
+        return bool(request.raw(keyword))
+    if shape is Shape.VALUE:
+        return request.one(keyword) or None
+    count = request.one(keyword) or "0"
+    if not re.fullmatch("[0-9]{1,9}", count) or int(count) > MOST_OF_A_COUNT:
+        raise OpselError(f"{keyword} is {quoted(count)}", hint="Give a whole number.")
+    return int(count)
+
+
+def _load(request: Request, options: Options) -> Loaded:
+    return options.load(base_dir=request.base_dir, skip_folder=request.one("output_dir"))
 
 
 def _selectors(request: Request) -> list[StrPath]:
     typed = [*request.items("SELECT"), *request.items("ROOT_OPS")]
     files = [*request.items("OPS_FROM_MODEL"), *request.items("OPS_SCHEMA_YAML")]
-    return [_located(selector, request) for selector in (*typed, *files)]
+    return [
+        *(_located(selector, request) for selector in typed),
+        *(file_selector(_located(path, request)) for path in files),
+    ]
 
 
 def _located(selector: str, request: Request) -> str:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.dtypes import ALL_DTYPES, DType
-from opsel.executorch.switch_table import shipped_switches
 from opsel.executorch.switches import LAMBDA_TAG, Switches
 from opsel.selection.assignment import with_every_operator
 from opsel.selection.model import Selection
@@ -29,7 +28,7 @@ def switches_of(
     operator: str, catalog: Catalog, scanned: Switches | None = None
 ) -> Switches | None:
     """What the shipped table and the user's sources say together. None if neither knows."""
-    shipped = Switches() if operator in catalog.prims.kernels else shipped_switches(operator)
+    shipped = catalog.switches(operator)
     return shipped.merge(scanned) if shipped and scanned else shipped or scanned
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from opsel.common.files import read_file
+from opsel.common.files import peek_file
 from opsel.errors import OpselError
 from opsel.executorch import tree
 from opsel.executorch.catalog import Catalog
@@ -30,11 +30,10 @@ Kernels = Mapping[str, tuple[Kernel, ...]]
 class Pruned(NamedTuple):
     dropped: tuple[str, ...]
     header: str
-    inputs: tuple[str, ...]
 
 
-def scan_for_build(loaded: Loaded, paths: Sequence[str], inputs: list[str]) -> dict[str, Switches]:
-    """Reads `paths`, and the user's ExecuTorch tree. Appends the files read to `inputs`."""
+def scan_for_build(loaded: Loaded, paths: Sequence[str]) -> dict[str, Switches]:
+    """Read the dtype switches in `paths`, and in the user's ExecuTorch tree."""
     catalog = loaded.catalog
     folders = [os.path.join(loaded.base_dir, path) for path in paths]
     if catalog.root:
@@ -42,8 +41,7 @@ def scan_for_build(loaded: Loaded, paths: Sequence[str], inputs: list[str]) -> d
         in_tree = (os.path.join(catalog.root, place.sources) for place in places if place)
         folders += filter(_holds_sources, in_tree)
     sources = read_sources(source for folder in folders for source in sources_under(folder))
-    inputs += sources.files
-    functions = _functions(loaded, _libraries_near(sources.units, folders, inputs))
+    functions = _functions(loaded, _libraries_near(sources.units, folders))
     return _scan(loaded, References(sources), functions)
 
 
@@ -64,13 +62,12 @@ def prune(
     ]
     sources = read_sources(readable, include_dirs)
     references = References(sources)
-    inputs = [*sources.files, *yaml_paths]
     libraries: list[Kernels] = [tree.read_library_yaml(path, path) for path in yaml_paths]
-    functions = _functions(loaded, libraries + _libraries_near(readable, top_folders, inputs))
+    functions = _functions(loaded, libraries + _libraries_near(readable, top_folders))
     selection, catalog = loaded.selection, loaded.catalog
     header = variants_header(dtype_table(selection, catalog, _scan(loaded, references, functions)))
     if selection.include_all_operators:
-        return Pruned((), header, tuple(inputs))
+        return Pruned((), header)
     needed = needed_sources(
         references,
         wanted={name for operator in selection.operators for name in functions.get(operator, ())},
@@ -83,7 +80,7 @@ def prune(
         ),
     )
     dropped = tuple(path for path in readable if os.path.normpath(path) not in needed)
-    return Pruned(dropped, header, tuple(inputs))
+    return Pruned(dropped, header)
 
 
 def _has_known_home(operator: str, catalog: Catalog) -> bool:
@@ -123,9 +120,7 @@ def _usual_function(operator: str) -> set[str]:
     return {name, name.lower()}
 
 
-def _libraries_near(
-    sources: Iterable[str], tops: Sequence[str], inputs: list[str]
-) -> list[Kernels]:
+def _libraries_near(sources: Iterable[str], tops: Sequence[str]) -> list[Kernels]:
     """The kernel-library YAMLs in `tops`, beside the sources, or one folder above them."""
     folders = {os.path.dirname(source) for source in sources}
     folders |= {*map(os.path.dirname, folders), *filter(os.path.isdir, tops)}
@@ -138,10 +133,9 @@ def _libraries_near(
                 with suppress(OpselError):
                     if name.endswith((".yaml", ".yml")) and _names_kernels(path):
                         libraries.append(tree.read_library_yaml(path, path))
-                        inputs.append(path)
     return libraries
 
 
 def _names_kernels(path: str) -> bool:
-    head = bytes(read_file(path)[:65536]).replace(b"\0", b"")
+    head = bytes(peek_file(path)[:65536]).replace(b"\0", b"")
     return b"kernel_name" in head or b"dispatch" in head

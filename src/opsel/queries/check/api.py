@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 
-from opsel.common.files import Data, read_file
+from opsel.common.files import Data, StrPath, path_list, read_file
 from opsel.common.identify import executable_format, is_program, known_mistake
 from opsel.common.text import detect_encoding
 from opsel.errors import OpselError
-from opsel.executorch.resolve import Resolver
 from opsel.queries.check.binary import holds_c_string, loads_shared_runtime
 from opsel.queries.check.gaps import Check, ShippedBuild, build_from_selection, check_selection
-from opsel.queries.diff import Diff, diff_selections
-from opsel.queries.why import Why, explain
-from opsel.selection.assignment import assign
-from opsel.selection.loading import Loaded, StrPath, load_in, path_list
+from opsel.selection.loading import Loaded, load_in
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import MODEL_SUFFIXES
 
@@ -36,23 +32,6 @@ def check(loaded: Loaded, against: Iterable[StrPath] | StrPath = ()) -> Check:
     return check_selection(
         loaded.selection, loaded.catalog, _build(parts, loaded) if parts else None
     )
-
-
-def diff(old: Loaded, new: Loaded) -> Diff:
-    """The operators, dtypes and backends that were added and removed."""
-    return diff_selections(old.selection, new.selection)
-
-
-def why(operator: str, loaded: Loaded) -> Why:
-    """Who selected `operator`, a name as one would type it, and each of its dtypes."""
-    selection, catalog = loaded.selection, loaded.catalog
-    if operator in selection.operators:
-        names = [operator]
-    else:
-        resolver = Resolver(catalog, [], also_known=selection.operators)
-        names = resolver.resolve(operator.strip(), allow_unknown=False)
-    assignment = assign(selection, catalog)
-    return Why(operator, {name: explain(name, selection, assignment, catalog) for name in names})
 
 
 def _build(parts: Sequence[StrPath], loaded: Loaded) -> ShippedBuild:

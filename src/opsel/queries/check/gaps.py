@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.catalog import MACRO, PRIM, Catalog
 from opsel.executorch.dtypes import ALL_DTYPES, DType, dtype_names
 from opsel.executorch.tree import LIBRARIES
@@ -105,7 +104,9 @@ def check_selection(wanted: Selection, catalog: Catalog, build: ShippedBuild | N
     }
     recorded = build.backends if build else None
     backends = {
-        name: BackendCheck(CMAKE_TARGETS.get(name), None if recorded is None else name in recorded)
+        name: BackendCheck(
+            catalog.backend_target(name), None if recorded is None else name in recorded
+        )
         for name in wanted.backends
     }
     for name, backend in backends.items():

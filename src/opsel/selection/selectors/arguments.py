@@ -40,6 +40,7 @@ class _Walk:
         self._done: set[tuple[Kind, str]] = set()
         self._open_lists: list[str] = []
         self._count = 0
+        self._files_read = 0
 
     def argument(self, text: str, folder: str, shown_folder: str) -> None:
         """`shown_folder` is `folder` as the user would write it."""
@@ -66,9 +67,9 @@ class _Walk:
                 for name in find_selectors(path, shown, self._context):
                     self.path(os.path.join(path, name), os.path.join(shown, name))
         elif self._first_time(Kind.FILE, f"{os.path.abspath(path)}\0{shown}"):
-            self._context.files[os.path.abspath(path)] = None
+            self._files_read += 1
             if self._context.progress:
-                self._context.progress(len(self._context.files), shown)
+                self._context.progress(self._files_read, shown)
             self.selections.append(load_content(read_file(path, shown), shown, self._context))
 
     def _first_time(self, kind: Kind, identity: str) -> bool:
@@ -112,7 +113,6 @@ class _Walk:
             return
         if mistake := known_mistake(data, shown):
             raise mistake
-        self._context.files[os.path.abspath(path)] = None
         self._open_lists.append(real)
         for number, line in enumerate(decode(data, shown).split("\n"), 1):
             try:

@@ -44,8 +44,6 @@ class Context:
         self.declared: set[str] = set()
         """Operators of the kernel-library YAMLs among the selectors."""
         self.notes: list[Note] = []
-        self.files: dict[str, None] = {}
-        self.folders: dict[str, None] = {}
         self.programs: list[tuple[str, Program]] = []
 
     @cached_property

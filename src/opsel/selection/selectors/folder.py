@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from opsel.common import c_array
-from opsel.common.files import read_file
+from opsel.common.files import peek_file, record_folder
 from opsel.common.identify import is_program
 from opsel.common.text import head_text
 from opsel.errors import OpselError
@@ -24,7 +24,7 @@ def find_selectors(top: str, selector: str, context: Context) -> list[str]:
         # Yesterday's output would keep every operator that was ever selected.
         seen.add(os.path.realpath(context.skip_folder))
     for folder, children, names in os.walk(top, onerror=_refuse, followlinks=True):
-        context.folders[os.path.abspath(folder)] = None
+        record_folder(folder)
         for child in sorted(children):
             real = os.path.realpath(os.path.join(folder, child))
             if child in _NOT_SEARCHED or real in seen:
@@ -53,7 +53,7 @@ def _is_selector(path: str, nested: bool) -> bool:
         return True
     if not os.path.isfile(path):
         return False
-    data = read_file(path)
+    data = peek_file(path)
     if name == stored.FILE_NAME:
         # A library's share only repeats the selection in the folder above it.
         above = os.path.join(os.path.dirname(path), os.pardir, stored.FILE_NAME)

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from opsel.common.files import Data
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey, KeyTensor
-from opsel.executorch.program import InstructionKind, Method, Tensor, TensorList
+from opsel.executorch.program import InstructionKind, Method, Program, Tensor, TensorList
 from opsel.executorch.pte import read_program
 from opsel.selection.model import CallFacts, OperatorUse, Origin, ScalarKind, Selection
 from opsel.selection.selectors.context import Context
@@ -25,6 +25,11 @@ def load_program(data: Data, selector: str, context: Context) -> Selection:
     context.knows_backends = True
     if context.keep_programs:
         context.programs.append((selector, program))
+    return program_selection(program, selector)
+
+
+def program_selection(program: Program, selector: str) -> Selection:
+    """Return the operators and delegates of a program, credited to `selector`."""
     uses = [use for method in program.methods for use in _uses(method, selector)]
     backends = {name: frozenset({selector}) for one in program.methods for name in one.backends}
     return Selection(Selection.of(uses).operators, MappingProxyType(backends))
