@@ -2,24 +2,46 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from enum import Enum
+from types import MappingProxyType
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
 
+_WIDER_THAN_A_BYTE = {
+    2: (DType.Short, DType.Half, DType.BFloat16, DType.Bits16, DType.UInt16),
+    4: (DType.Int, DType.Float, DType.ComplexHalf, DType.QInt32, DType.UInt32),
+    8: (DType.Long, DType.Double, DType.ComplexFloat, DType.UInt64),
+    16: (DType.ComplexDouble,),
+}
+_ELEMENT_BYTES = {dtype: size for size, dtypes in _WIDER_THAN_A_BYTE.items() for dtype in dtypes}
+
+
+def tensor_bytes(dtype: DType, shape: tuple[int, ...]) -> int:
+    """Return the size of a tensor's elements."""
+    return math.prod(shape) * _ELEMENT_BYTES.get(dtype, 1)
+
 
 class Tensor(NamedTuple):
+    """A tensor's description, without its data."""
+
     dtype: DType
     shape: tuple[int, ...]
-    """Upper bounds, where `dynamic` is set."""
+    """The sizes are upper bounds if `dynamic` is set."""
     dim_order: tuple[int, ...]
     constant: bool
     dynamic: bool
+    external: bool = False
+    """True for a constant whose data is in a .ptd file."""
 
 
 class TensorList(NamedTuple):
     items: tuple[int, ...]
     """Indices into the method's values. An absent tensor is -1, or the index of a None."""
+    optional: bool = False
+    """True if the list's type allows absent tensors."""
 
 
 class IntList(NamedTuple):
@@ -49,8 +71,21 @@ class Instruction(NamedTuple):
     """Indices into the method's values."""
 
 
+Place = tuple[int, int, int]
+"""Where a tensor lies in planned memory: the buffer, and the low and high half of the offset."""
+
+
+class Frame(NamedTuple):
+    """One line of the Python stack at which a call was traced."""
+
+    file: str
+    line: int
+    function: str
+    code: str
+
+
 class Method(NamedTuple):
-    """The reader has checked every index in it."""
+    """One entry point of a program. The reader has checked every index in it."""
 
     name: str
     values: tuple[Value, ...]
@@ -59,9 +94,21 @@ class Method(NamedTuple):
     instructions: tuple[Instruction, ...]
     operators: tuple[str, ...]
     backends: tuple[str, ...]
+    planned_buffers: tuple[int, ...] = ()
+    """The size of each buffer that the caller must give for the method's tensors."""
+    chains: int = 1
+    compile_specs: int = 0
+    """The number of compile options, over all of its delegates."""
+    stack_traces: tuple[tuple[Frame, ...], ...] = ()
+    """Each instruction's stack, outermost frame first. Empty if the exporter kept none."""
+    places: Mapping[int, Place] = MappingProxyType({})
+    """Each planned tensor's place, by the index of its value.
+
+    The exporter leaves out a view whose shape is static, so only their place joins it to its base.
+    """
 
     def tensors_in(self, value: Value) -> list[Tensor]:
-        """The tensor that `value` is, or those that it lists."""
+        """Return the tensor that `value` is, or the tensors that it lists."""
         if isinstance(value, TensorList):
             listed = (self.values[index] for index in value.items if index >= 0)
             return [item for item in listed if isinstance(item, Tensor)]
@@ -70,3 +117,5 @@ class Method(NamedTuple):
 
 class Program(NamedTuple):
     methods: tuple[Method, ...]
+    has_named_data: bool = False
+    """True if the file holds blobs that delegates look up by name."""
