@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from opsel.common.resources import shipped_json
-from opsel.executorch.dtypes import DType
 from opsel.executorch.switches import Switches
 
 
 def shipped_switches(operator: str) -> Switches | None:
+    """Return the switches of the operator's built-in kernels, or `None` if none was read.
+
+    `WHOLE_BUILD` in place of an operator gives the facts about ExecuTorch's other code.
+    """
     entry = shipped_json("executorch", "switches")["operators"].get(operator)
-    if entry is None:
-        return None
-    return Switches(
-        frozenset(entry.get("tags", ())),
-        frozenset(DType[name] for name in entry.get("constants", ())),
-        entry.get("on_scalar", False),
-        entry.get("any_tag", False),
-    )
+    return None if entry is None else Switches.from_json(entry)
