@@ -23,6 +23,8 @@ from opsel.executorch.program import (
 )
 
 _DTYPES = tuple(DType)
+_SHAPES = [struct.Struct(f"<{rank}i") for rank in range(limits.TENSOR_RANK + 1)]
+_ORDERS = [struct.Struct(f"<{rank}B") for rank in range(limits.TENSOR_RANK + 1)]
 _read_i64 = struct.Struct("<q").unpack_from
 _read_f64 = struct.Struct("<d").unpack_from
 # A NamedTuple's own constructor is a Python function, and costs as much as reading a field.
@@ -65,10 +67,9 @@ def _tensor(buffer: Buffer, table: int, fields: tuple[int, ...]) -> Tensor:
     number = data[table + at] if (at := fields[fb.TENSOR_SCALAR_TYPE]) else 0
     if number >= len(_DTYPES):
         raise too_new(f"dtype {number}")
-    shape = buffer.vector(table + at, "i") if (at := fields[fb.TENSOR_SIZES]) else ()
-    dim_order = buffer.vector(table + at, "B") if (at := fields[fb.TENSOR_DIM_ORDER]) else ()
-    if len(shape) > limits.TENSOR_RANK or len(dim_order) > limits.TENSOR_RANK:
-        raise DamageError(f"a tensor's rank is over the limit of {limits.TENSOR_RANK}")
+    shape = _per_dim(data, table + at, _SHAPES) if (at := fields[fb.TENSOR_SIZES]) else ()
+    dim_order = _per_dim(data, table + at, _ORDERS) if (at := fields[fb.TENSOR_DIM_ORDER]) else ()
+    buffer.spend(len(shape) + len(dim_order))
     dynamic = data[table + at] != 0 if (at := fields[fb.TENSOR_SHAPE_DYNAMISM]) else False
     constant = external = False
     # A tensor with data and planned memory is a mutable buffer with an initial state.
@@ -79,6 +80,15 @@ def _tensor(buffer: Buffer, table: int, fields: tuple[int, ...]) -> Tensor:
         at = fields[fb.TENSOR_DATA_BUFFER_IDX]
         constant = external or bool(at and read_u32(data, table + at)[0])
     return _new(Tensor, (_DTYPES[number], shape, dim_order, constant, dynamic, external))
+
+
+def _per_dim(data: memoryview, field: int, by_rank: list[struct.Struct]) -> tuple[int, ...]:
+    """Read a vector with an element for each dimension, faster than `Buffer.vector` can."""
+    start = field + read_u32(data, field)[0]
+    rank = read_u32(data, start)[0]
+    if rank > limits.TENSOR_RANK:
+        raise DamageError(f"a tensor's rank is over the limit of {limits.TENSOR_RANK}")
+    return by_rank[rank].unpack_from(data, start + 4)
 
 
 def _sequence(buffer: Buffer, kind: int, field: int, value_count: int) -> Value:
