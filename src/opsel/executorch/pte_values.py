@@ -79,7 +79,8 @@ def _tensor(buffer: Buffer, table: int, fields: tuple[int, ...]) -> Tensor:
             external = bool(extra and extra.scalar(fb.EXTRA_LOCATION, "b") == fb.LOCATION_EXTERNAL)
         at = fields[fb.TENSOR_DATA_BUFFER_IDX]
         constant = external or bool(at and read_u32(data, table + at)[0])
-    return _new(Tensor, (_DTYPES[number], shape, dim_order, constant, dynamic, external))
+    tensor: Tensor = _new(Tensor, (_DTYPES[number], shape, dim_order, constant, dynamic, external))
+    return tensor
 
 
 def _per_dim(data: memoryview, field: int, by_rank: list[struct.Struct]) -> tuple[int, ...]:
@@ -88,14 +89,15 @@ def _per_dim(data: memoryview, field: int, by_rank: list[struct.Struct]) -> tupl
     rank = read_u32(data, start)[0]
     if rank > limits.TENSOR_RANK:
         raise DamageError(f"a tensor's rank is over the limit of {limits.TENSOR_RANK}")
-    return by_rank[rank].unpack_from(data, start + 4)
+    items: tuple[int, ...] = by_rank[rank].unpack_from(data, start + 4)
+    return items
 
 
 def _sequence(buffer: Buffer, kind: int, field: int, value_count: int) -> Value:
     if kind == fb.INT_LIST:
         items = buffer.vector(field, "q") if field else ()
         check_indices(items, value_count)
-        return _new(IntList, (items,))
+        return IntList(items)
     if kind in (fb.TENSOR_LIST, fb.OPTIONAL_TENSOR_LIST):
         optional = kind == fb.OPTIONAL_TENSOR_LIST
         items = buffer.vector(field, "i") if field else ()
