@@ -162,6 +162,7 @@ def test_the_wheel_built_from_the_sdist_runs_the_main_job_from_cmake(tmp_path):
     (wheel,), (sdist,) = tmp_path.glob("*.whl"), tmp_path.glob("*.tar.gz")
     with zipfile.ZipFile(wheel) as packed, tarfile.open(sdist) as source:
         assert any(name.endswith("/tests/conftest.py") for name in source.getnames())
+        assert not [name for name in source.getnames() if "node_modules" in name]
         shipped = {path.name for top in ("cmake", "schemas") for path in (REPO / top).iterdir()}
         shipped |= {"py.typed", "index.html", "aten.json"}
         assert shipped <= {Path(name).name for name in packed.namelist()}

@@ -9,10 +9,11 @@ from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
 from opsel.common.files import read_file
-from opsel.common.identify import is_tflite_or_circle
+from opsel.common.identify import FileKind, kind_of
 from opsel.errors import Note
 from opsel.queries.inspection import inspect
 from opsel.queries.inspection_report import inspection_json, inspection_table
+from opsel.selection.model import BuildRecord
 from opsel.selection.yaml_writer import selection_yaml
 
 
@@ -32,23 +33,30 @@ def command(selectors: tuple[str, ...], output_format: str, **options: Any) -> S
       opsel inspect models/ aten::mul.out --format json
       opsel inspect model.pte --kernels optimized --kernels portable
     """
-    if all(os.path.isfile(one) and is_tflite_or_circle(read_file(one)) for one in selectors):
+    if all(
+        os.path.isfile(path) and kind_of(read_file(path), path) is FileKind.TFLITE
+        for path in selectors
+    ):
         from opsel.partition.graph_report import graph_inspection
         from opsel.partition.loading import read_graph
 
         models = [(path, read_graph(path)) for path in dict.fromkeys(selectors)]
         console.result(graph_inspection(models, output_format, console.style_for()))
         return Status.FINE
-    found = inspect(load_selectors(selectors, **options))
+    loaded = load_selectors(selectors, **options)
+    release = loaded.catalog.release
+    found = inspect(loaded)
     console.notes(found.notes)
     if output_format == "json":
         console.result(inspection_json(found))
     elif output_format == "yaml":
-        console.result(selection_yaml(found.selection))
+        console.result(selection_yaml(found.selection, BuildRecord(release.versions)))
     elif output_format == "list":
         console.result(",".join(found.operator_list))
         if found.selection.include_all_operators:
-            console.notes([Note("Y is listed as every operator of the known libraries")])
+            console.notes(
+                [Note(f"Y is listed as every operator of the known libraries of {release.label}")]
+            )
     else:
         console.result(inspection_table(found, console.style_for()))
     return Status.NO if found.missing else Status.FINE

@@ -3,45 +3,58 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opsel.common.files import recording
 from opsel.common.resources import shipped_json
-from opsel.errors import OpselError, did_you_mean, quoted
+from opsel.errors import OpselError
 from opsel.executorch import tree
 from opsel.executorch.aten import AtenNames
 from opsel.executorch.backends import CMAKE_TARGETS
-from opsel.executorch.library import Kernel, KernelLibrary
+from opsel.executorch.library import MACRO, PRIM, PROVIDED, Kernel, KernelLibrary
+from opsel.executorch.named_libraries import named_libraries
+from opsel.executorch.release import (
+    DEFAULT_RELEASE,
+    Release,
+    find_release,
+    named_release,
+    releases_with,
+)
 from opsel.executorch.switch_table import shipped_switches
 from opsel.executorch.switches import Switches
 
-PRIM = "prim"
-MACRO = "custom_ops"
-_NAME = r"[A-Za-z0-9_][A-Za-z0-9_\-]{0,63}"
-# Each of these is already the name of a folder or a variable that `generate` writes.
-_RESERVED = (PRIM, "executorch")
+__all__ = ["MACRO", "PRIM", "PROVIDED", "Catalog", "load_catalog", "named_libraries"]
 
 
 class Catalog(NamedTuple):
     built_in: tuple[KernelLibrary, ...]
     chosen: tuple[KernelLibrary, ...]
-    """From `--kernels`, strongest first."""
+    """The libraries of `--kernels`, strongest first."""
     prims: KernelLibrary
     macro: KernelLibrary
-    """Registers all its kernels itself, with EXECUTORCH_LIBRARY, once it is linked."""
+    """`custom_ops`, which registers all its kernels itself once it is linked."""
     files: tuple[str, ...] = ()
+    """The absolute path of every file that the catalog was read from."""
     root: str | None = None
+    release: Release = DEFAULT_RELEASE
+    provided: frozenset[str] = frozenset()
+    """The operators and delegates that the user's own code registers."""
+
+    @property
+    def provided_library(self) -> KernelLibrary:
+        """The operators among `provided`, as a library that registers itself."""
+        return _library(PROVIDED, {name: "" for name in sorted(self.provided) if "::" in name})
 
     @property
     def libraries(self) -> tuple[KernelLibrary, ...]:
         """Every library that knows a name, strongest first."""
-        return (*self.chosen, *self.built_in, self.prims, self.macro)
+        provided = (self.provided_library,) if self.provided else ()
+        return (*provided, *self.chosen, *self.built_in, self.prims, self.macro)
 
     @property
     def drawn_on(self) -> tuple[KernelLibrary, ...]:
-        """Those that a build takes its kernels from, strongest first."""
+        """The libraries that a build takes its kernels from, strongest first."""
         return self.chosen or self.built_in
 
     @property
@@ -51,7 +64,25 @@ class Catalog(NamedTuple):
 
     def switches(self, operator: str) -> Switches | None:
         """Return the dtype switches of the operator's built-in kernels, or `None` if unknown."""
-        return Switches() if operator in self.prims.kernels else shipped_switches(operator)
+        if operator in self.prims.kernels:
+            return Switches()
+        shipped = shipped_switches(operator)
+        unread = (self.release.unread_kernels(library.name) for library in self.drawn_on)
+        if shipped and any(operator in operators for operators in unread):
+            return shipped.merge(Switches(on_scalar=True, any_tag=True))
+        return shipped
+
+    def elsewhere(self, operator: str) -> str:
+        """Return a sentence that names the other releases with a kernel for it, or ""."""
+        if self.providers(operator) or not (found := releases_with(operator)):
+            return ""
+        library, versions = max(found.items(), key=lambda item: len(item[1]))
+        span = versions[0] if len(versions) == 1 else f"{versions[0]} to {versions[-1]}"
+        action = (
+            "Upgrade" if self.root else f"Pass --executorch-version {versions[0]} if you use it"
+        )
+        having = f"ExecuTorch {span} has it in {library}"
+        return f"{having}; these are the tables of {self.release.label}. {action}."
 
     def backend_target(self, delegate: str) -> str | None:
         """Return the CMake target that registers one of ExecuTorch's delegates."""
@@ -67,101 +98,58 @@ class Catalog(NamedTuple):
 
 
 def load_catalog(
-    kernels: Sequence[str] = (), executorch_root: str | None = None, base_dir: str = ""
+    kernels: Sequence[str] = (),
+    executorch_root: str | None = None,
+    base_dir: str = "",
+    executorch_version: str | None = None,
 ) -> Catalog:
-    """Return the catalog of a run: the shipped tables or a tree's, and the user's libraries."""
-    shipped = shipped_json("executorch", "kernels")
-    prims, macro = shipped["prims"], shipped["macro"]
+    """Return the catalog of a run: the shipped tables or a tree's, and the user's libraries.
+
+    A tree's own version wins over `executorch_version`.
+    """
     root = os.path.join(base_dir, executorch_root) if executorch_root else None
     with recording() as record:
-        if root is None:
-            built_in = [
-                KernelLibrary(name, {op: (Kernel(function),) for op, function in functions.items()})
-                for name, functions in shipped["libraries"].items()
-            ]
-        else:
-            built_in = _from_tree(root)
-            prims, macro = tree.read_prims(root) or prims, tree.read_macro_operators(root) or macro
-        catalog = Catalog(
-            tuple(built_in), (), _listed(PRIM, prims), _listed(MACRO, macro), root=root
-        )
+        release = _release(root, executorch_version)
+        libraries = {name: _library(name, table) for name, table in release.tables().items()}
+        if root is not None:
+            libraries = _from_tree(root, libraries, release)
+        prims, macro = libraries.pop(PRIM), libraries.pop(MACRO)
+        catalog = Catalog(tuple(libraries.values()), (), prims, macro, root=root, release=release)
         chosen = named_libraries(kernels, catalog, base_dir)
     return catalog._replace(chosen=chosen, files=tuple(sorted(record.files)))
 
 
-def _listed(name: str, operators: Iterable[str]) -> KernelLibrary:
-    return KernelLibrary(name, dict.fromkeys(operators, (Kernel(""),)))
+def _release(root: str | None, version: str | None) -> Release:
+    if stated := root and tree.read_version(root):
+        return find_release(stated) or Release((), f"ExecuTorch {stated}")
+    if version:
+        return named_release(version)
+    return Release((), "an ExecuTorch tree that states no version") if root else DEFAULT_RELEASE
 
 
-def _from_tree(root: str) -> list[KernelLibrary]:
+def _library(name: str, functions: Mapping[str, str]) -> KernelLibrary:
+    return KernelLibrary(
+        name, {operator: (Kernel(function),) for operator, function in functions.items()}
+    )
+
+
+def _from_tree(
+    root: str, shipped: Mapping[str, KernelLibrary], release: Release
+) -> dict[str, KernelLibrary]:
+    """Read the tree's libraries. The shipped tables stand in for what a wheel leaves out."""
     paths = {name: os.path.join(root, place.yaml) for name, place in tree.LIBRARIES.items()}
-    present = {name: path for name, path in paths.items() if os.path.isfile(path)}
-    if not present:
+    if not any(map(os.path.isfile, paths.values())):
         raise OpselError(
             f"this is not an ExecuTorch tree: it has no {tree.LIBRARIES['portable'].yaml}",
             where=root,
             hint="Pass the top folder of a checkout, or of the installed package.",
         )
-    return [
-        KernelLibrary(name, tree.read_library_yaml(path, path)) for name, path in present.items()
-    ]
-
-
-def named_libraries(
-    arguments: Sequence[str], catalog: Catalog, base_dir: str
-) -> tuple[KernelLibrary, ...]:
-    """Return the libraries that are named, each by a known name, a YAML's path or NAME=PATH."""
-    known = {library.name: library for library in (*catalog.built_in, *catalog.chosen)}
-    known.setdefault(MACRO, catalog.macro)
-    words = [word for argument in arguments for word in _split(argument, base_dir)]
-    stems = [_stem(word) for word in dict.fromkeys(words)]
-    libraries: dict[str, KernelLibrary] = {}
-    for word in dict.fromkeys(words):
-        if word in known:
-            library = known[word]
-        else:
-            name, path = _name_and_path(word, base_dir, shared=stems.count(_stem(word)) > 1)
-            if not os.path.isfile(path) and re.fullmatch(_NAME, word):
-                raise _unknown_library(word, catalog, known)
-            library = KernelLibrary(name, tree.read_library_yaml(path, word))
-        # The name becomes a CMake variable, and a folder on file systems that ignore case.
-        folded = library.name.upper().replace("-", "_")
-        if library.name.lower() in _RESERVED or libraries.setdefault(folded, library) != library:
-            raise OpselError(
-                f"the library name {quoted(library.name)} is taken",
-                where=word,
-                hint="Give it another, as NAME=PATH.",
-            )
-    return tuple(libraries.values())
-
-
-def _split(argument: str, base_dir: str) -> list[str]:
-    if os.path.isfile(os.path.join(base_dir, argument)) or re.match(f"{_NAME}=", argument):
-        return [argument]
-    return [word.strip() for word in re.split("[,;]", argument) if word.strip()]
-
-
-def _stem(path: str) -> str:
-    return os.path.splitext(os.path.basename(path))[0]
-
-
-def _name_and_path(word: str, base_dir: str, shared: bool) -> tuple[str, str]:
-    path = os.path.join(base_dir, word)
-    if not os.path.isfile(path) and (match := re.fullmatch(f"({_NAME})=(.+)", word)):
-        return match[1], os.path.join(base_dir, match[2])
-    folder = os.path.basename(os.path.dirname(os.path.abspath(path)))
-    name = f"{folder}_{_stem(word)}" if shared else _stem(word)
-    return re.sub(r"[^A-Za-z0-9_\-]|^-", "_", name)[:64], path
-
-
-def _unknown_library(word: str, catalog: Catalog, known: Iterable[str]) -> OpselError:
-    if word in tree.LIBRARIES:
-        return OpselError(
-            f"this tree has no {tree.LIBRARIES[word].yaml}",
-            where=catalog.root,
-            hint="Pass a source checkout, or leave --executorch-root out.",
-        )
-    return OpselError(
-        f"unknown kernel library {quoted(word)}",
-        hint=did_you_mean(word, known) or f"Pass a YAML's path, or one of {', '.join(known)}.",
-    )
+    libraries = {}
+    for name, path in paths.items():
+        if os.path.isfile(path):
+            libraries[name] = KernelLibrary(name, tree.read_library_yaml(path, path))
+        elif release.versions and tree.is_wheel(root):
+            libraries[name] = shipped[name]
+    for name, found in ((PRIM, tree.read_prims(root)), (MACRO, tree.read_macro_operators(root))):
+        libraries[name] = _library(name, dict.fromkeys(found, "")) if found else shipped[name]
+    return libraries

@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 from opsel.executorch.keys import KernelKey
 
+PRIM = "prim"
+"""The name that stands for the prim operators, which the runtime itself registers."""
+MACRO = "custom_ops"
+"""ExecuTorch's library of LLM kernels, which registers all of them itself once it is linked."""
+PROVIDED = "your code"
+"""The name that stands for the operators of `--provided`. No real library's name has a space."""
+
 
 class Kernel(NamedTuple):
     function: str
-    """Without its namespace. Empty where the library does not say."""
+    """The C++ function, without its namespace. It is empty where the library does not say."""
     key: KernelKey | None = None
     """Set for a specialised (`arg_meta`) kernel, which serves only calls with this key."""
 

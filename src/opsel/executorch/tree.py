@@ -33,9 +33,13 @@ LIBRARIES = {
 }
 PRIMS_SOURCE = "kernels/prim_ops/register_prim_ops.cpp"
 MACRO_SOURCES = "extension/llm/custom_ops"
+_SOURCE_LISTS = "shim_et/xplat/executorch/build/build_variables.bzl"
+_KERNEL_OBJECT = r'\bKernel\(\s*"([\w:.]+)"'
+_LIBRARY_MACRO = r'\bEXECUTORCH_LIBRARY\(\s*(\w+),\s*"([\w.]+)"'
 
 
 def read_library_yaml(path: str, where: str) -> dict[str, tuple[Kernel, ...]]:
+    """Return the kernels of each operator in a kernel-library YAML."""
     from opsel.common.identify import known_mistake
     from opsel.common.structured import parse_yaml
     from opsel.executorch.kernel_yaml import read_kernel_library
@@ -46,22 +50,51 @@ def read_library_yaml(path: str, where: str) -> dict[str, tuple[Kernel, ...]]:
     return read_kernel_library(parse_yaml(decode(data, where), where), where)
 
 
+def is_wheel(root: str) -> bool:
+    """Tell an installed Python package, which has only some of the YAMLs, from a source tree."""
+    return os.path.isfile(os.path.join(root, "version.py")) and not os.path.isfile(
+        os.path.join(root, PRIMS_SOURCE)
+    )
+
+
+def read_version(root: str) -> str | None:
+    """Return the version that a source tree or an installed Python package states."""
+    in_tree = _find(r"\A\s*(\S{1,60})", os.path.join(root, "version.txt"))
+    pattern = r"""(?m)^__version__ = ['"]([^'"]{1,60})"""
+    return next(iter(in_tree or _find(pattern, os.path.join(root, "version.py"))), None)
+
+
 def read_prims(root: str) -> list[str]:
-    """Empty if the tree has no sources, as in a wheel."""
-    return _find(r'\bKernel\(\s*"([\w:.]+)"', os.path.join(root, PRIMS_SOURCE))
+    """Return the prim operators. The list is empty if the tree has no sources, as in a wheel."""
+    return _find(_KERNEL_OBJECT, os.path.join(root, PRIMS_SOURCE))
 
 
 def read_macro_operators(root: str) -> list[str]:
-    folder = os.path.join(root, MACRO_SOURCES)
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    """Return what the target `custom_ops` registers, by macro or by calling `register_kernel`."""
     return sorted(
-        operator
-        for name in names
-        if name.endswith(".cpp") and "test" not in name
-        for operator in _find(
-            r'\bEXECUTORCH_LIBRARY\(\s*(\w+),\s*"([\w.]+)"', os.path.join(folder, name)
-        )
+        {
+            operator
+            for path in _macro_sources(root)
+            for pattern in (_LIBRARY_MACRO, _KERNEL_OBJECT)
+            for operator in _find(pattern, path)
+        }
     )
+
+
+def _macro_sources(root: str) -> list[str]:
+    """List the target's own sources: its folder also holds kernels for the exporter alone."""
+    folder = os.path.join(root, MACRO_SOURCES)
+    listed = _find(r"LLM_CUSTOM_OPS_BUCK_SRCS = \[([^]]*)]", os.path.join(root, _SOURCE_LISTS))
+    names = re.findall(r'"([\w/]+\.cpp)"', "".join(listed))
+    if not names and os.path.isdir(folder):
+        # Without the list, only the folder's CMakeLists.txt tells which files are the exporter's.
+        exporters = _find(r"SOURCE_DIR}/(\w+\.cpp)", os.path.join(folder, "CMakeLists.txt"))
+        names = [
+            name
+            for name in sorted(os.listdir(folder))
+            if name.endswith(".cpp") and "test" not in name and name not in exporters
+        ]
+    return [os.path.join(folder, name) for name in names]
 
 
 def _find(pattern: str, path: str) -> list[str]:

@@ -62,7 +62,9 @@ def inspection_json(inspection: Inspection) -> str:
             "library": inspection.libraries[name],
             "selected_by": use.selected_by,
             "calls": stored.spell_calls(use),
+            "call_tensors": stored.spell_tensors(use),
         }
         for name, use in selection.operators.items()
     }
+    fields["facts_version"] = stored.FACTS_VERSION
     return json_report(fields)

@@ -7,10 +7,13 @@ from typing import Annotated, NamedTuple
 from opsel.common.files import StrPath as StrPath
 from opsel.common.files import path_list as path_list
 from opsel.common.files import recording
-from opsel.errors import Note
+from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.dtypes import DType, parse_dtype
+from opsel.executorch.names import OperatorName, checked_name
 from opsel.executorch.program import Program
+from opsel.executorch.release import minor_version
+from opsel.executorch.resolve import canonical_spelling
 from opsel.selection.model import Selection
 from opsel.selection.options import Option
 from opsel.selection.selectors.arguments import load_arguments
@@ -55,6 +58,14 @@ def load(
     allow_unknown: Annotated[
         bool, Option("Accept aten:: names that PyTorch does not have.")
     ] = False,
+    executorch_version: Annotated[
+        str | None,
+        Option("Use the tables of this ExecuTorch release, such as 1.6.0.", "VERSION"),
+    ] = None,
+    provided: Annotated[
+        Iterable[str],
+        Option("An operator or a delegate that your own code registers. Repeat it.", "NAME"),
+    ] = (),
     base_dir: StrPath = "",
     skip_folder: StrPath | None = None,
     keep_programs: bool = False,
@@ -68,14 +79,18 @@ def load(
     """
     base = os.fspath(base_dir)
     root = os.fspath(executorch_root) if executorch_root else None
+    catalog = load_catalog(path_list(kernels), root, base, executorch_version)
     context = Context(
-        load_catalog(path_list(kernels), root, base),
+        catalog._replace(provided=_parse_provided(provided)),
         allow_unknown=allow_unknown,
         dtypes=_parse_dtypes([dtypes] if isinstance(dtypes, str) else dtypes),
         keep_programs=keep_programs,
         skip_folder=os.fspath(skip_folder) if skip_folder else None,
         progress=progress,
     )
+    if executorch_version and minor_version(executorch_version) not in catalog.release.versions:
+        text = f"the tree is {catalog.release.label}, so {quoted(executorch_version)} is not used"
+        context.notes.append(Note(text, warning=True))
     return load_in(context, selectors, base)
 
 
@@ -97,5 +112,18 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
 
 def _parse_dtypes(dtypes: Iterable[str | DType]) -> list[DType]:
     names = (dtype.name if isinstance(dtype, DType) else dtype for dtype in dtypes)
-    words = (word for name in names for word in name.replace(";", ",").replace(",", " ").split())
-    return [parse_dtype(word) for word in words]
+    return [parse_dtype(word) for word in _words(names)]
+
+
+def _parse_provided(names: Iterable[str]) -> frozenset[str]:
+    """A name with a namespace or an overload is an operator, and any other is a delegate's id."""
+    provided = set()
+    for word in _words([names] if isinstance(names, str) else names):
+        if "::" in word or "." in word:
+            word = str(OperatorName.split(canonical_spelling(checked_name(word))))
+        provided.add(word)
+    return frozenset(provided)
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    return [word for text in texts for word in text.replace(";", " ").replace(",", " ").split()]

@@ -1,4 +1,4 @@
-"""The canonical operator and dtype set, which remembers who selected what."""
+"""A selection: operators with their dtypes, and who selected each."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
-from opsel.executorch.keys import ANY_KEY, KernelKey
+from opsel.executorch.keys import ANY_KEY, KernelKey, KeyTensor
+from opsel.executorch.library import KernelLibrary
+from opsel.executorch.switches import Switches
 
 
 class ScalarKind(str, Enum):
@@ -23,15 +25,28 @@ class CallFacts(NamedTuple):
 
     scalars: frozenset[ScalarKind]
     list_dtypes: frozenset[DType]
-    """Dtypes that only the later elements of a tensor list have."""
+    """The dtypes that only the later elements of a tensor list have."""
     observed: bool
     """False where the key came without its calls, so that a list may hold anything."""
+    listed: frozenset[tuple[int, KeyTensor]] = frozenset()
+    """Each distinct element of a tensor list, with the list's position among the key's tensors."""
+    has_empty: bool = False
+    """True if a call's first or last tensor may be empty, so that its kernel may return early."""
+    guessed: frozenset[ScalarKind] = frozenset()
+    """The kinds among `scalars` that were not seen, and that an older file cannot rule out."""
+
+    @property
+    def seen_scalars(self) -> frozenset[ScalarKind]:
+        return self.scalars - self.guessed
 
     def merge(self, other: CallFacts) -> CallFacts:
         return CallFacts(
             self.scalars | other.scalars,
             self.list_dtypes | other.list_dtypes,
             self.observed and other.observed,
+            self.listed | other.listed,
+            self.has_empty or other.has_empty,
+            (self.guessed | other.guessed) - self.seen_scalars - other.seen_scalars,
         )
 
 
@@ -43,7 +58,7 @@ class Origin(NamedTuple):
 
     selector: str
     dtypes: frozenset[DType] | None = None
-    """None is any dtype."""
+    """`None` means that every dtype is needed."""
     method: str | None = None
     calls: int = 0
     typed: str | None = None
@@ -53,14 +68,14 @@ class Origin(NamedTuple):
 class OperatorUse(NamedTuple):
     any_dtype: bool
     keys: Mapping[KernelKey, CallFacts]
-    """Kept beside `any_dtype`: a specialised library must still serve each of them."""
+    """The keys stay even with `any_dtype`, since a specialised library must serve each."""
     origins: frozenset[Origin]
 
     @classmethod
     def requested(
         cls, keys: Iterable[KernelKey] | None, selector: str, typed: str | None = None
     ) -> OperatorUse:
-        """A use that no model stands behind. No keys means any dtype."""
+        """Return the use of an operator that was selected by name. No keys means any dtype."""
         facts = dict.fromkeys(keys or (), UNKNOWN_CALLS)
         use = cls(not facts, facts, frozenset())
         return use._replace(origins=frozenset({Origin(selector, use.dtypes, typed=typed)}))
@@ -79,10 +94,12 @@ class OperatorUse(NamedTuple):
 
     @property
     def dtypes(self) -> frozenset[DType] | None:
-        """As selected, before any widening. None is any dtype."""
+        """The dtypes as selected, before widening. `None` means that every dtype is needed."""
         if self.any_dtype:
             return None
-        return frozenset().union(*(key.dtypes | on.list_dtypes for key, on in self.keys.items()))
+        return frozenset().union(
+            *(key.dtypes | facts.list_dtypes for key, facts in self.keys.items())
+        )
 
     @property
     def kernel_keys(self) -> list[str]:
@@ -106,7 +123,7 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, uses: Iterable[tuple[str, OperatorUse]]) -> Selection:
-        """A name may come several times; its uses add up."""
+        """Return a selection of these uses. If a name comes several times, its uses add up."""
         by_name: dict[str, list[OperatorUse]] = defaultdict(list)
         for name, use in uses:
             by_name[name].append(use)
@@ -132,3 +149,18 @@ class Selection(NamedTuple):
             MappingProxyType({name: frozenset(backends[name]) for name in sorted(backends)}),
             every,
         )
+
+
+class BuildRecord(NamedTuple):
+    """What `generate` knew of the build, stored so that `check --against` need not guess it."""
+
+    release: tuple[str, ...]
+    """The minor releases of ExecuTorch that the tables stood for."""
+    chosen: tuple[KernelLibrary, ...] = ()
+    """Each library of `--kernels`, with only the kernels that its share registers."""
+    whole: tuple[KernelLibrary, ...] = ()
+    """The libraries that register all their kernels themselves."""
+    provided: frozenset[str] = frozenset()
+    """The operators and delegates that the user's own code registers."""
+    scanned: Mapping[str, Switches] = MappingProxyType({})
+    """What kernel sources said of each operator's dtype switches."""

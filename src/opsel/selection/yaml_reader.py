@@ -12,13 +12,14 @@ from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
 from opsel.executorch.names import checked_name
 from opsel.selection import stored
-from opsel.selection.model import UNKNOWN_CALLS, CallFacts, OperatorUse
+from opsel.selection.model import UNKNOWN_CALLS, BuildRecord, CallFacts, OperatorUse
+from opsel.selection.stored_build import parse_build
 
 _TOP_LEVEL_KEYS = ("operators", "et_kernel_metadata", "include_all_operators")
 
 
 class StoredSelection(NamedTuple):
-    """The uses have no origins yet."""
+    """A file's content. Its uses get their origins when it is loaded as a selector."""
 
     operators: dict[str, OperatorUse]
     every_operator: OperatorUse | None
@@ -28,6 +29,10 @@ class StoredSelection(NamedTuple):
     unregistered: frozenset[str] = frozenset()
     """Operators that the file names, and that ExecuTorch's codegen would leave out."""
     all_overloads: frozenset[str] = frozenset()
+    build: BuildRecord | None = None
+    """`None` for a file of another tool, or of an opsel that did not record the build yet."""
+    current_facts: bool = True
+    """False for a file without `stored.FACTS_MARK`."""
 
 
 def is_stored_selection(document: Any) -> bool:
@@ -53,7 +58,7 @@ def _check_our_format(document: Any, where: str) -> None:
                 where=where,
                 hint="Update opsel.",
             )
-        # It follows the operators and their keys, so with it they are whole.
+        # kernel_metadata follows the operators and their keys, so a file that has it has them all.
         if "kernel_metadata" not in document:
             raise OpselError(
                 "the file is cut short (truncated): it ends before kernel_metadata",
@@ -88,8 +93,9 @@ def _from_yaml(document: Any) -> StoredSelection:
     for name, listed in _entries(document, "kernel_metadata"):
         dtypes[name] += listed or ()
     for name, entry in _entries(document, "operators"):
-        marks = (mark.split(" ") for mark in (_marks(entry, stored.CALLS_MARK) if entry else ()))
-        calls[name] += ((key, words) for key, *words in marks)
+        for prefix in (stored.CALLS_MARK, stored.TENSORS_MARK) if entry else ():
+            marks = (mark.split(" ") for mark in _marks(entry, prefix))
+            calls[name] += ((key, words) for key, *words in marks)
         if not entry or entry.get("is_root_operator", True):
             roots.add(name)
         if entry and entry.get("include_all_overloads"):
@@ -105,13 +111,15 @@ def _from_yaml(document: Any) -> StoredSelection:
         pruned_prims=bool(_marks(document, stored.PRUNED_PRIMS_MARK)),
         unregistered=frozenset(operators.keys() - (roots & with_keys)),
         all_overloads=frozenset(all_overloads),
+        build=parse_build(lambda prefix: _marks(document, prefix)),
+        current_facts=bool(_marks(document, stored.FACTS_MARK)),
     )
 
 
 def _from_report(document: Any) -> StoredSelection:
     uses: dict[str, list[OperatorUse]] = defaultdict(list)
     for name, entry in _entries(document, "operators"):
-        calls = list(_entries(entry, "calls"))
+        calls = [*_entries(entry, "calls"), *_entries(entry, "call_tensors")]
         uses[checked_name(name)].append(_use(entry["kernel_keys"], calls, entry["dtypes"] or []))
     every = _named_dtypes(document.get("all_operators_dtypes") or [])
     return StoredSelection(
@@ -119,12 +127,13 @@ def _from_report(document: Any) -> StoredSelection:
         every if any(_values(document, "include_all_operators")) else None,
         _backends(backend for listed in _values(document, "backends") for backend in listed),
         by_opsel=True,
+        current_facts="facts_version" in document,
     )
 
 
 def _backends(ids: Iterable[str]) -> list[str]:
     """JSON and YAML can spell half a surrogate pair, which no file could then hold."""
-    return [one.encode("utf-8", "backslashreplace").decode() for one in ids]
+    return [name.encode("utf-8", "backslashreplace").decode() for name in ids]
 
 
 def _named_dtypes(names: list[str]) -> OperatorUse:

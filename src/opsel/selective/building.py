@@ -7,12 +7,14 @@ from typing import Annotated, NamedTuple
 from opsel.common.files import StrPath, path_list, recording
 from opsel.common.terminal import counted, some_of
 from opsel.errors import MissingKernelsError, Note, OpselError
+from opsel.executorch import tree
 from opsel.executorch.catalog import MACRO, Catalog, named_libraries
 from opsel.executorch.library import KernelLibrary
 from opsel.executorch.switches import Switches
 from opsel.selection import stored
-from opsel.selection.assignment import Assignment, assign, assignment_notes
+from opsel.selection.assignment import Assignment, Placement, assign, assignment_notes
 from opsel.selection.loading import Loaded
+from opsel.selection.model import BuildRecord, Selection
 from opsel.selection.options import Option
 from opsel.selection.yaml_writer import library_yaml, selection_yaml
 from opsel.selective import cmake_files as cmake
@@ -29,7 +31,7 @@ class Build(NamedTuple):
     """The absolute path of every file that it depends on."""
     registry_size: int | None
     libraries: tuple[str, ...]
-    """Those that have a share of their own among the files."""
+    """The libraries that have a share of their own among the files."""
 
 
 def generate(
@@ -80,6 +82,7 @@ def generate(
             scanned = scan_for_build(loaded._replace(catalog=catalog), sources)
     notes += assignment_notes(assignment, catalog, loaded.declared)
     notes += _whole_library_notes(assignment, catalog, whole)
+    notes += _release_notes(selection, catalog)
     slots = registry_slots(
         selection,
         assignment,
@@ -90,21 +93,51 @@ def generate(
     )
     size = None if slots is None else headers.registry_size(slots)
     inputs = sorted(record.files.union(loaded.files))
-    shares = {one.name: assignment.share(one.name) for one in catalog.drawn_on}
+    shares = {library.name: assignment.share(library.name) for library in catalog.drawn_on}
+    self_registering = {MACRO, *(library.name for library in whole)}
+    registered = {
+        library.name: {} if library.name in self_registering else shares[library.name]
+        for library in catalog.chosen
+    }
+    build = _record(catalog, registered, whole, scanned)
     files = {
-        stored.FILE_NAME: selection_yaml(selection, prune_prims),
+        stored.FILE_NAME: selection_yaml(selection, build, prune_prims),
         cmake.FILE_NAME: cmake.selection_cmake(selection, shares, size, inputs),
         headers.VARIANTS_FILE: headers.variants_header(dtype_table(selection, catalog, scanned)),
         headers.PRIMS_FILE: headers.prims_header(selected_prims(selection, catalog)),
         headers.REGISTRY_FILE: headers.registry_header(slots),
     }
-    self_registering = {MACRO, *(library.name for library in whole)}
-    for name in (library.name for library in catalog.chosen):
-        share = {} if name in self_registering else shares[name]
-        files[f"{name}/{stored.FILE_NAME}"] = library_yaml(name, share)
-    return Build(
-        files, tuple(notes), tuple(inputs), size, tuple(one.name for one in catalog.chosen)
+    for name, share in registered.items():
+        files[f"{name}/{stored.FILE_NAME}"] = library_yaml(name, share, build)
+    return Build(files, tuple(notes), tuple(inputs), size, tuple(registered))
+
+
+def _record(
+    catalog: Catalog,
+    shares: Mapping[str, Mapping[str, Placement]],
+    whole: Sequence[KernelLibrary],
+    scanned: Mapping[str, Switches],
+) -> BuildRecord:
+    chosen = tuple(
+        KernelLibrary(name, {operator: placement.kernels for operator, placement in share.items()})
+        for name, share in shares.items()
     )
+    return BuildRecord(catalog.release.versions, chosen, tuple(whole), catalog.provided, scanned)
+
+
+def _release_notes(selection: Selection, catalog: Catalog) -> list[Note]:
+    """Say where the result depends on tables that may not be those of the user's ExecuTorch."""
+    release, notes = catalog.release, []
+    if selection.include_all_operators and catalog.chosen and not catalog.root:
+        text = f"Y stands for the operators that the libraries have in {release.label}"
+        notes.append(Note(f"{text}; for another release, pass --executorch-version"))
+    if not release.sources_were_read and (not catalog.root or tree.is_wheel(catalog.root)):
+        text = (
+            f"opsel knows {release.label} from its wheel, and takes the kernels' dtype switches "
+            "from earlier releases. To read its own, pass its source tree to --executorch-root"
+        )
+        notes.append(Note(text))
+    return notes
 
 
 def _refuse_device_failures(
@@ -130,7 +163,7 @@ def _refuse_device_failures(
 def _whole_library_notes(
     assignment: Assignment, catalog: Catalog, whole: Sequence[KernelLibrary]
 ) -> list[Note]:
-    """With `--kernels` these are left out of every library's share; without, nothing can be."""
+    """Warn of a double registration, which opsel can prevent only with `--kernels`."""
     shared = [
         operator
         for library in ([] if catalog.chosen else whole)

@@ -15,6 +15,7 @@ from opsel.selection.model import OperatorUse
 
 if TYPE_CHECKING:
     from opsel.executorch.resolve import Resolver
+    from opsel.selection.yaml_reader import StoredSelection
 
 
 class Context:
@@ -44,6 +45,8 @@ class Context:
         self.declared: set[str] = set()
         """Operators of the kernel-library YAMLs among the selectors."""
         self.notes: list[Note] = []
+        self.stored: list[StoredSelection] = []
+        """Each `selected_operators.yaml` among the selectors."""
         self.programs: list[tuple[str, Program]] = []
 
     @cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from types import MappingProxyType
+from typing import NamedTuple
 
 from opsel.common.files import Data
 from opsel.executorch.dtypes import DType
@@ -14,14 +15,21 @@ from opsel.selection.model import CallFacts, OperatorUse, Origin, ScalarKind, Se
 from opsel.selection.selectors.context import Context
 
 _SCALAR_KINDS = {bool: ScalarKind.BOOL, int: ScalarKind.INT, float: ScalarKind.FLOAT}
+_WRITE_THEIR_LAST = (InstructionKind.KERNEL, InstructionKind.MOVE)
 
-# What one argument adds to its call: a tensor of the key, a list's dtypes, or a scalar.
-_Argument = tuple[KeyTensor | None, frozenset[DType], ScalarKind | None]
-_NOTHING: _Argument = (None, frozenset(), None)
+
+class _Argument(NamedTuple):
+    """What one argument adds to the kernel key and to the facts of its call."""
+
+    tensor: KeyTensor | None = None
+    """The tensor, or the first one of a list."""
+    elements: frozenset[KeyTensor] = frozenset()
+    scalars: frozenset[ScalarKind] = frozenset()
+    empty: bool = False
 
 
 def load_program(data: Data, selector: str, context: Context) -> Selection:
-    program = read_program(data, selector)
+    program = read_program(data, selector, details=context.keep_programs)
     context.knows_backends = True
     if context.keep_programs:
         context.programs.append((selector, program))
@@ -31,7 +39,9 @@ def load_program(data: Data, selector: str, context: Context) -> Selection:
 def program_selection(program: Program, selector: str) -> Selection:
     """Return the operators and delegates of a program, credited to `selector`."""
     uses = [use for method in program.methods for use in _uses(method, selector)]
-    backends = {name: frozenset({selector}) for one in program.methods for name in one.backends}
+    backends = {
+        name: frozenset({selector}) for method in program.methods for name in method.backends
+    }
     return Selection(Selection.of(uses).operators, MappingProxyType(backends))
 
 
@@ -47,12 +57,7 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
     counts: Counter[str] = Counter()
     for (name, kinds), count in calls.items():
         passed = [arguments[kind] for kind in kinds]
-        key = KernelKey(tuple(tensor for tensor, _, _ in passed if tensor))
-        facts = CallFacts(
-            frozenset(scalar for _, _, scalar in passed if scalar),
-            frozenset().union(*(listed for _, listed, _ in passed)) - key.dtypes,
-            observed=True,
-        )
+        key, facts = _describe_call(passed)
         keys[name][key] = keys[name].get(key, facts).merge(facts)
         counts[name] += count
     uses = []
@@ -64,26 +69,63 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
     return uses
 
 
+def _describe_call(passed: list[_Argument]) -> tuple[KernelKey, CallFacts]:
+    in_key = [argument for argument in passed if argument.tensor]
+    key = KernelKey(tuple(argument.tensor for argument in in_key if argument.tensor))
+    listed = frozenset(
+        (position, element)
+        for position, argument in enumerate(in_key)
+        for element in argument.elements
+    )
+    return key, CallFacts(
+        frozenset().union(*(argument.scalars for argument in passed)),
+        frozenset(element.dtype for _, element in listed) - key.dtypes,
+        observed=True,
+        listed=listed,
+        has_empty=any(argument.empty for argument in in_key[:1] + in_key[-1:]),
+    )
+
+
 def _classify_values(method: Method) -> tuple[list[_Argument], list[int]]:
-    """The distinct kinds of argument, and for each value the index of its kind."""
-    kinds: dict[_Argument, int] = {_NOTHING: 0}
+    """Return the distinct kinds of argument, and for each value the index of its kind."""
+    kinds: dict[_Argument, int] = {_Argument(): 0}
+
+    def index_of(argument: _Argument) -> int:
+        return kinds.setdefault(argument, len(kinds))
+
     by_type = {
-        python_type: kinds.setdefault((None, frozenset(), kind), len(kinds))
+        python_type: index_of(_Argument(scalars=frozenset({kind})))
         for python_type, kind in _SCALAR_KINDS.items()
     }
-    by_tensor: dict[tuple[DType, tuple[int, ...]], int] = {}
+    by_tensor: dict[tuple[DType, tuple[int, ...], bool], int] = {}
     kind_of = []
     for value in method.values:
         if type(value) is Tensor:
-            meta = (value.dtype, value.dim_order)
+            meta = (value.dtype, value.dim_order, 0 in value.shape)
             if meta not in by_tensor:
-                argument: _Argument = (KeyTensor(*meta), frozenset(), None)
-                by_tensor[meta] = kinds.setdefault(argument, len(kinds))
+                by_tensor[meta] = index_of(_Argument(KeyTensor(*meta[:2]), empty=meta[2]))
             kind_of.append(by_tensor[meta])
         elif type(value) is TensorList and (tensors := method.tensors_in(value)):
-            first = KeyTensor(tensors[0].dtype, tensors[0].dim_order)
-            argument = (first, frozenset(tensor.dtype for tensor in tensors), None)
-            kind_of.append(kinds.setdefault(argument, len(kinds)))
+            elements = [KeyTensor(tensor.dtype, tensor.dim_order) for tensor in tensors]
+            empty = any(0 in tensor.shape for tensor in tensors)
+            kind_of.append(index_of(_Argument(elements[0], frozenset(elements), empty=empty)))
         else:
             kind_of.append(by_type.get(type(value), 0))
+    # The exporter stores a placeholder, usually Int(0), for a scalar that is computed at run time.
+    any_scalar = index_of(_Argument(scalars=frozenset(ScalarKind)))
+    for index in _written_at_run_time(method):
+        if type(method.values[index]) in _SCALAR_KINDS:
+            kind_of[index] = any_scalar
     return list(kinds), kind_of
+
+
+def _written_at_run_time(method: Method) -> list[int]:
+    """Return the values that a kernel, a prim, a move or a delegate may replace."""
+    written: list[int] = []
+    for instruction in method.instructions:
+        if instruction.kind is InstructionKind.DELEGATE:
+            # A program does not say where a delegate's inputs end and its outputs start.
+            written += instruction.args
+        elif instruction.args and instruction.kind in _WRITE_THEIR_LAST:
+            written.append(instruction.args[-1])
+    return written

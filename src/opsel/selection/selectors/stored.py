@@ -8,13 +8,18 @@ from opsel.errors import OpselError
 from opsel.executorch.names import OperatorName
 from opsel.selection.model import OperatorUse, Origin, Selection
 from opsel.selection.selectors.context import Context
+from opsel.selection.stored import with_doubts
 from opsel.selection.yaml_reader import StoredSelection
 
 
 def load_stored(stored: StoredSelection, selector: str, context: Context) -> Selection:
     def credited(use: OperatorUse) -> OperatorUse:
+        # A build keeps the header that was made from the facts as they stood, right or wrong.
+        if not stored.current_facts and not context.as_built:
+            use = with_doubts(use)
         return use._replace(origins=frozenset({Origin(selector, use.dtypes)}))
 
+    context.stored.append(stored)
     context.pruned_prims |= stored.pruned_prims
     context.knows_backends |= stored.by_opsel
     uses = [
@@ -38,7 +43,8 @@ def _names(written: str, stored: StoredSelection, context: Context) -> list[str]
         names = context.resolver.resolve(written, allow_unknown=True)
         if written in stored.all_overloads:
             bare = OperatorName.split(written).bare
-            names = names + [one for one in context.resolver.resolve(bare, True) if one != bare]
+            overloads = context.resolver.resolve(bare, allow_unknown=True)
+            names = names + [name for name in overloads if name != bare]
     except OpselError:
         return [written]
     return names
