@@ -31,6 +31,10 @@ def planner(model):
         ("add_backend", ("dsp",), {b"cpu,npu": b"cpu,npu,dsp"}),
         ("rename_backend", ("npu", "dsp"), {b"=npu": b"=dsp", b",npu": b",dsp"}),
         ("rename_backend", ("cpu", "arm"), {b"=cpu": b"=arm"}),
+        ("rename_backend", ("npu", "NPU"), {b"=npu": b"=NPU", b",npu": b",NPU"}),
+        ("remove_backend", ("npu", "cpu"), {b",npu": b"", b"=npu": b"=cpu"}),
+        ("remove_rule", (5, "RELU"), {b"RELU=cpu\r\n": b""}),
+        ("correct_rule", (5, "RELU", "SPLIT"), {b"RELU=": b"SPLIT="}),
         ("set_default", ("npu",), {b"default=cpu": b"default=npu"}),
         ("set_mode", (Mode.OPNAME,), {b"=opcode": b"=opname"}),
         (
@@ -68,9 +72,33 @@ def test_a_rule_for_several_overloads_stays_for_the_others():
 
     assert edited(["aten::mul.out", "aten::mul.Scalar_out"], "cpu") == part_text("mul=cpu")
     assert edited(["aten::mul.out"], None) == part_text("aten::mul.Scalar_out=npu")
-    assert edited(["aten::mul.out"], "cpu") == part_text(
-        "aten::mul.Scalar_out=npu", "aten::mul.out=cpu"
-    )
+    assert edited(["aten::mul.out"], "cpu") == part_text("mul=npu", "aten::mul.out=cpu")
+    assert edited(["aten::mul.out"], "npu") == part_text("mul=npu")
+
+
+def test_clearing_an_exception_leaves_the_broader_rule():
+    data = part_text("mul=npu", "aten::mul.out=cpu").encode()
+    edit = Edit(data, planner(MODELS / "llama_fp32.pte"))
+    assert edit.assign(["aten::mul.out"], None).decode() == part_text("mul=npu")
+    assert edit.side_effects == []
+
+
+def test_a_last_line_keeps_its_lack_of_a_line_end(conv_model):
+    data = b"[partition]\nbackends=cpu,npu\ndefault=cpu\ncomply=opcode"
+    switched = Edit(data, planner(conv_model)).set_mode(Mode.OPNAME)
+    assert Edit(switched, planner(conv_model)).set_mode(Mode.OPCODE) == data
+
+
+def test_a_default_that_names_no_backend_is_replaced_as_a_side_effect(conv_model):
+    edit = Edit(part_text("[OPNAME]", "_=x").encode(), planner(conv_model))
+    assert read_as_one(edit.set_mode(Mode.OPNAME))[1] == "cpu"
+    assert edit.side_effects == [(8, "_=x", "names no backend, and becomes _=cpu")]
+
+
+def test_a_line_number_is_that_of_the_file_before_it_is_mended(conv_model):
+    data = part_text("RELU=npu # fast", "SPLIT=npu", "RELO=npu # typo").encode()
+    edited = Edit(data, planner(conv_model)).correct_rule(9, "RELO", "CONV_2D")
+    assert edited.decode() == part_text("# fast", "RELU=npu", "SPLIT=npu", "# typo", "CONV_2D=npu")
 
 
 @pytest.mark.parametrize(
@@ -79,6 +107,13 @@ def test_a_rule_for_several_overloads_stays_for_the_others():
         ("assign", (["a=b"], "npu"), "no rule can name 'a=b'"),
         ("assign", (["RELU"], "dsp"), "there is no backend 'dsp'"),
         ("add_backend", ("npu",), "there is a backend 'npu' already"),
+        ("add_backend", ("NPU",), "there is a backend 'npu' already"),
+        ("rename_backend", ("npu", "CPU"), "there is a backend 'cpu' already"),
+        ("remove_backend", ("npu", "npu"), "must move to another backend"),
+        ("remove_backend", ("npu", "dsp"), "there is no backend 'dsp'"),
+        ("remove_rule", (4, "RELU"), "line 4 no longer holds the rule for 'RELU'"),
+        ("correct_rule", (4, "CONV_2D", "SPLT"), "matches no opcode\n  Did you mean SPLIT"),
+        ("correct_rule", (4, "CONV_2D", "RELU"), "has a rule already, on line 5"),
         ("add_backend", ("a,b",), "cannot be a backend's name"),
         ("rename_backend", ("npu", "../up"), "cannot be a backend's name"),
         ("rename_backend", ("npu", "a\n"), "cannot be a backend's name"),
@@ -93,7 +128,8 @@ def test_an_edit_that_one_could_not_read_is_refused(conv_model, action, argument
 def test_after_any_edits_one_reads_what_was_meant(tmp_path):
     names = ["plain", "a;b", ";c", "d#", " e", "f ", " #g", "h\\", "합", "i]"]
     own = planner(write_model(tmp_path / "m.circle", chain(*names)))
-    start = part_text("RELU = npu", "RELU=cpu", "_=npu", "[OPNAME]", "a;b=npu", "a\\;b=cpu", "_=x")
+    start = part_text("RELU = npu", "RELU=cpu", "[OPNAME]", "a;b=npu", "a\\;b=cpu")
+    start = start.replace("default=cpu", "default=npu")
     chance = random.Random(5)
     for _ in range(60):
         data, backends, default, mode = start.encode(), ["cpu", "npu"], "npu", "opcode"

@@ -1,15 +1,18 @@
 """A .part file for ExecuTorch, where the backends are kernel libraries."""
 
+import random
 from pathlib import Path
 
 import pytest
+import yaml
 
 from opsel.errors import OpselError
 from opsel.executorch.catalog import load_catalog
 from opsel.partition.loading import library_rules
-from support import MODELS
+from support import DATA, MODELS, opsel
 from support.partition_models import groups, part_text, show, shown
 
+FAULTS = DATA / "faults"
 BOTH = "portable,optimized"
 OPERATORS = ["aten::add.out", "aten::add.Scalar_out", "aten::mean.out", "vendor::fft.out"]
 
@@ -117,3 +120,77 @@ def test_rules_apply_to_every_method():
         ("encode", "portable", []),
         ("encode", "optimized", [3]),
     ]
+
+
+def test_show_refuses_a_kernel_that_is_specialised_for_other_calls():
+    arguments = [FAULTS / "half_only.part", "--kernels", FAULTS / "half_only.yaml"]
+    result = opsel("partition", "show", FAULTS / "add2d.pte", *arguments)
+    assert result.status == 1
+    assert "half_only has no kernel for aten::add.out as the model calls it" in result.stderr
+    built = opsel("generate", FAULTS / "add2d.pte", "-o", "out", "--partition", *arguments)
+    assert built.status == 1
+
+
+def test_an_unknown_library_is_a_warning_with_a_suggestion():
+    model, part = MODELS / "resnet.pte", FAULTS / "unknown_library.part"
+    result = opsel("partition", "show", model, part, "--strict")
+    built = opsel("generate", model, "--partition", part, "-o", "out")
+    assert (result.status, built.status) == (1, 2)
+    for message in (result.stderr, built.stderr):
+        assert "the backend 'optimised' is not a kernel library" in message
+        assert "Did you mean optimized?" in message
+
+
+def test_an_exception_to_a_bare_rule_passes_strict():
+    text = part_text("mul=optimized", "aten::mul.Scalar_out=portable", backends=BOTH)
+    assert show(MODELS / "llama_fp32.pte", text, "--strict").status == 0
+    dead = part_text("aten::mul.out=portable", "mul=optimized", backends=BOTH)
+    assert show(MODELS / "add_mul.pte", dead, "--strict").status == 1
+
+
+def libraries_in(folder):
+    """Return the library of each operator, as the files of a build have it."""
+    return {
+        operator: path.parent.name
+        for path in Path(folder).glob("*/selected_operators.yaml")
+        for operator in yaml.safe_load(path.read_bytes())["operators"] or ()
+    }
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        MODELS / "add_mul.pte",
+        MODELS / "add_half.pte",
+        MODELS / "control_flow.pte",
+        MODELS / "keyword_spotting_int8.pte",
+        FAULTS / "log_softmax_double.pte",
+    ],
+    ids=lambda path: path.stem,
+)
+def test_show_and_generate_agree_on_any_file(model):
+    chance = random.Random(model.name)
+    kernels = ["--kernels", FAULTS / "half_only.yaml"]
+    operators = opsel("inspect", model, "--format", "list").stdout.strip().split(",")
+    outcomes = set()
+    for number in range(16):
+        backends = chance.sample(["portable", "optimized", "quantized", "half_only"], 3)
+        if number % 8 == 7:
+            backends.append("npu")
+        keys = chance.sample(operators, chance.randrange(2))
+        rules = [f"{key}={chance.choice(backends)}" for key in keys]
+        report = shown(model, part_text(*rules, backends=",".join(backends)), *kernels)
+        built = opsel("generate", model, "--partition", "model.part", "-o", number, *kernels)
+        kinds = {problem["kind"] for problem in report["problems"]}
+        refused = bool(kinds & {"missing-kernel", "unknown-library"})
+        assert refused == (built.status != 0), (backends, rules)
+        outcomes.add(refused)
+        if not refused:
+            previewed = {
+                operator: partition["backend"]
+                for partition in report["partitions"]
+                for operator in partition["operators"]
+            }
+            for operator, library in libraries_in(str(number)).items():
+                assert library not in backends or previewed[operator] == library
+    assert outcomes == {True, False}

@@ -114,6 +114,7 @@ def test_a_node_assigned_twice(conv_model):
         (part_text() + part_text(), "ignored", 1),
         (part_text("[OPNAME]", "relu=npu"), "inactive-rules", 8),
         (part_text(backends="cpu,npu,cpu"), "repeated-backend", 2),
+        (part_text(backends="cpu,npu,NPU"), "repeated-backend", 2),
     ],
 )
 def test_what_has_no_effect_is_reported(conv_model, text, kind, line):

@@ -56,4 +56,4 @@ def test_one_long_list_passed_again_and_again_is_refused():
     call = Instruction(InstructionKind.KERNEL, "aten::cat.out", (1, 0))
     method = Method("forward", (0, TensorList((0,) * 50_000)), (), (), (call,) * 50, (), ())
     with pytest.raises(OpselError, match="over the limit of 2,000,000 arguments"):
-        program_graph(Program((method,)), [{}])
+        program_graph(Program((method,)))

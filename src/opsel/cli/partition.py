@@ -74,7 +74,9 @@ def show(
         else:
             console.notes([note])
     failing = ("error", "warning") if strict else ("error",)
-    return Status.NO if any(one.severity in failing for one in plan.problems) else Status.FINE
+    return (
+        Status.NO if any(problem.severity in failing for problem in plan.problems) else Status.FINE
+    )
 
 
 @command.command()
@@ -85,15 +87,14 @@ def show(
     "--port",
     type=click.IntRange(0, 65535),
     metavar="PORT",
-    default=0,
-    help="Listen on this port of 127.0.0.1, not on any free one.",
+    help="Listen on this port of 127.0.0.1, not on the one that PART's path gives.",
 )
 @_library_options
 def edit(
     model: str,
     part: str | None,
     no_browser: bool,
-    port: int,
+    port: int | None,
     kernels: tuple[str, ...],
     executorch_root: str | None,
 ) -> Status:
@@ -106,7 +107,10 @@ def edit(
 
     part = part or os.path.splitext(model)[0] + ".part"
     workspace = Workspace(model, part, planner_for(model, part, kernels, executorch_root))
-    with EditorServer(workspace, port) as server:
+    server = (
+        EditorServer.on_usual_port(workspace) if port is None else EditorServer(workspace, port)
+    )
+    with server:
         try:
             console.result(server.url)
             console.status_line(f"editing {part}; save in the page, then stop with Ctrl-C")

@@ -6,13 +6,18 @@ from collections.abc import Iterator, Sequence
 
 
 def cycles(sources: Sequence[Sequence[int]]) -> list[list[int]]:
-    """The strongly connected sets of two or more, by Kosaraju's method and without recursion."""
+    """Return each set of vertices that wait on each other. `sources` has what each waits for.
+
+    This is Kosaraju's method, without recursion, because a model's graph can be very deep.
+    """
     readers: list[list[int]] = [[] for _ in sources]
     for reader, waited_for in enumerate(sources):
         for source in waited_for:
             readers[source].append(reader)
     seen: set[int] = set()
-    finished = [one for start in range(len(sources)) for one in _post_order(start, sources, seen)]
+    finished = [
+        vertex for start in range(len(sources)) for vertex in _post_order(start, sources, seen)
+    ]
     seen = set()
     components = [sorted(_post_order(start, readers, seen)) for start in reversed(finished)]
     return sorted(component for component in components if len(component) > 1)
@@ -25,7 +30,7 @@ def _post_order(start: int, edges: Sequence[Sequence[int]], seen: set[int]) -> I
     stack = [(start, iter(edges[start]))]
     while stack:
         vertex, rest = stack[-1]
-        following = next((one for one in rest if one not in seen), None)
+        following = next((other for other in rest if other not in seen), None)
         if following is None:
             stack.pop()
             yield vertex

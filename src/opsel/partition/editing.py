@@ -1,149 +1,233 @@
-"""Changes to a `.part` file. Each touches only the lines that it must, and returns new bytes."""
+"""Changes to a `.part` file. Each touches only the rules that it names, and returns new bytes."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from opsel.errors import OpselError, quoted
 from opsel.partition.graph import ModelFormat
-from opsel.partition.part import DEFAULT_KEY, entry, why_unwritable, with_value
+from opsel.partition.matching import match_rules
+from opsel.partition.part import DEFAULT_KEY, OPCODE, OPNAME, entry, why_unwritable
 from opsel.partition.plan import Planner
-from opsel.partition.rules import Entry, Mode, read_rules, sections_of
+from opsel.partition.rewriting import Rewrite
+from opsel.partition.rules import Entry, Mode, read_rules
 
 # A label ends up in the names of ONE's output files, and in a build as a folder.
 _LABEL = r"[A-Za-z0-9_][A-Za-z0-9_.\-]{0,63}"
 
 
+class SideEffect(NamedTuple):
+    """A line that an edit takes away or rewrites, though the user did not point at it."""
+
+    line: int
+    text: str
+    remark: str
+
+
 def new_file(model_format: ModelFormat) -> bytes:
+    """Return a file with two backends and no rules."""
     first, second = ("portable", "optimized") if model_format is ModelFormat.PTE else ("cpu", "npu")
     return f"[partition]\nbackends={first},{second}\ndefault={first}\ncomply=opcode\n".encode()
 
 
 class Edit:
-    """One change. It starts by mending what ONE would misread, since ONE must read the result."""
+    """One change to one file. Afterwards `side_effects` holds what the user should agree to."""
 
     def __init__(self, data: bytes, planner: Planner) -> None:
         part = planner.read(data)
-        self._part = planner.read(part.repaired()) if part.needs_repair else part
-        self._planner = planner
-        self._rules = read_rules(self._part, planner.where)
-        self._sections = sections_of(self._part)
-        self._changes: dict[int, list[str]] = {}
+        self.side_effects: list[SideEffect] = []
+        self._rules = read_rules(part, planner.where)
+        self._targets = planner.targets(self._rules.mode)
+        self._file = Rewrite(part)
 
     def repair(self) -> bytes:
-        return self._result()
+        """Mend what ONE would misread, as every other edit does too."""
+        return self._file.result()
 
     def assign(self, keys: Collection[str], backend: str | None) -> bytes:
-        """`keys` are opcodes or node names, as the mode has it. None takes their rules away."""
-        targets = self._planner.targets(self._rules.mode)
-        if backend is not None:
-            self._check_declared(backend)
-            for key in keys:
-                if reason := why_unwritable(key):
-                    raise OpselError(f"no rule can name {quoted(key)}: {reason}")
-        chosen, pending = set(keys), dict.fromkeys(keys)
-        written = {rule.key for rule in self._rules.active}
-        for rule in self._entries([self._rules.mode]):
-            named = () if rule.key == DEFAULT_KEY else targets.named_by(rule.key)
-            if chosen.isdisjoint(named):
-                continue
-            if backend is not None and all(name in pending for name in named):
-                self._set(rule, backend)
-                for name in named:
-                    del pending[name]
-            else:
-                # A duplicate goes. A rule for several overloads stays for those not chosen.
-                kept = [name for name in named if name not in chosen and name not in written]
-                self._changes[rule.line - 1] = [entry(name, rule.value) for name in kept]
-                written.update(kept)
-        if backend is not None and pending:
-            self._append([entry(key, backend) for key in pending])
-        return self._result()
+        """Send `keys`, which are opcodes or node names, to `backend`. `None` clears their rules."""
+        if backend is None:
+            return self._clear(set(keys))
+        self._check_declared(backend)
+        chosen, added = set(keys), []
+        for key in dict.fromkeys(keys):
+            _check_writable(key)
+            rule = self._rule_for.get(key)
+            if rule and chosen.issuperset(self._named_by(rule)):
+                self._file.set_value(rule, backend)
+            elif not rule or rule.value != backend:
+                # An exact name wins, so a rule for several overloads can stay as it is.
+                added.append(entry(key, backend))
+        if added:
+            self._file.append(self._rules.mode.section, added)
+        return self._file.result()
+
+    def correct_rule(self, line: int, old_key: str, key: str) -> bytes:
+        """Give the rule on `line` another key, which must match and must have no rule yet."""
+        rule = self._rule_on(line, old_key)
+        _check_writable(key)
+        names = self._targets.named_by(key)
+        if not names:
+            message = f"{quoted(key)} matches no {self._targets.noun}"
+            raise OpselError(message, hint=self._targets.advice(key).text)
+        for name in names:
+            if (other := self._rule_for.get(name, rule)) != rule:
+                message = f"{quoted(name)} has a rule already, on line {other.line}"
+                raise OpselError(message, hint="Remove this rule, or clear that one first.")
+        self._file.replace(rule, [entry(key, rule.value)])
+        self._drop_repeats_of(rule)
+        return self._file.result()
+
+    def remove_rule(self, line: int, key: str) -> bytes:
+        """Remove the rule on `line`. `key` guards against a line number that is out of date."""
+        rule = self._rule_on(line, key)
+        self._file.replace(rule, [])
+        if rule in self._rules.active:
+            self._drop_repeats_of(rule)
+        return self._file.result()
 
     def add_backend(self, name: str) -> bytes:
-        self._check_new(name)
+        """Declare one more backend."""
+        _check_new(name, self._rules.backends)
         self._set_backends([*self._rules.backends, name])
-        return self._result()
+        return self._file.result()
 
     def rename_backend(self, old: str, new: str) -> bytes:
+        """Rename a backend in every line that has it."""
         self._check_declared(old)
-        self._check_new(new)
+        _check_new(new, [name for name in self._rules.backends if name != old])
         self._set_backends(new if name == old else name for name in self._rules.backends)
-        for one in (self._rules.settings["default"], *self._entries(Mode)):
-            if one.value == old:
-                self._set(one, new)
-        return self._result()
+        self._move_rules(old, new)
+        return self._file.result()
 
-    def remove_backend(self, name: str) -> bytes:
-        """Its nodes go back to the default."""
+    def remove_backend(self, name: str, heir: str | None = None) -> bytes:
+        """Remove a backend. Its rules, in both modes, move to `heir` or else go with it."""
         self._check_declared(name)
         if name == self._rules.default:
             raise OpselError(
                 f"{quoted(name)} is the default backend", hint="Make another the default first."
             )
+        if heir == name:
+            raise OpselError(f"the rules of {quoted(name)} must move to another backend")
         self._set_backends(other for other in self._rules.backends if other != name)
-        if self._rules.settings["default"].value == name:
-            self._set(self._rules.settings["default"], self._rules.default)
-        for mode in Mode:
-            first_value: dict[str, str] = {}
-            for rule in self._entries([mode]):
-                # A duplicate that had no effect must not come to life.
-                winner = first_value.setdefault(rule.key, rule.value)
-                if rule.value == name or (winner == name and rule.key != DEFAULT_KEY):
-                    self._changes[rule.line - 1] = []
-        self._keep_default(self._rules.default, self._rules.mode)
-        return self._result()
+        if heir is None:
+            self._drop_rules_of(name)
+        else:
+            self._check_declared(heir)
+            self._move_rules(name, heir)
+        return self._file.result()
 
     def set_default(self, name: str) -> bytes:
+        """Change the line that gives the active mode its default: `_`, or else `default`."""
         self._check_declared(name)
-        self._set(self._rules.settings["default"], name)
-        self._keep_default(name, self._rules.mode)
-        return self._result()
+        self._file.set_value(self._rules.defaults[self._rules.mode], name)
+        return self._file.result()
 
     def set_mode(self, mode: Mode) -> bytes:
-        """Each mode keeps its own rules, and the default stays what it was."""
-        self._set(self._rules.settings["comply"], mode.value)
-        self._keep_default(self._rules.default, mode)
-        return self._result()
+        """Change `comply` alone. Each mode keeps its own rules, and its own `_`."""
+        default = self._rules.defaults[mode]
+        if default.value not in self._rules.backends:
+            # ONE checks only the default in effect, and would refuse the file from now on.
+            text = entry(default.key, self._rules.default)
+            self._replace_too(default, [text], f"names no backend, and becomes {text}")
+        self._file.set_value(self._rules.settings["comply"], mode.value)
+        return self._file.result()
 
-    def _keep_default(self, name: str, mode: Mode) -> None:
-        fallbacks = [rule for rule in self._entries([mode]) if rule.key == DEFAULT_KEY]
-        for one in fallbacks or [self._rules.settings["default"]]:
-            self._set(one, name)
+    @cached_property
+    def _rule_for(self) -> dict[str, Entry]:
+        """The rule in effect for each name. A rule that matches nothing stands under its key."""
+        matched = match_rules(self._rules.active, self._targets).rule_for
+        return {rule.key: rule for rule in self._rules.active} | matched
 
-    def _entries(self, modes: Iterable[Mode]) -> Iterator[Entry]:
-        names = [mode.section for mode in modes]
-        return (rule for one in self._sections if one.name in names for rule in one.entries)
+    def _named_by(self, rule: Entry) -> Sequence[str]:
+        return self._targets.named_by(rule.key) or [rule.key]
 
-    def _set(self, target: Entry, value: str) -> None:
-        at = target.line - 1
-        self._changes[at] = [with_value(self._part.lines[at], value)]
+    def _clear(self, chosen: set[str]) -> bytes:
+        # A name that has a rule of its own falls back on a broader rule, which stays.
+        under_broad_rule = {
+            key
+            for key in chosen.intersection(self._rule_for)
+            if not chosen.issuperset(self._named_by(self._rule_for[key]))
+        }
+        for rule in self._file.entries(self._rules.mode.section):
+            if rule.key == DEFAULT_KEY:
+                continue
+            named = self._named_by(rule)
+            if chosen.issuperset(named):
+                self._file.replace(rule, [])
+            elif not under_broad_rule.isdisjoint(named):
+                kept = [key for key in named if key not in chosen and self._rule_for[key] == rule]
+                lines = [entry(key, rule.value) for key in kept]
+                self._replace_too(rule, lines, f"becomes {', '.join(lines)}" if lines else "goes")
+        return self._file.result()
+
+    def _drop_repeats_of(self, rule: Entry) -> None:
+        for other in self._file.entries(self._rules.mode.section):
+            if other.key == rule.key and other.line > rule.line:
+                self._replace_too(other, [], f"repeats line {rule.line}, and goes")
+
+    def _drop_rules_of(self, backend: str) -> None:
+        default = self._rules.settings["default"]
+        if default.value == backend:
+            text = f"default={self._rules.default}"
+            self._replace_too(default, [text], f"becomes {text}")
+        for mode in Mode:
+            firsts: dict[str, Entry] = {}
+            for rule in self._file.entries(mode.section):
+                first = firsts.setdefault(rule.key, rule)
+                if rule.value == backend:
+                    self._replace_too(rule, [], self._standing(rule, mode))
+                elif first.value == backend and rule.key != DEFAULT_KEY:
+                    # This repeat had no effect, and must not gain one.
+                    self._replace_too(rule, [], f"repeats line {first.line}")
+
+    def _standing(self, rule: Entry, mode: Mode) -> str:
+        if mode is not self._rules.mode:
+            return f"inactive: for comply={mode.value}"
+        if rule.key != DEFAULT_KEY and not self._targets.named_by(rule.key):
+            return "matches nothing"
+        wins = any(self._rule_for.get(name) == rule for name in self._named_by(rule))
+        return "in effect" if wins else "overridden"
+
+    def _replace_too(self, rule: Entry, texts: list[str], remark: str) -> None:
+        self.side_effects.append(SideEffect(rule.line, self._file.text_of(rule), remark))
+        self._file.replace(rule, texts)
+
+    def _move_rules(self, old: str, new: str) -> None:
+        for rule in (self._rules.settings["default"], *self._file.entries(OPCODE, OPNAME)):
+            if rule.value == old:
+                self._file.set_value(rule, new)
+
+    def _rule_on(self, line: int, key: str) -> Entry:
+        for rule in self._file.entries(self._rules.mode.section):
+            if (rule.line, rule.key) == (line, key):
+                return rule
+        raise OpselError(f"line {line} no longer holds the rule for {quoted(key)}")
 
     def _set_backends(self, names: Iterable[str]) -> None:
-        self._set(self._rules.settings["backends"], ",".join(names))
-
-    def _append(self, texts: list[str]) -> None:
-        lines, name = self._part.lines, self._rules.mode.section
-        if own := [section for section in self._sections if section.name == name]:
-            at = (own[-1].entries[-1] if own[-1].entries else own[-1]).line - 1
-        else:
-            at = len(lines) - 1
-            texts = [*([""] if lines[at].text else []), f"[{name}]", *texts]
-        self._changes[at] = self._changes.get(at, [lines[at].text]) + texts
-
-    def _result(self) -> bytes:
-        return self._part.rewritten(self._changes)
+        self._file.set_value(self._rules.settings["backends"], ",".join(names))
 
     def _check_declared(self, name: str) -> None:
         if name not in self._rules.backends:
             raise OpselError(f"there is no backend {quoted(name)}")
 
-    def _check_new(self, name: str) -> None:
-        if not re.fullmatch(_LABEL, name):
-            raise OpselError(
-                f"{quoted(name)} cannot be a backend's name",
-                hint="Use up to 64 letters, digits, _, - and dots: it becomes part of file names.",
-            )
-        if name in self._rules.backends:
-            raise OpselError(f"there is a backend {quoted(name)} already")
+
+def _check_writable(key: str) -> None:
+    if reason := why_unwritable(key):
+        raise OpselError(f"no rule can name {quoted(key)}: {reason}")
+
+
+def _check_new(name: str, others: Iterable[str]) -> None:
+    if not re.fullmatch(_LABEL, name):
+        raise OpselError(
+            f"{quoted(name)} cannot be a backend's name",
+            hint="Use up to 64 letters, digits, _, - and dots: it becomes part of file names.",
+        )
+    for other in others:
+        if other.lower() == name.lower():
+            reason = "Some file systems take names that differ only in letter case for one."
+            message = f"there is a backend {quoted(other)} already"
+            raise OpselError(message, hint=None if other == name else reason)

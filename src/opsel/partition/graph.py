@@ -10,21 +10,27 @@ UNNAMED = "(noname)"
 
 
 class ModelFormat(Enum):
+    """The kind of file that a graph was read from."""
+
     CIRCLE = "circle"
     TFLITE = "tflite"
     PTE = "pte"
 
 
 class GraphTensor(NamedTuple):
+    """An edge of the graph: an input, a constant, or what a node writes."""
+
     name: str
     dtype: str
-    """As the model's own format spells it: `FLOAT32` or `Float`."""
+    """The dtype is spelt as in the model's own format: `FLOAT32` or `Float`."""
     shape: tuple[int, ...]
 
 
 class Node(NamedTuple):
+    """One call of an operator or a delegate."""
+
     name: str
-    """That of its first output."""
+    """A node has the name of its first output."""
     opcode: str
     """What an `[OPCODE]` rule names: `CONV_2D`, `CUSTOM`, `aten::add.out` or a delegate's id."""
     inputs: tuple[int, ...]
@@ -37,6 +43,7 @@ class Node(NamedTuple):
 
     @property
     def operator(self) -> str:
+        """The name to show: a custom operator's own, or else the opcode."""
         return self.custom_code or self.opcode
 
 
@@ -46,20 +53,22 @@ class Subgraph(NamedTuple):
     name: str
     tensors: tuple[GraphTensor, ...]
     nodes: tuple[Node, ...]
-    """In the file's order, which is the order of execution."""
+    """The nodes stand in the file's order, which is the order of execution."""
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
     def producers(self) -> dict[int, int]:
-        """Each computed tensor's node. The others are inputs, constants and state."""
+        """Return the node that writes each tensor. Inputs, constants and state have none."""
         return {tensor: index for index, node in enumerate(self.nodes) for tensor in node.outputs}
 
 
 class Graph(NamedTuple):
+    """A whole model."""
+
     format: ModelFormat
     subgraphs: tuple[Subgraph, ...]
 
     @property
     def assignable(self) -> tuple[Subgraph, ...]:
-        """Where rules apply: every method of a program, but only the first of ONE's subgraphs."""
+        """The subgraphs that rules reach: every method of a `.pte`, or else only the first."""
         return self.subgraphs if self.format is ModelFormat.PTE else self.subgraphs[:1]

@@ -26,7 +26,7 @@ class _Use(NamedTuple):
 
 
 def graph_inspection(models: Sequence[tuple[str, Graph]], output_format: str, style: Style) -> str:
-    """The operators of all subgraphs of all `models`, as a table, list, json or yaml."""
+    """Return the operators of all subgraphs of `models`, as a table, a list, JSON or YAML."""
     uses = _uses(models)
     if output_format == "list":
         return printable(",".join(uses))
@@ -38,7 +38,7 @@ def graph_inspection(models: Sequence[tuple[str, Graph]], output_format: str, st
         return yaml.safe_dump({"schema_version": SCHEMA_VERSION, **_fields(uses)}, sort_keys=False)
     rows = [
         (
-            name + " (custom)" * use.custom,
+            f"{name} (custom)" if use.custom else name,
             f"{use.nodes:,}",
             " ".join(use.dtypes),
             some_of(use.models),

@@ -15,16 +15,18 @@ from opsel.partition.graph import Subgraph
 
 
 class Group(NamedTuple):
+    """The nodes of one partition, and the tensors that cross its border."""
+
     nodes: tuple[int, ...]
     inputs: tuple[int, ...]
-    """Tensors from other groups and from the subgraph's inputs."""
+    """These come from other groups, or are inputs of the subgraph."""
     outputs: tuple[int, ...]
     sources: tuple[int, ...]
     """The groups that it waits for."""
 
 
 def group_nodes(subgraph: Subgraph, backends: Sequence[str], default: str) -> list[Group]:
-    """`backends` has one for each node. An input of the subgraph counts as `default`."""
+    """Merge the nodes. `backends` has each node's, and a subgraph's input counts as `default`."""
     producers = subgraph.producers()
     inputs = set(subgraph.inputs)
     readers: list[list[int]] = [[] for _ in backends]
@@ -46,7 +48,7 @@ def group_nodes(subgraph: Subgraph, backends: Sequence[str], default: str) -> li
 def _merge(
     readers: list[list[int]], absorbable: list[bool], can_absorb: list[bool]
 ) -> list[tuple[int, ...]]:
-    """A group goes by its first node, which is also its place in the list."""
+    """Return each group's nodes. A group is known by its first node, which also orders it."""
     owner = list(range(len(readers)))
     absorbed: list[list[int]] = [[] for _ in readers]
 
@@ -105,7 +107,12 @@ def _with_boundaries(
         Group(
             nodes,
             tuple(taken),
-            tuple(one for node in nodes for one in subgraph.nodes[node].outputs if one in crossing),
+            tuple(
+                tensor
+                for node in nodes
+                for tensor in subgraph.nodes[node].outputs
+                if tensor in crossing
+            ),
             tuple(sorted({origin[tensor] for tensor in taken} - {-1})),
         )
         for nodes, taken in zip(members, inputs, strict=True)

@@ -1,84 +1,132 @@
-"""Checks a program's assignment against the kernel libraries, as a build will."""
+"""Assigns a program's operators as `generate --partition` does, and reports what it refuses."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from opsel.errors import quoted
 from opsel.executorch.catalog import Catalog
 from opsel.partition.graph import Graph
-from opsel.partition.libraries import ONE_KERNEL_EACH
-from opsel.partition.problems import Problem
+from opsel.partition.libraries import (
+    ONE_KERNEL_EACH,
+    has_node_rules,
+    libraries_by_name,
+    passed_on,
+    unknown_library,
+    with_backends,
+)
+from opsel.partition.problems import NodePlace, Problem
 from opsel.partition.rules import Entry, Mode, Rules
+from opsel.selection.assignment import Assignment, Unplaced, assign
+from opsel.selection.model import Selection
+
+
+class KernelOutcome(NamedTuple):
+    """What the kernel libraries make of a file's rules."""
+
+    passed_on: dict[str, str]
+    """The backend of each operator that has no rule and that the default cannot run."""
+    problems: list[Problem]
 
 
 class KernelCheck:
-    def __init__(self, graph: Graph, catalog: Catalog) -> None:
+    """Holds one program's operators, to check any number of files against them."""
+
+    def __init__(self, graph: Graph, selection: Selection, catalog: Catalog) -> None:
+        self._selection = selection
         self._catalog = catalog
-        self._known = {library.name for library in catalog.libraries}
-        self._calls: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        self._delegates = set()
+        self._known = libraries_by_name(catalog)
+        self._nodes: dict[str, list[NodePlace]] = defaultdict(list)
         for number, subgraph in enumerate(graph.subgraphs):
             for index, node in enumerate(subgraph.nodes):
-                self._calls[node.opcode].append((number, index))
-                if node.delegate:
-                    self._delegates.add(node.opcode)
+                self._nodes[node.opcode].append((number, index))
 
-    def check(
-        self, rules: Rules, rule_for: dict[str, Entry]
-    ) -> tuple[dict[str, str], list[Problem]]:
-        """The operators that pass from the default library to another, and the problems."""
+    def check(self, rules: Rules, rule_for: Mapping[str, Entry]) -> KernelOutcome:
+        """`rule_for` has the rule in effect for each operator or node that has one."""
+        outcome = KernelOutcome({}, [])
         if rules.mode is Mode.OPNAME:
             message = f"{ONE_KERNEL_EACH}. `opsel generate` refuses such rules."
-            return {}, [Problem("per-node-rules", message, rules.settings["comply"].line)]
-        problems = [
-            Problem(
-                "unknown-library",
-                f"{quoted(name)} is not a built-in kernel library, so its kernels are not checked. "
-                "Pass its YAML with --kernels NAME=PATH.",
-                rules.settings["backends"].line,
-                "note",
+            line, refused = rules.settings["comply"].line, has_node_rules(rules)
+            outcome.problems.append(
+                Problem("per-node-rules", message, line, "warning" if refused else "note")
             )
-            for name in rules.backends
-            if name not in self._known
-        ]
-        passed_on = {}
-        for operator in self._calls:
-            if rule := rule_for.get(operator):
-                problems += self._check_rule(operator, rule)
-            elif self._needs_library(operator) and self._lacks(rules.default, operator):
-                having = (name for name in rules.backends if not self._lacks(name, operator))
-                if library := next(having, None):
-                    passed_on[operator] = library
-                    message = f"{operator} goes to {library}, since {rules.default} lacks it"
-                    nodes = tuple(self._calls[operator])
-                    problems.append(Problem("passed-on", message, None, "note", nodes))
-                elif not any(operator in library.kernels for library in self._catalog.chosen):
-                    problems.append(self._missing(operator, "no backend has a", None))
-        return passed_on, problems
+            if refused:
+                return outcome
+        outcome.problems.extend(self._delegate_rules(rule_for))
+        assignment = self._assign(rules, rule_for)
+        for operator, library in passed_on(assignment, rules.default, rule_for).items():
+            self._pass_on(operator, library, rules, outcome)
+        unknown = [name for name in rules.backends if name not in self._known]
+        for gap in assignment.unplaced:
+            if unknown and gap.operator not in rule_for:
+                self._pass_on(gap.operator, unknown[0], rules, outcome)
+            else:
+                outcome.problems.append(self._missing(gap, rule_for.get(gap.operator), rules))
+        return outcome
 
-    def _check_rule(self, operator: str, rule: Entry) -> list[Problem]:
-        if operator in self._delegates:
-            message = f"{quoted(operator)} is a delegate, so the rule has no effect on a build"
-            nodes = tuple(self._calls[operator])
-            return [Problem("delegate-rule", message, rule.line, nodes=nodes)]
-        if self._lacks(rule.value, operator):
-            return [self._missing(operator, f"{rule.value} has no", rule.line)]
-        return []
+    def unknown_libraries(self, rules: Rules, backends: list[list[str]]) -> Iterator[Problem]:
+        """Yield a warning for each backend that is no library. `backends` has each node's."""
+        for name in rules.backends:
+            if name not in self._known:
+                fault, advice = unknown_library(name, self._catalog)
+                nodes = tuple(
+                    (number, index)
+                    for number, of_nodes in enumerate(backends)
+                    for index, backend in enumerate(of_nodes)
+                    if backend == name
+                )
+                yield Problem(
+                    "unknown-library",
+                    f"{fault}, so `opsel generate` refuses the file. {advice.text}",
+                    rules.settings["backends"].line,
+                    nodes=nodes,
+                    suggestions=advice.suggestions,
+                    backend=name,
+                )
 
-    def _needs_library(self, operator: str) -> bool:
-        own = (self._delegates, self._catalog.prims.kernels, self._catalog.macro.kernels)
-        return not any(operator in names for names in own)
+    def _assign(self, rules: Rules, rule_for: Mapping[str, Entry]) -> Assignment:
+        """Leave out the operators of an unknown backend: nothing tells which kernels it has."""
+        forced = {operator: rule.value for operator, rule in rule_for.items()}
+        operators = {
+            operator: use
+            for operator, use in self._selection.operators.items()
+            if forced.get(operator, rules.default) in self._known
+        }
+        catalog = with_backends(self._catalog, rules.default, rules.backends)
+        return assign(self._selection._replace(operators=operators), catalog, forced=forced)
 
-    def _lacks(self, library: str, operator: str) -> bool:
-        return library in self._known and library not in self._catalog.providers(operator)
-
-    def _missing(self, operator: str, who: str, line: int | None) -> Problem:
-        if operator in self._catalog.prims.kernels:
-            advice = "The runtime itself has it, so it needs no rule."
-        elif providers := self._catalog.providers(operator):
-            advice = f"It is in {' and '.join(providers)}."
+    def _pass_on(self, operator: str, library: str, rules: Rules, outcome: KernelOutcome) -> None:
+        message = f"{operator} goes to {library}, since {rules.default} lacks it"
+        if library not in self._known:
+            message += f". Whether {library} has it is not known."
+        if library in rules.backends:
+            outcome.passed_on[operator] = library
         else:
-            advice = "Pass its library's YAML with --kernels."
-        message = f"{who} kernel for {operator}. {advice}"
-        return Problem("missing-kernel", message, line, "error", tuple(self._calls[operator]))
+            message += ". That library is not a backend here, so its nodes show as the default's."
+        outcome.problems.append(Problem("passed-on", message, None, "note", self._calls(operator)))
+
+    def _delegate_rules(self, rule_for: Mapping[str, Entry]) -> Iterator[Problem]:
+        for name in self._selection.backends:
+            if rule := rule_for.get(name):
+                message = f"{quoted(name)} is a delegate, so the rule has no effect on a build"
+                nodes = self._calls(name)
+                yield Problem("delegate-rule", message, rule.line, nodes=nodes, key=rule.key)
+
+    def _missing(self, gap: Unplaced, rule: Entry | None, rules: Rules) -> Problem:
+        who = f"{rule.value} has no" if rule else "no backend has a"
+        message = f"{who} kernel for {gap.operator}"
+        tried = [rule.value] if rule else rules.backends
+        if any(gap.operator in self._known[name].kernels for name in tried):
+            message += f" as the model calls it: {gap.problem}"
+        if gap.operator in self._catalog.prims.kernels:
+            advice = "The runtime itself has it, so it needs no rule."
+        else:
+            advice = f"It is in {' and '.join(gap.available_in)}." if gap.available_in else gap.fix
+        line = rule.line if rule else None
+        nodes = self._calls(gap.operator)
+        return Problem("missing-kernel", f"{message}. {advice}", line, "error", nodes)
+
+    def _calls(self, operator: str) -> tuple[NodePlace, ...]:
+        return tuple(self._nodes.get(operator, ()))

@@ -1,15 +1,20 @@
-"""A `.part` file for ExecuTorch, where a backend is a kernel library."""
+"""What a `.part` file means for ExecuTorch, where a backend is a kernel library.
+
+`generate --partition`, `partition show` and the editor all decide through these functions.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 
-from opsel.errors import Note, OpselError
-from opsel.executorch.catalog import Catalog
-from opsel.partition.matching import OperatorTargets, match_rules
+from opsel.errors import Note, OpselError, quoted
+from opsel.executorch.catalog import MACRO, PRIM, Catalog
+from opsel.executorch.library import KernelLibrary
+from opsel.partition.matching import Advice, OperatorTargets, match_rules, nearest
 from opsel.partition.problems import digest
 from opsel.partition.rules import Mode, Rules
+from opsel.selection.assignment import Assignment
 
 ONE_KERNEL_EACH = (
     "comply=opname assigns single nodes, but ExecuTorch's registry holds one kernel for each "
@@ -18,6 +23,8 @@ ONE_KERNEL_EACH = (
 
 
 class LibraryRules(NamedTuple):
+    """A file's rules, matched against the operators of one build."""
+
     libraries: tuple[str, ...]
     """The file's backends, in its order."""
     default: str
@@ -29,7 +36,8 @@ class LibraryRules(NamedTuple):
 def rules_for_build(
     rules: Rules, operators: Collection[str], catalog: Catalog, where: str
 ) -> LibraryRules:
-    if rules.mode is Mode.OPNAME and rules.active:
+    """Match the rules against `operators`. Raise `OpselError` for rules on single nodes."""
+    if has_node_rules(rules):
         raise OpselError(
             ONE_KERNEL_EACH,
             where=f"{where}:{rules.settings['comply'].line}",
@@ -42,3 +50,37 @@ def rules_for_build(
         {operator: rule.value for operator, rule in sorted(rule_for.items())},
         tuple(problem.as_note(where) for problem in digest([*rules.problems, *problems])),
     )
+
+
+def has_node_rules(rules: Rules) -> bool:
+    """Return whether a rule in effect names a single node, which no build can follow."""
+    return rules.mode is Mode.OPNAME and bool(rules.active)
+
+
+def libraries_by_name(catalog: Catalog) -> dict[str, KernelLibrary]:
+    """Return the libraries that a backend can be: the built-in ones and those of `--kernels`."""
+    return {library.name: library for library in (*catalog.built_in, *catalog.chosen)}
+
+
+def unknown_library(name: str, catalog: Catalog) -> tuple[str, Advice]:
+    """Return what is wrong with a backend that is no library, and what to do about it."""
+    known = libraries_by_name(catalog)
+    advice = Advice.suggesting(nearest(name, known, count=1))
+    general = Advice(f"Use one of {', '.join(known)}, or pass --kernels NAME=YAML.")
+    return f"the backend {quoted(name)} is not a kernel library", advice if advice.text else general
+
+
+def with_backends(catalog: Catalog, default: str, backends: Iterable[str]) -> Catalog:
+    """Choose a file's libraries: the default, the other backends, then the rest of `--kernels`."""
+    known = libraries_by_name(catalog)
+    order = dict.fromkeys((default, *backends, *(library.name for library in catalog.chosen)))
+    return catalog._replace(chosen=tuple(known[name] for name in order if name in known))
+
+
+def passed_on(assignment: Assignment, default: str, ruled: Container[str]) -> dict[str, str]:
+    """Return the library of each operator that has no rule, and that the default did not get."""
+    return {
+        operator: placement.library.name
+        for operator, placement in assignment.placed.items()
+        if operator not in ruled and placement.library.name not in (default, PRIM, MACRO)
+    }

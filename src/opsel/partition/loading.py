@@ -1,17 +1,15 @@
-"""Graphs of models, and what a `.part` file makes of them."""
+"""Reads a model and a `.part` file from disk, for the commands and the library."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable
 
-from opsel.common.files import Data, read_file
-from opsel.common.identify import is_program, is_tflite_or_circle, known_mistake
-from opsel.common.text import detect_encoding
+from opsel.common.files import Data, StrPath, path_list, read_file
+from opsel.common.identify import TEXT_KINDS, FileKind, kind_of, known_mistake
 from opsel.errors import OpselError
 from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.pte import read_program
-from opsel.executorch.pte_memory import read_places
 from opsel.partition.graph import Graph
 from opsel.partition.libraries import LibraryRules, rules_for_build
 from opsel.partition.part import read_part
@@ -19,19 +17,27 @@ from opsel.partition.plan import Plan, Planner
 from opsel.partition.program_graph import program_graph
 from opsel.partition.rules import read_rules
 from opsel.partition.tflite import read_tflite
-from opsel.selection.loading import StrPath, path_list
+from opsel.selection.model import Selection
+from opsel.selection.selectors.program import program_selection
 
 
 def read_graph(path: StrPath) -> Graph:
-    """The graph of a `.circle`, `.tflite`, `.pte` or `.bpte` file, told apart by content."""
+    """Return the graph of a `.circle`, `.tflite`, `.pte` or `.bpte` file."""
+    return _read_model(path)[0]
+
+
+def _read_model(path: StrPath) -> tuple[Graph, Selection | None]:
+    """Return the graph, and for a program the selection that `generate` would take from it."""
     where = os.fspath(path)
     data = read_file(path)
-    if is_tflite_or_circle(data):
-        return read_tflite(data, where)
-    if not is_program(data):
-        raise _not_a_model(data, where)
+    kind = kind_of(data)
+    if kind is FileKind.TFLITE:
+        return read_tflite(data, where), None
+    if kind is not FileKind.PROGRAM:
+        raise _not_a_model(data, kind, where)
     try:
-        return program_graph(read_program(data, where), read_places(data, where))
+        program = read_program(data, where)
+        return program_graph(program), program_selection(program, where)
     except OpselError as error:
         raise error.at(where) from None
 
@@ -43,7 +49,7 @@ def plan_partitions(
     kernels: Iterable[StrPath] = (),
     executorch_root: StrPath | None = None,
 ) -> Plan:
-    """The partitions that the `.part` file gives, and its problems. Raises `OpselError`.
+    """Return the partitions that the `.part` file gives, and its problems. Raises `OpselError`.
 
     For a `.pte`, `kernels` and `executorch_root` tell which kernels each backend has.
     """
@@ -54,24 +60,26 @@ def plan_partitions(
 def planner_for(
     model: StrPath, part: StrPath, kernels: Iterable[StrPath], executorch_root: StrPath | None
 ) -> Planner:
+    """Return a planner for the model. `part` only names the file in messages."""
     root = os.fspath(executorch_root) if executorch_root else None
-    return Planner(read_graph(model), load_catalog(path_list(kernels), root), os.fspath(part))
+    graph, selection = _read_model(model)
+    return Planner(graph, selection, load_catalog(path_list(kernels), root), os.fspath(part))
 
 
 def library_rules(
     path: str, operators: Collection[str], catalog: Catalog, base_dir: str = ""
 ) -> LibraryRules:
-    """Which kernel library the `.part` file at `path` asks for, for each of `operators`."""
+    """Return the library that the `.part` file at `path` asks for, for each of `operators`."""
     part = read_part(read_file(os.path.join(base_dir, path), path), path)
     return rules_for_build(read_rules(part, path), operators, catalog, path)
 
 
-def _not_a_model(data: Data, where: str) -> OpselError:
+def _not_a_model(data: Data, kind: FileKind, where: str) -> OpselError:
     hint = "MODEL comes first, and is a .circle, .tflite or .pte file."
     if len(data) < 8:
         message = f"the file is cut short (truncated): it has only {len(data)} bytes"
         return OpselError(message, where=where, hint=hint)
-    if detect_encoding(data):
+    if kind in TEXT_KINDS:
         message = "this is text, not a model"
     else:
         message = "this is not a model, or it is damaged: bytes 4-7 are not CIR0, TFL3 or ET12"

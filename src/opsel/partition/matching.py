@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
 from opsel.common import limits
-from opsel.errors import OpselError, did_you_mean, quoted
+from opsel.errors import OpselError, quoted
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import OperatorName
 from opsel.executorch.resolve import Resolver
@@ -18,6 +18,25 @@ from opsel.partition.problems import MOST_OF_A_KIND, Problem
 from opsel.partition.rules import Entry, assigned_twice
 
 _NEIGHBOURS = 40
+
+
+class Advice(NamedTuple):
+    """What to tell the user about a word that names nothing."""
+
+    text: str = ""
+    suggestions: tuple[str, ...] = ()
+
+    @classmethod
+    def suggesting(cls, names: Sequence[str]) -> Advice:
+        """Return a question that offers `names`, or no advice if there are none."""
+        return cls(f"Did you mean {' or '.join(names)}?", tuple(names)) if names else cls()
+
+
+def nearest(word: str, choices: Collection[str], count: int = 3) -> list[str]:
+    """Return the choices that look most like `word`, in any letter case."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(word.lower()[: limits.NAME_LENGTH], by_lower, n=count)
+    return [by_lower[name] for name in near]
 
 
 class Targets:
@@ -30,18 +49,28 @@ class Targets:
         self.names = frozenset(names)
         self.noun = noun
         self._reasons = reasons or {}
-        self._advice: dict[str, str] = {}
+        self._advice: dict[str, Advice] = {}
 
     def named_by(self, key: str) -> Sequence[str]:
+        """Return the names that a rule with this key assigns."""
         return (key,) if key in self.names else ()
 
-    def advice(self, key: str) -> str:
+    def advice(self, key: str) -> Advice:
+        """Explain a key that names nothing. The editor asks at each edit, so answers are kept."""
+        if key in self._reasons:
+            return Advice(self._reasons[key])
         if key not in self._advice:
-            self._advice[key] = self._reasons.get(key) or did_you_mean(key, self._near(key)) or ""
+            self._advice[key] = self._guess(key)
         return self._advice[key]
 
+    def _guess(self, key: str) -> Advice:
+        return Advice.suggesting(nearest(key, self._near(key)))
+
     def _near(self, key: str) -> list[str]:
-        """Comparing with every name takes seconds, and a typo spares the start or the end."""
+        """Return the names that start or end as `key` does.
+
+        Comparing with every name would take seconds, and a typo rarely touches both ends.
+        """
         near = []
         for step, ordered in self._sorted.items():
             at = bisect_left(ordered, (key.lower()[::step], ""))
@@ -50,18 +79,21 @@ class Targets:
 
     @cached_property
     def _sorted(self) -> dict[int, list[tuple[str, str]]]:
-        return {step: sorted((one.lower()[::step], one) for one in self.names) for step in (1, -1)}
+        return {
+            step: sorted((name.lower()[::step], name) for name in self.names) for step in (1, -1)
+        }
 
 
 class OperatorTargets(Targets):
-    """ExecuTorch's operators, which a key names as any typed name does."""
+    """ExecuTorch's operators. A key goes through the same resolver as a name in a selector."""
 
     def __init__(
         self, names: Iterable[str], catalog: Catalog, reasons: Mapping[str, str] | None = None
     ) -> None:
         super().__init__(names, "operator", reasons)
-        self._resolver = Resolver(catalog, [])
+        self._resolver = Resolver(catalog, [], also_known=self.names)
         self._known = catalog.operator_names()
+        self._resolutions: dict[str, list[str]] = {}
         self._by_bare: dict[str, list[str]] = defaultdict(list)
         for name in sorted(self.names):
             self._by_bare[OperatorName.split(name).bare].append(name)
@@ -69,51 +101,57 @@ class OperatorTargets(Targets):
     def named_by(self, key: str) -> Sequence[str]:
         if key in self.names:
             return (key,)
-        resolved = self._resolved(key)
-        found = [name for name in resolved if name in self.names]
-        if "." not in key and key not in self._known:
-            # A bare name also covers the overloads that only the model knows.
-            found += self._by_bare.get(OperatorName.split(key).bare, [])
-        return list(dict.fromkeys(found))
+        return [name for name in self._resolved(key) if name in self.names]
 
-    def advice(self, key: str) -> str:
-        if key in self._reasons:
-            return self._reasons[key]
+    def _guess(self, key: str) -> Advice:
         resolved = self._resolved(key) or [key]
         name = OperatorName.split(resolved[0])
         if name.bare not in self._by_bare and self._known.intersection(resolved):
-            return "It exists, but is not used here."
+            return Advice("It exists, but is not used here.")
         # Whole names share "aten::" and ".out", which makes any two look alike.
         bases = {OperatorName.split(bare).base: names for bare, names in self._by_bare.items()}
-        near = get_close_matches(name.base.lower()[: limits.NAME_LENGTH], bases, n=1)
-        return f"Did you mean {' or '.join(bases[near[0]])}?" if near else ""
+        near = nearest(name.base, bases, count=1)
+        return Advice.suggesting(bases[near[0]] if near else ())
 
     def _resolved(self, key: str) -> list[str]:
-        try:
-            return self._resolver.resolve(key, allow_unknown=True)
-        except OpselError:
-            return []
+        if key not in self._resolutions:
+            try:
+                self._resolutions[key] = self._resolver.resolve(key, allow_unknown=True)
+            except OpselError:
+                self._resolutions[key] = []
+        return self._resolutions[key]
 
 
 class Matches(NamedTuple):
+    """The rule in effect for each name, and what is wrong with the other rules."""
+
     rule_for: dict[str, Entry]
     problems: list[Problem]
 
 
 def match_rules(rules: Iterable[Entry], targets: Targets) -> Matches:
-    """Where two keys name one operator, its exact name wins, and otherwise the first."""
+    """Find each name's rule. Where two keys name it, the exact name wins, or else the first."""
     rule_for: dict[str, Entry] = {}
     problems = []
     unmatched = 0
     for rule in sorted(rules, key=lambda rule: rule.key not in targets.names):
         names = targets.named_by(rule.key)
-        for name in names:
-            winner = rule_for.setdefault(name, rule)
-            if winner is not rule:
-                problems.append(assigned_twice(name, winner, rule))
+        lost = [name for name in names if rule_for.setdefault(name, rule) is not rule]
+        for name in lost:
+            problem = assigned_twice(name, rule_for[name], rule)
+            if len(lost) < len(names):
+                # An exception to a rule for several overloads is most likely meant.
+                problem = problem._replace(severity="note", key=None)
+            problems.append(problem)
         if not names:
             unmatched += 1
-            advice = targets.advice(rule.key) if unmatched <= MOST_OF_A_KIND else ""
-            message = f"the rule for {quoted(rule.key)} matches no {targets.noun}. {advice}"
-            problems.append(Problem("unmatched-rule", message.rstrip(), rule.line))
+            advice = targets.advice(rule.key) if unmatched <= MOST_OF_A_KIND else Advice()
+            problems.append(_unmatched(rule, targets.noun, advice))
     return Matches(rule_for, problems)
+
+
+def _unmatched(rule: Entry, noun: str, advice: Advice) -> Problem:
+    message = f"the rule for {quoted(rule.key)} matches no {noun}. {advice.text}".rstrip()
+    return Problem(
+        "unmatched-rule", message, rule.line, key=rule.key, suggestions=advice.suggestions
+    )

@@ -38,6 +38,8 @@ class Quirk(Enum):
 
 
 class Line(NamedTuple):
+    """One line as it was typed, and what it means."""
+
     text: str
     end: str
     header: str | None = None
@@ -46,43 +48,55 @@ class Line(NamedTuple):
     value: str = ""
     quirk: Quirk | None = None
     plain: tuple[str, ...] = ()
-    """For a line with a quirk: the lines that say the same to ONE."""
+    """If the line has a quirk, these lines say the same in a form that ONE reads."""
 
 
 class PartFile(NamedTuple):
+    """All lines of a file, and how they were encoded."""
+
     lines: tuple[Line, ...]
     encoding: str
     bom: bool
 
     @property
     def text(self) -> str:
+        """The decoded file, without its byte-order mark."""
         return "".join(line.text + line.end for line in self.lines)
 
     def to_bytes(self) -> bytes:
-        return (_BOM * self.bom + self.text).encode(self.encoding, "surrogateescape")
+        """Return the very bytes that were read."""
+        mark = _BOM if self.bom else ""
+        return (mark + self.text).encode(self.encoding, "surrogateescape")
 
     @property
     def needs_repair(self) -> bool:
+        """Whether ONE would refuse or misread the file as it is written."""
         return self.bom or self.encoding != "utf-8" or any(line.quirk for line in self.lines)
 
+    def repairs(self) -> dict[int, list[str]]:
+        """Return the lines that ONE reads correctly, in place of each (from 0) that it does not."""
+        return {at: list(line.plain) for at, line in enumerate(self.lines) if line.quirk}
+
     def repaired(self) -> bytes:
-        """The same meaning, in a form that ONE reads as we do."""
-        return self.rewritten({at: line.plain for at, line in enumerate(self.lines) if line.quirk})
+        """Return a file with the same meaning, in a form that ONE reads as opsel does."""
+        return self.rewritten(self.repairs())
 
     def rewritten(self, changes: Mapping[int, Sequence[str]]) -> bytes:
-        """As UTF-8, with each line in `changes` (from 0) replaced by any number of lines."""
+        """Return the file as UTF-8, with each line in `changes` (from 0) replaced by its lines."""
         usual_end = next((line.end for line in self.lines if line.end), "\n")
         pieces = []
         for at, line in enumerate(self.lines):
             if at in changes:
-                pieces += [text + (line.end or usual_end) for text in changes[at]]
+                # A last line without a line end gets one only if lines are added.
+                end = line.end or ("" if len(changes[at]) == 1 else usual_end)
+                pieces += [text + end for text in changes[at]]
             else:
                 pieces.append(line.text + line.end)
         return "".join(pieces).encode("utf-8", "surrogateescape")
 
 
 def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFile:
-    """A key that is exactly one of `node_names` keeps the spaces at its ends."""
+    """Split a file into lines. A key that is one of `node_names` keeps the spaces at its ends."""
     text, encoding = _decode(data, where)
     if max(text.count("\n"), text.count("\r")) > LINE_LIMIT:
         raise OpselError(
@@ -105,7 +119,7 @@ def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFi
 
 
 def why_unwritable(name: str) -> str | None:
-    """What keeps a name from being a key that ONE reads back, if anything does."""
+    """Return the reason why ONE cannot read `name` back as a key, or `None` if it can."""
     if name == DEFAULT_KEY:
         return "the key _ stands for the default"
     if name.startswith(("[", "#")):
@@ -116,13 +130,9 @@ def why_unwritable(name: str) -> str | None:
 
 
 def entry(key: str, value: str) -> str:
-    # ONE takes a bare ; too, but PartEditor cuts the key there.
+    """Return a rule's line."""
+    # ONE accepts a bare semicolon too, but its own editor, PartEditor, cuts the key there.
     return key.replace(";", "\\;") + "=" + value
-
-
-def with_value(line: Line, value: str) -> str:
-    """The entry with its key spelled as before."""
-    return f"{line.text.partition('=')[0]}={value}"
 
 
 def _decode(data: Data, where: str) -> tuple[str, str]:
@@ -162,7 +172,7 @@ def _line(text: str, end: str, section: str | None, node_names: Container[str]) 
     if not text or text[0] in "#;":
         return Line(text, end)
     if section in (OPCODE, OPNAME) and (rule := _USUAL_RULE.fullmatch(text)):
-        return Line(text, end, None, rule[1], rule[2])
+        return Line(text, end, key=rule[1], value=rule[2])
     typed_key, equals, _ = text.partition("=")
     if section == OPNAME and equals and text[0] != "[" and _unescaped(typed_key) in node_names:
         return _entry(text, end, section, typed_key)
@@ -215,8 +225,8 @@ def _entry(text: str, end: str, section: str, key: str) -> Line:
             value = ",".join(label.strip() for label in value.split(","))
     plain = f"{key}={value}"
     if plain == text:
-        return Line(text, end, None, _unescaped(key), value)
-    return Line(text, end, None, _unescaped(key), value, quirk, (*comments, plain))
+        return Line(text, end, key=_unescaped(key), value=value)
+    return Line(text, end, key=_unescaped(key), value=value, quirk=quirk, plain=(*comments, plain))
 
 
 def _unescaped(key: str) -> str:

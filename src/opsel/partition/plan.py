@@ -1,4 +1,4 @@
-"""From a model and a `.part` file to partitions. `partition show` and the editor both use it."""
+"""Works out the partitions of a model. `partition show` and the editor both use it."""
 
 from __future__ import annotations
 
@@ -14,19 +14,22 @@ from opsel.partition.kernels import KernelCheck
 from opsel.partition.matching import Targets, match_rules
 from opsel.partition.part import PartFile, read_part
 from opsel.partition.problems import Problem, digest
-from opsel.partition.rules import Mode, Rules, read_rules
+from opsel.partition.rules import Entry, Mode, Rules, read_rules
 from opsel.partition.targets import key_of, shared_names, targets_in, unwritable_names
+from opsel.selection.model import Selection
 
 _NUMBERS_SHOWN = 8
 
 
 class Partition(NamedTuple):
+    """Connected nodes that run together on one backend."""
+
     number: int
-    """From 1, as in the names of the files that ONE writes."""
+    """The first is 1, as in the names of the files that ONE writes."""
     backend: str
     subgraph: int
     nodes: tuple[Node, ...]
-    """In the order in which ONE merges them."""
+    """The nodes stand in the order in which ONE merges them."""
     node_indices: tuple[int, ...]
     inputs: tuple[GraphTensor, ...]
     outputs: tuple[GraphTensor, ...]
@@ -35,6 +38,8 @@ class Partition(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """What one `.part` file makes of one model."""
+
     graph: Graph
     rules: Rules
     partitions: tuple[Partition, ...]
@@ -46,42 +51,65 @@ class Plan(NamedTuple):
 class Planner:
     """Holds what depends on the model alone, so that planning again after an edit is quick."""
 
-    def __init__(self, graph: Graph, catalog: Catalog, where: str) -> None:
-        """`where` is the .part file's name in messages."""
+    def __init__(
+        self, graph: Graph, selection: Selection | None, catalog: Catalog, where: str
+    ) -> None:
+        """`selection` holds a `.pte`'s operators. `where` is the .part file's name in messages."""
         self.graph = graph
         self.where = where
         self._catalog = catalog
         self._targets: dict[Mode, Targets] = {}
-        self._node_names = {node.name for one in graph.assignable for node in one.nodes}
+        self._node_names = {node.name for subgraph in graph.assignable for node in subgraph.nodes}
+        self._operators = list(selection.operators) if selection else []
+        self._last_read: tuple[bytes, PartFile] | None = None
         self._unwritable = list(unwritable_names(graph))
-        is_program = graph.format is ModelFormat.PTE
-        self._shared = [] if is_program else list(shared_names(graph))
-        self._kernels = KernelCheck(graph, catalog) if is_program else None
+        self._shared = [] if graph.format is ModelFormat.PTE else list(shared_names(graph))
+        self._kernels = KernelCheck(graph, selection, catalog) if selection else None
 
     def targets(self, mode: Mode) -> Targets:
+        """Return what the rules of `mode` can name in this model."""
         if mode not in self._targets:
-            self._targets[mode] = targets_in(self.graph, mode, self._catalog)
+            self._targets[mode] = targets_in(self.graph, mode, self._catalog, self._operators)
         return self._targets[mode]
 
     def read(self, data: Data) -> PartFile:
-        return read_part(data, self.where, self._node_names)
+        """Read a `.part` file. Each edit starts from the last one's result, so that is kept."""
+        last = self._last_read
+        if last is None or last[0] != data:
+            part = read_part(data, self.where, self._node_names)
+            last = self._last_read = (bytes(data), part)
+        return last[1]
 
     def plan(self, part: PartFile) -> Plan:
+        """Return the partitions and the problems. Raise `OpselError` if ONE refuses the file."""
         rules = read_rules(part, self.where)
         rule_for, unmatched = match_rules(rules.active, self.targets(rules.mode))
-        assigned, missing = self._kernels.check(rules, rule_for) if self._kernels else ({}, [])
-        assigned |= {key: rule.value for key, rule in rule_for.items()}
-        partitions = self._partitions(rules, assigned)
+        passed_on, missing = self._kernels.check(rules, rule_for) if self._kernels else ({}, [])
+        backends = self._backends(rules, rule_for, passed_on)
+        partitions = self._partitions(backends, rules.default)
         problems = [*rules.problems, *unmatched, *missing, *self._shared, *self._cycles(partitions)]
+        if self._kernels:
+            problems += self._kernels.unknown_libraries(rules, backends)
         if rules.mode is Mode.OPNAME:
             problems += self._unwritable
         return Plan(self.graph, rules, tuple(partitions), digest(problems), frozenset(rule_for))
 
-    def _partitions(self, rules: Rules, assigned: dict[str, str]) -> list[Partition]:
+    def _backends(
+        self, rules: Rules, rule_for: dict[str, Entry], passed_on: dict[str, str]
+    ) -> list[list[str]]:
+        """Return the backend of each node, by subgraph."""
+
+        def backend_of(node: Node) -> str:
+            rule = rule_for.get(key_of(node, rules.mode))
+            return rule.value if rule else passed_on.get(node.opcode, rules.default)
+
+        return [list(map(backend_of, subgraph.nodes)) for subgraph in self.graph.assignable]
+
+    def _partitions(self, by_subgraph: list[list[str]], default: str) -> list[Partition]:
         partitions: list[Partition] = []
         for index, subgraph in enumerate(self.graph.assignable):
             nodes, tensors = subgraph.nodes, subgraph.tensors
-            backends = [assigned.get(key_of(node, rules.mode), rules.default) for node in nodes]
+            backends = by_subgraph[index]
             first = len(partitions) + 1
             partitions += [
                 Partition(
@@ -94,20 +122,21 @@ class Planner:
                     tuple(tensors[tensor] for tensor in group.outputs),
                     tuple(first + source for source in group.sources),
                 )
-                for number, group in enumerate(
-                    group_nodes(subgraph, backends, rules.default), first
-                )
+                for number, group in enumerate(group_nodes(subgraph, backends, default), first)
             ]
         return partitions
 
     def _cycles(self, partitions: Sequence[Partition]) -> Iterator[Problem]:
-        for cycle in cycles([[number - 1 for number in one.waits_for] for one in partitions]):
+        sources = [[number - 1 for number in partition.waits_for] for partition in partitions]
+        for cycle in cycles(sources):
             members = [partitions[index] for index in cycle]
-            numbers = [str(one.number) for one in members[:_NUMBERS_SHOWN]]
+            numbers = [str(member.number) for member in members[:_NUMBERS_SHOWN]]
             rest = len(members) - len(numbers)
             last = f"{rest:,} more" if rest else numbers.pop()
             message = f"partitions {', '.join(numbers)} and {last} wait on each other in a cycle"
-            nodes = tuple((one.subgraph, index) for one in members for index in one.node_indices)
+            nodes = tuple(
+                (member.subgraph, index) for member in members for index in member.node_indices
+            )
             if self.graph.format is ModelFormat.PTE:
                 message += ". ExecuTorch does not split a model, so its build is not affected."
                 yield Problem("cycle", message, None, "note", nodes)

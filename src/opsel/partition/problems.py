@@ -1,8 +1,8 @@
-"""Something to tell the user about a `.part` file, which still has a meaning."""
+"""The findings about a `.part` file that do not stop opsel from reading it."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -11,35 +11,48 @@ from opsel.errors import Note
 MOST_OF_A_KIND = 20
 
 Severity = Literal["error", "warning", "note"]
+NodePlace = tuple[int, int]
+"""The index of a node's subgraph, and the node's index there."""
 
 
 class Problem(NamedTuple):
+    """One finding, with the line and the nodes that it is about."""
+
     kind: str
     """A fixed word for programs, such as `unmatched-rule`."""
     message: str
     line: int | None = None
-    """In the .part file, from 1."""
+    """The line of the .part file, where the first is 1."""
     severity: Severity = "warning"
-    nodes: tuple[tuple[int, int], ...] = ()
-    """The nodes concerned, each as the index of its subgraph and its index there."""
+    nodes: tuple[NodePlace, ...] = ()
+    key: str | None = None
+    """The key of the rule on `line`, if removing that rule would solve the problem."""
+    backend: str | None = None
+    """The backend whose name is at fault."""
+    suggestions: tuple[str, ...] = ()
+    """What `key` or `backend` may have been meant as."""
+    stands_for: int = 1
+    """The number of problems that this one counts, where they are too many to list."""
 
     def as_note(self, path: str) -> Note:
+        """Return the problem as a message that starts with its place in the file `path`."""
         where = f"{path}:{self.line}" if self.line else path
         return Note(f"{where}: {self.message}", warning=self.severity != "note")
 
 
 def digest(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """The gravest first, and with the long tail of each kind counted instead of listed."""
+    """Put the gravest first. Past `MOST_OF_A_KIND` of one kind, count the rest in one problem."""
     order = ("error", "warning", "note")
-    seen: Counter[tuple[str, Severity]] = Counter()
+    by_kind: dict[tuple[str, Severity], list[Problem]] = defaultdict(list)
     kept = []
     for problem in problems:
-        seen[problem.kind, problem.severity] += 1
-        if seen[problem.kind, problem.severity] <= MOST_OF_A_KIND:
+        alike = by_kind[problem.kind, problem.severity]
+        alike.append(problem)
+        if len(alike) <= MOST_OF_A_KIND:
             kept.append(problem)
-    kept += [
-        Problem(kind, f"and {count - MOST_OF_A_KIND:,} more of the kind {kind}", None, severity)
-        for (kind, severity), count in seen.items()
-        if count > MOST_OF_A_KIND
-    ]
+    for (kind, severity), alike in by_kind.items():
+        if rest := alike[MOST_OF_A_KIND:]:
+            message = f"and {len(rest):,} more of the kind {kind}"
+            nodes = tuple(node for problem in rest for node in problem.nodes)
+            kept.append(Problem(kind, message, None, severity, nodes, stands_for=len(rest)))
     return tuple(sorted(kept, key=lambda problem: order.index(problem.severity)))

@@ -1,4 +1,4 @@
-"""The graph of an ExecuTorch program: a node for each kernel or delegate call."""
+"""Builds the graph of an ExecuTorch program, with a node for each kernel or delegate call."""
 
 from __future__ import annotations
 
@@ -13,26 +13,27 @@ from opsel.executorch.program import (
     InstructionKind,
     IntList,
     Method,
+    Place,
     Program,
     Tensor,
     TensorList,
 )
-from opsel.executorch.pte_memory import Place
 from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node, Subgraph
 
 ARGUMENT_LIMIT = 2_000_000
-"""Arguments of all calls together, with each list counted in full at each use."""
+"""The limit on the arguments of all calls together. A list counts in full at each use."""
 
-# The one kernel that returns nothing: it writes into its first argument.
+# This is the only kernel that returns nothing: it writes into its first argument.
 _COPY_INDEX = "executorch_prim::et_copy_index.tensor"
 
 
-def program_graph(program: Program, places: Sequence[dict[int, Place]]) -> Graph:
+def program_graph(program: Program) -> Graph:
+    """Return a subgraph for each method. With several, a name starts with its method's."""
     subgraphs = []
     budget = ARGUMENT_LIMIT
-    for method, own_places in zip(program.methods, places, strict=True):
+    for method in program.methods:
         name = method.name[: limits.NAME_LENGTH]
-        tracer = _Tracer(method, own_places, f"{name}/" * (len(program.methods) > 1), budget)
+        tracer = _Tracer(method, f"{name}/" if len(program.methods) > 1 else "", budget)
         subgraphs.append(tracer.subgraph(name))
         budget = tracer.budget
     return Graph(ModelFormat.PTE, tuple(subgraphs))
@@ -41,10 +42,10 @@ def program_graph(program: Program, places: Sequence[dict[int, Place]]) -> Graph
 class _Tracer:
     """Follows the instructions. A value can be written again, so each write is a new tensor."""
 
-    def __init__(self, method: Method, places: dict[int, Place], prefix: str, budget: int) -> None:
+    def __init__(self, method: Method, prefix: str, budget: int) -> None:
         self.budget = budget
         self._method = method
-        self._places = places
+        self._places = method.places
         self._prefix = prefix
         self._tensors: list[GraphTensor] = []
         # After a branch, a value holds the result of either side.
@@ -84,9 +85,12 @@ class _Tracer:
         return Node(self._prefix + name, instruction.name, inputs, outputs, delegate=delegate)
 
     def _kernel_arguments(
-        self, instruction: Instruction, in_place: bool
+        self, instruction: Instruction, *, in_place: bool
     ) -> tuple[Sequence[int], Sequence[int]]:
-        """The last argument is the result, and an out variant has its parts just before it."""
+        """Return the values that a kernel reads, and those that it writes.
+
+        The last argument is the result. An out variant repeats the result's parts just before it.
+        """
         if instruction.name == _COPY_INDEX:
             return instruction.args, instruction.args[:1]
         written = self._values(instruction.args[-1:])
@@ -96,7 +100,11 @@ class _Tracer:
         return read, written
 
     def _delegate_arguments(self, args: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
-        """The file does not say where the outputs start: they are the ones not yet written."""
+        """Return the values that a delegate reads, and those that it writes.
+
+        The file does not say where the outputs start, so they are taken to be the last arguments
+        that nothing has written yet.
+        """
         values = self._values(args)
         start = len(values)
         while start and values[start - 1] not in self._held:
@@ -109,7 +117,7 @@ class _Tracer:
         return values[:start], values[start:]
 
     def _base_of(self, index: int) -> int | None:
-        """The value last written at this one's place, if this one can be a view of it."""
+        """Return the value last written at the same place, if `index` can be a view of it."""
         base = self._last_written.get(self._places[index]) if index in self._places else None
         if base is None:
             return None
@@ -119,7 +127,7 @@ class _Tracer:
         return base if (view.dtype, prod(view.shape)) == (whole.dtype, prod(whole.shape)) else None
 
     def _values(self, args: Sequence[int]) -> list[int]:
-        """The arguments, with each list opened up."""
+        """Return the arguments, with each list replaced by its items."""
         values: list[int] = []
         for index in args:
             value = self._method.values[index]
@@ -131,7 +139,7 @@ class _Tracer:
         return values
 
     def _read(self, args: Sequence[int]) -> tuple[int, ...]:
-        """A scalar is part of the graph only if it is an input or is computed."""
+        """Return the graph's tensors for `args`. A scalar has one only if it is not a constant."""
         tensors: list[int] = []
         for index in self._values(args):
             value = self._method.values[index]

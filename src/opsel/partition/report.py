@@ -1,4 +1,4 @@
-"""`opsel partition show`."""
+"""Words the result of `opsel partition show`."""
 
 from __future__ import annotations
 
@@ -13,9 +13,12 @@ _WIDEST_COLUMN = 40
 
 
 def partition_report(plan: Plan, output_format: str, style: Style) -> str:
+    """Return the partitions as a table, or with the problems as JSON."""
     if output_format == "json":
         return json_report(_fields(plan))
-    lines = [line for one in plan.partitions for line in (*_block(one, plan, style), "")]
+    lines = [
+        line for partition in plan.partitions for line in (*_block(partition, plan, style), "")
+    ]
     return "\n".join([*lines, printable(_summary(plan))])
 
 
@@ -26,9 +29,9 @@ def _block(partition: Partition, plan: Plan, style: Style) -> list[str]:
     if partition.waits_for:
         facts.append(f"after {', '.join(map(str, partition.waits_for))}")
     rows = [
-        *(("in", one.name, _tensor_type(one)) for one in partition.inputs),
-        *(("node", one.name, one.operator) for one in partition.nodes),
-        *(("out", one.name, _tensor_type(one)) for one in partition.outputs),
+        *(("in", tensor.name, _tensor_type(tensor)) for tensor in partition.inputs),
+        *(("node", node.name, node.operator) for node in partition.nodes),
+        *(("out", tensor.name, _tensor_type(tensor)) for tensor in partition.outputs),
     ]
     width = min(max(len(name) for _, name, _ in rows), _WIDEST_COLUMN)
     title = style.bold(f"Partition {partition.number}: {partition.backend}")
@@ -46,7 +49,7 @@ def _tensor_type(tensor: GraphTensor) -> str:
 
 
 def _summary(plan: Plan) -> str:
-    nodes = Counter(one.backend for one in plan.partitions for _ in one.nodes)
+    nodes = Counter(partition.backend for partition in plan.partitions for _ in partition.nodes)
     shares = [f"{counted(nodes[name], 'node')} on {name}" for name in plan.rules.backends]
     text = f"{counted(len(plan.partitions), 'partition')}: {', '.join(shares)}."
     if plan.graph.format is not ModelFormat.PTE and len(plan.graph.subgraphs) > 1:
@@ -62,20 +65,25 @@ def _fields(plan: Plan) -> dict[str, Any]:
         "comply": plan.rules.mode.value,
         "partitions": [
             {
-                "number": one.number,
-                "backend": one.backend,
-                "subgraph": plan.graph.subgraphs[one.subgraph].name,
-                "nodes": [node.name for node in one.nodes],
-                "operators": [node.operator for node in one.nodes],
-                "node_indices": one.node_indices,
-                "inputs": [tensor.name for tensor in one.inputs],
-                "outputs": [tensor.name for tensor in one.outputs],
-                "waits_for": one.waits_for,
+                "number": partition.number,
+                "backend": partition.backend,
+                "subgraph": plan.graph.subgraphs[partition.subgraph].name,
+                "nodes": [node.name for node in partition.nodes],
+                "operators": [node.operator for node in partition.nodes],
+                "node_indices": partition.node_indices,
+                "inputs": [tensor.name for tensor in partition.inputs],
+                "outputs": [tensor.name for tensor in partition.outputs],
+                "waits_for": partition.waits_for,
             }
-            for one in plan.partitions
+            for partition in plan.partitions
         ],
         "problems": [
-            {"severity": one.severity, "kind": one.kind, "line": one.line, "message": one.message}
-            for one in plan.problems
+            {
+                "severity": problem.severity,
+                "kind": problem.kind,
+                "line": problem.line,
+                "message": problem.message,
+            }
+            for problem in plan.problems
         ],
     }

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum
+from types import MappingProxyType
 from typing import NamedTuple
 
 from opsel.errors import OpselError, did_you_mean, quoted
@@ -18,39 +19,51 @@ _EXAMPLE = "A file starts with the lines [partition], backends=cpu,npu, default=
 
 
 class Mode(Enum):
+    """The value of `comply`, which says whether rules name operators or single nodes."""
+
     OPCODE = "opcode"
     OPNAME = "opname"
 
     @property
     def section(self) -> str:
+        """The name of the section that holds this mode's rules."""
         return self.name
 
 
 class Entry(NamedTuple):
+    """A `KEY=VALUE` line: a setting or a rule."""
+
     key: str
     value: str
     line: int
-    """From 1."""
+    """The first line of the file is 1."""
 
 
 class Section(NamedTuple):
+    """A `[name]` line, with the entries below it."""
+
     name: str
     line: int
     entries: list[Entry]
 
 
 class Rules(NamedTuple):
+    """The meaning of a whole file."""
+
     backends: tuple[str, ...]
     default: str
-    """The one in effect: that of `_`, if the active section has it."""
+    """The default in effect. A `_` in the active section wins over `default=`."""
     mode: Mode
     active: tuple[Entry, ...]
     """The rules in effect, each key once."""
     settings: dict[str, Entry]
     problems: tuple[Problem, ...]
+    defaults: Mapping[Mode, Entry] = MappingProxyType({})
+    """The line that gives each mode its default."""
 
 
 def sections_of(part: PartFile) -> list[Section]:
+    """Return the sections in the file's order. Sections of the same name stay apart."""
     sections: list[Section] = []
     for number, line in enumerate(part.lines, 1):
         if line.header is not None:
@@ -61,7 +74,7 @@ def sections_of(part: PartFile) -> list[Section]:
 
 
 def read_rules(part: PartFile, where: str) -> Rules:
-    """Raises `OpselError` for what ONE refuses, and reports what it passes over in silence."""
+    """Raise `OpselError` for what ONE refuses, and report what it passes over in silence."""
     sections = sections_of(part)
     problems = [*_misreadings(part), *_unknown_sections(sections)]
     settings = _settings(sections, where, problems)
@@ -69,7 +82,7 @@ def read_rules(part: PartFile, where: str) -> Rules:
     mode = _mode(settings["comply"], where)
     other = Mode.OPNAME if mode is Mode.OPCODE else Mode.OPCODE
     active, fallback = _rules(sections, mode, problems)
-    inactive, _ = _rules(sections, other, [])
+    inactive, other_fallback = _rules(sections, other, [])
     default = fallback or settings["default"]
     for entry in (*active, *inactive, default):
         _check_declared(entry, backends, where)
@@ -78,7 +91,8 @@ def read_rules(part: PartFile, where: str) -> Rules:
         # If they are the only rules, comply is probably a slip.
         severity: Severity = "note" if active else "warning"
         problems.append(Problem("inactive-rules", message, inactive[0].line, severity))
-    return Rules(backends, default.value, mode, tuple(active), settings, tuple(problems))
+    defaults = {mode: default, other: other_fallback or settings["default"]}
+    return Rules(backends, default.value, mode, tuple(active), settings, tuple(problems), defaults)
 
 
 def _misreadings(part: PartFile) -> Iterator[Problem]:
@@ -150,6 +164,11 @@ def _backends(entry: Entry, where: str, problems: list[Problem]) -> tuple[str, .
         for label in backends
         if listed.count(label) > 1
     ]
+    by_lower: dict[str, str] = {}
+    for label in backends:
+        if (first := by_lower.setdefault(label.lower(), label)) != label:
+            message = f"the backends {quoted(first)} and {quoted(label)} differ only in letter case"
+            problems.append(Problem("repeated-backend", message, entry.line))
     return backends
 
 
@@ -167,11 +186,11 @@ def _mode(entry: Entry, where: str) -> Mode:
 def _rules(
     sections: list[Section], mode: Mode, problems: list[Problem]
 ) -> tuple[list[Entry], Entry | None]:
-    """The first rule for each key, and the `_` of the last section that has one."""
+    """Return the first rule for each key, and the `_` of the last section that has one."""
     winners: dict[str, Entry] = {}
     own = [section for section in sections if section.name == mode.section]
     for section in own:
-        if fallback := next((one for one in section.entries if one.key == DEFAULT_KEY), None):
+        if fallback := next((rule for rule in section.entries if rule.key == DEFAULT_KEY), None):
             winners[DEFAULT_KEY] = fallback
     for entry in (entry for section in own for entry in section.entries):
         winner = winners.setdefault(entry.key, entry)
@@ -182,8 +201,9 @@ def _rules(
 
 
 def assigned_twice(name: str, winner: Entry, loser: Entry) -> Problem:
+    """Return the problem of two rules that name the same thing."""
     message = f"{quoted(name)} is assigned twice: {quoted(winner.value)} on line {winner.line} wins"
-    return Problem("assigned-twice", message, loser.line)
+    return Problem("assigned-twice", message, loser.line, key=loser.key)
 
 
 def _check_declared(entry: Entry, backends: tuple[str, ...], where: str) -> None:

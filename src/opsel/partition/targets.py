@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from opsel.errors import quoted
 from opsel.executorch.catalog import Catalog
@@ -18,10 +18,12 @@ _IN_A_BODY = "That is in another subgraph, which goes with the node that calls i
 
 
 def key_of(node: Node, mode: Mode) -> str:
+    """Return the key by which a rule of `mode` names the node."""
     return node.opcode if mode is Mode.OPCODE else node.name
 
 
-def targets_in(graph: Graph, mode: Mode, catalog: Catalog) -> Targets:
+def targets_in(graph: Graph, mode: Mode, catalog: Catalog, listed: Iterable[str]) -> Targets:
+    """Return what rules can name. `listed` has a `.pte`'s operators, the uncalled ones too."""
     nodes = [node for subgraph in graph.assignable for node in subgraph.nodes]
     keys = [key_of(node, mode) for node in nodes]
     others = graph.subgraphs[len(graph.assignable) :]
@@ -30,7 +32,7 @@ def targets_in(graph: Graph, mode: Mode, catalog: Catalog) -> Targets:
         return Targets(keys, "node", reasons | _not_node_names(graph))
     reasons |= {node.name: "That is a node's name, which needs comply=opname." for node in nodes}
     if graph.format is ModelFormat.PTE:
-        return OperatorTargets(keys, catalog, reasons)
+        return OperatorTargets([*keys, *listed], catalog, reasons)
     unused = dict.fromkeys(OPCODE_NAMES[graph.format].values(), "It exists, but is not used here.")
     for code in {node.custom_code for node in nodes} - {""}:
         reason = "To ONE every custom operator is CUSTOM. Single one out with comply=opname."
@@ -52,6 +54,7 @@ def _not_node_names(graph: Graph) -> dict[str, str]:
 
 
 def unwritable_names(graph: Graph) -> Iterator[Problem]:
+    """Yield a problem for each node whose name cannot be a key."""
     for number, subgraph in enumerate(graph.assignable):
         for index, node in enumerate(subgraph.nodes):
             if reason := why_unwritable(node.name):
@@ -60,7 +63,7 @@ def unwritable_names(graph: Graph) -> Iterator[Problem]:
 
 
 def shared_names(graph: Graph) -> Iterator[Problem]:
-    """ONE wants the nodes, constants and inputs of a subgraph to have names of their own."""
+    """Yield a problem for each name that nodes, constants or inputs share, which ONE refuses."""
     for number, subgraph in enumerate(graph.subgraphs):
         holders: dict[str, list[int | None]] = defaultdict(list)
         read = {tensor for node in subgraph.nodes for tensor in node.inputs}

@@ -1,4 +1,4 @@
-"""A graph and a plan as the JSON that the page draws."""
+"""Turns a graph and a plan into the JSON that the page draws."""
 
 from __future__ import annotations
 
@@ -13,16 +13,17 @@ Json = dict[str, Any]
 
 
 def graph_payload(graph: Graph) -> Json:
+    """Return what the page needs once: it does not change with an edit."""
     return {
         "format": graph.format.value,
         "subgraphs": [
-            _subgraph(subgraph, index < len(graph.assignable))
+            _subgraph(subgraph, assignable=index < len(graph.assignable))
             for index, subgraph in enumerate(graph.subgraphs)
         ],
     }
 
 
-def _subgraph(subgraph: Subgraph, assignable: bool) -> Json:
+def _subgraph(subgraph: Subgraph, *, assignable: bool) -> Json:
     return {
         "name": subgraph.name,
         "assignable": assignable,
@@ -45,6 +46,7 @@ def _subgraph(subgraph: Subgraph, assignable: bool) -> Json:
 
 
 def plan_payload(plan: Plan) -> Json:
+    """Return what the page needs after each edit."""
     graph, rules = plan.graph, plan.rules
     return {
         "backends": rules.backends,
@@ -57,20 +59,23 @@ def plan_payload(plan: Plan) -> Json:
         ],
         "partitions": [
             {
-                "backend": one.backend,
-                "subgraph": one.subgraph,
-                "nodes": one.node_indices,
-                "inputs": [tensor.name for tensor in one.inputs],
-                "outputs": [tensor.name for tensor in one.outputs],
+                "backend": partition.backend,
+                "subgraph": partition.subgraph,
+                "nodes": partition.node_indices,
+                "inputs": [tensor.name for tensor in partition.inputs],
+                "outputs": [tensor.name for tensor in partition.outputs],
             }
-            for one in plan.partitions
+            for partition in plan.partitions
         ],
         "problems": [problem._asdict() for problem in plan.problems],
     }
 
 
 def _partition_of_each_node(plan: Plan) -> list[list[int]]:
-    """By subgraph, from 0. A body takes its first caller's, and has -1 if nothing calls it."""
+    """Return the index of each node's partition, by subgraph.
+
+    The body of an `IF` or a `WHILE` takes its first caller's, or -1 if nothing calls it.
+    """
     subgraphs = plan.graph.subgraphs
     places = [[-1] * len(subgraph.nodes) for subgraph in subgraphs]
     reached = set(range(len(plan.graph.assignable)))

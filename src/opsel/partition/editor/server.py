@@ -9,6 +9,7 @@ import socketserver
 import sys
 import threading
 import webbrowser
+import zlib
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -20,11 +21,13 @@ from opsel.partition.editor.payloads import Json
 from opsel.partition.editor.workspace import ChangedOnDiskError, Workspace
 
 REQUEST_BYTES = 32 * limits.MIB
-"""Room for the largest .part file in base64, and the names of a selection."""
+"""This leaves room for the largest .part file in base64, and the names of a selection."""
 
 _HOST = "127.0.0.1"
+# These ports are assigned to no service, and Linux does not hand them to outgoing connections.
+_USUAL_PORTS = range(61000, 65536)
 _STATIC = Path(__file__).with_name("static")
-# Not from `mimetypes`, which on Windows takes whatever the registry says for .js.
+# `mimetypes` is no use here: on Windows it takes whatever the registry says for .js.
 _TYPES = {
     ".html": "text/html; charset=utf-8",
     ".css": "text/css; charset=utf-8",
@@ -42,6 +45,8 @@ _HEADERS = {
 
 
 class EditorServer(socketserver.ThreadingTCPServer):
+    """Serves one workspace at `url`. Port 0 means any free port."""
+
     daemon_threads = True
     request_queue_size = 64
     # On Windows this option would let another program bind the same port.
@@ -62,12 +67,25 @@ class EditorServer(socketserver.ThreadingTCPServer):
         self.hosts = [name if port == 80 else f"{name}:{port}" for name in (_HOST, "localhost")]
         self.files = {file.name: file for file in _STATIC.iterdir() if file.suffix in _TYPES}
 
+    @classmethod
+    def on_usual_port(cls, workspace: Workspace) -> EditorServer:
+        """Listen on the same port at each start for one file, or on any if that is taken.
+
+        A browser keeps its storage by port, so the next page then finds the last one's edits.
+        """
+        number = zlib.crc32(os.fsencode(workspace.real_path))
+        try:
+            return cls(workspace, _USUAL_PORTS[number % len(_USUAL_PORTS)])
+        except OpselError:
+            return cls(workspace)
+
     def open_browser(self) -> None:
+        """Open the page without waiting for the browser."""
         # A text-mode browser does not return until it is closed.
         threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A tab that closes in mid-request is no fault."""
+        """Print no traceback when a tab closes in the middle of a request."""
         if not isinstance(sys.exc_info()[1], OSError):
             super().handle_error(request, client_address)
 
@@ -98,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A log line would show the token."""
+        """Log nothing, because each line would show the token."""
 
     def _admitted_path(self) -> str:
         """Host stops DNS rebinding, Origin stops other pages, and the token stops other users."""
@@ -115,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _route(self, path: str) -> None:
         workspace = self.server.workspace
         reads = {"model": workspace.model, "open": workspace.open, "stamp": workspace.stamp}
-        changes = {"edit": workspace.edit, "save": workspace.save}
+        changes = {"edit": workspace.edit, "compare": workspace.compare, "save": workspace.save}
         if self.command == "POST" and path in changes:
             self._send_json(changes[path](self._body()))
         elif self.command == "GET" and path in reads:
