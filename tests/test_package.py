@@ -104,7 +104,7 @@ def test_numpy_still_works_in_flatbuffers_after_opsel_has_imported_it():
 def test_the_library_does_the_main_job(tmp_path):
     loaded = library.load(ADD, "aten::mul")
     assert loaded.selection.operators["aten::add.out"].dtypes == {library.DType.Float}
-    assert len(library.write(library.generate(loaded), tmp_path)) == 5
+    assert len(library.write(library.generate(loaded), tmp_path)) == 7
     assert library.diff(loaded, library.load(tmp_path)).same
     assert library.inspect(loaded).libraries["aten::mul.out"] == "portable"
     with pytest.raises(library.OpselError, match=r"absent\.pte: no such file"):

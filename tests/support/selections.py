@@ -30,7 +30,8 @@ def refusal(*args, status=2):
 def compiled_files(*selectors, load=None, **options):
     """The generated files that can trigger a compile."""
     files = dict(library.generate(library.load(*selectors, **(load or {})), **options).files)
-    del files["selected_operators.cmake"]
+    # The memory header describes models, which a stored selection no longer has.
+    del files["selected_operators.cmake"], files["opsel_memory.h"]
     return files
 
 

@@ -10,6 +10,7 @@ from opsel.common.files import recording
 from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.dtypes import DType, parse_dtype
+from opsel.executorch.method_memory import MethodMemory
 from opsel.executorch.names import OperatorName, checked_name
 from opsel.executorch.program import Program
 from opsel.executorch.release import minor_version
@@ -34,6 +35,8 @@ class Loaded(NamedTuple):
     base_dir: str = ""
     declared: frozenset[str] = frozenset()
     """The operators of kernel-library YAMLs that were given as selectors."""
+    memory: tuple[tuple[str, tuple[MethodMemory, ...]], ...] = ()
+    """Each model's selector, with the memory that its methods need."""
 
 
 def load(
@@ -107,6 +110,7 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
         tuple(context.programs),
         base_dir,
         frozenset(context.declared),
+        tuple(context.memory),
     )
 
 

@@ -20,6 +20,8 @@ from opsel.selection.yaml_writer import library_yaml, selection_yaml
 from opsel.selective import cmake_files as cmake
 from opsel.selective import headers
 from opsel.selective.dtype_table import dtype_table
+from opsel.selective.memory_header import MEMORY_FILE, memory_header
+from opsel.selective.note import NOTE_FILE, note_source
 from opsel.selective.registry import registered_twice, registry_slots, selected_prims
 
 
@@ -100,12 +102,16 @@ def generate(
         for library in catalog.chosen
     }
     build = _record(catalog, registered, whole, scanned)
+    selection_text = selection_yaml(selection, build, prune_prims)
+    models = {os.path.abspath(os.path.join(loaded.base_dir, name)) for name, _ in loaded.memory}
     files = {
-        stored.FILE_NAME: selection_yaml(selection, build, prune_prims),
-        cmake.FILE_NAME: cmake.selection_cmake(selection, shares, size, inputs),
+        stored.FILE_NAME: selection_text,
+        cmake.FILE_NAME: cmake.selection_cmake(selection, shares, size, inputs, sorted(models)),
         headers.VARIANTS_FILE: headers.variants_header(dtype_table(selection, catalog, scanned)),
         headers.PRIMS_FILE: headers.prims_header(selected_prims(selection, catalog)),
         headers.REGISTRY_FILE: headers.registry_header(slots),
+        MEMORY_FILE: memory_header(loaded.memory),
+        NOTE_FILE: note_source(selection_text),
     }
     for name, share in registered.items():
         files[f"{name}/{stored.FILE_NAME}"] = library_yaml(name, share, build)

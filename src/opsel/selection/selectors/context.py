@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from opsel.common.files import Data
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey
+from opsel.executorch.method_memory import MethodMemory
 from opsel.executorch.program import Program
 from opsel.selection.model import OperatorUse
 
@@ -29,14 +31,17 @@ class Context:
         keep_programs: bool = False,
         skip_folder: str | None = None,
         progress: Callable[[int, str], None] | None = None,
+        on_program: Callable[[str, Data], None] | None = None,
     ) -> None:
         self.catalog = catalog
         self.allow_unknown = allow_unknown
         self.as_built = as_built
-        """Read a `selected_operators.yaml` as codegen did, not as it was meant."""
+        """Whether to read a `selected_operators.yaml` as codegen did, and not as it was meant."""
         self.keep_programs = keep_programs
         self.skip_folder = skip_folder
         self.progress = progress
+        self.on_program = on_program
+        """Gets each model's selector and bytes."""
         self._allow_list = [KernelKey.for_dtype(dtype) for dtype in dtypes]
         self.pruned_prims = False
         """A selector was written for a build that has only the selected prims."""
@@ -47,6 +52,7 @@ class Context:
         self.notes: list[Note] = []
         self.stored: list[StoredSelection] = []
         """Each `selected_operators.yaml` among the selectors."""
+        self.memory: list[tuple[str, tuple[MethodMemory, ...]]] = []
         self.programs: list[tuple[str, Program]] = []
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opsel.common.files import Data
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey, KeyTensor
+from opsel.executorch.method_memory import program_memory
 from opsel.executorch.program import InstructionKind, Method, Program, Tensor, TensorList
 from opsel.executorch.pte import read_program
 from opsel.selection.model import CallFacts, OperatorUse, Origin, ScalarKind, Selection
@@ -31,6 +32,9 @@ class _Argument(NamedTuple):
 def load_program(data: Data, selector: str, context: Context) -> Selection:
     program = read_program(data, selector, details=context.keep_programs)
     context.knows_backends = True
+    context.memory.append((selector, program_memory(program, context.catalog.release.versions)))
+    if context.on_program:
+        context.on_program(selector, data)
     if context.keep_programs:
         context.programs.append((selector, program))
     return program_selection(program, selector)
