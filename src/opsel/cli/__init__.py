@@ -28,7 +28,7 @@ _COMMANDS = (
     "cmake-dir",
     "completion",
 )
-_HIDDEN_COMMANDS = ("cmake-bridge",)
+_HIDDEN_COMMANDS = ("cmake-bridge", "embed-models")
 
 
 class _Commands(click.Group):
