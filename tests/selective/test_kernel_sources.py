@@ -117,7 +117,6 @@ def test_where_unsure_the_file_is_kept(text, tmp_path):
 
 
 def test_a_kernel_of_unknown_name_may_hide_beside_a_known_one(tmp_path):
-    assert "extra" in kept(
-        tmp_path, "acme::gate.out", extra="void relu_out() {}\nvoid my_gate() {}"
-    )
-    assert "extra" not in kept(tmp_path, "add.out", extra="void relu_out() {}\nvoid my_gate() {}")
+    text = "void relu_out() {}\nvoid my_gate(Tensor& out) {}"
+    assert "extra" in kept(tmp_path, "acme::gate.out", extra=text)
+    assert "extra" not in kept(tmp_path, "add.out", extra=text)

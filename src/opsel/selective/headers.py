@@ -48,6 +48,7 @@ _END = """\
 
 
 def variants_header(table: DtypeTable) -> str:
+    """Return selected_op_variants.h, which answers each dtype switch from the table."""
     groups: dict[frozenset[DType], list[str]] = defaultdict(list)
     for tag, dtypes in table.by_tag.items():
         groups[dtypes].append(tag)
@@ -59,7 +60,19 @@ def variants_header(table: DtypeTable) -> str:
         "  // Any other tag gets every dtype that the selection needs.",
         f"  {_answer(table.other)}",
     ]
-    return _START + _PRELUDE + "\n".join(body) + "\n" + _END
+    return _START + _PRELUDE + "\n".join(body) + "\n" + _END + _case_macros(table.case_macros)
+
+
+def _case_macros(names: frozenset[str]) -> str:
+    if not names:
+        return ""
+    lines = [
+        "",
+        "// opsel_kernel_prelude.h makes the cases that these macros write ask the function above.",
+        "#define OPSEL_HAS_CASE_MACROS",
+        *(f"#define OPSEL_CASE_MACRO_0_{name}(action) ~, action" for name in sorted(names)),
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _answer(dtypes: frozenset[DType]) -> str:
@@ -70,11 +83,13 @@ def _answer(dtypes: frozenset[DType]) -> str:
 
 
 def prims_header(prims: Iterable[str]) -> str:
+    """Return selected_prim_ops.h, with one macro for each selected prim operator."""
     macros = sorted({re.sub(r"[^A-Z0-9]+", "_", f"INCLUDE_{name.upper()}") for name in prims})
     return _START + ("".join(f"#define {macro}\n" for macro in macros) or "// None is selected.\n")
 
 
 def registry_header(slots: Mapping[str, int] | None) -> str:
+    """Return the header that sizes the registry. `slots` is `None` if everything is selected."""
     if slots is None:
         return _START + "// Every operator is selected, so the registry keeps its default size.\n"
     lines = "".join(f"// {count:>4} {purpose}\n" for purpose, count in slots.items() if count)
@@ -82,5 +97,5 @@ def registry_header(slots: Mapping[str, int] | None) -> str:
 
 
 def registry_size(slots: Mapping[str, int]) -> int:
-    """At least 1: C++ has no empty array."""
+    """Return the number of slots, which is at least 1 because C++ has no empty array."""
     return max(1, sum(slots.values()))

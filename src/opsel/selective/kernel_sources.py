@@ -4,70 +4,105 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from opsel.common.files import peek_file
-from opsel.errors import OpselError
+from opsel.common.terminal import some_of
+from opsel.errors import Note
 from opsel.executorch import tree
 from opsel.executorch.catalog import Catalog
-from opsel.executorch.library import Kernel
 from opsel.executorch.names import ATEN
-from opsel.executorch.switches import Switches
+from opsel.executorch.switches import WHOLE_BUILD, Switches
 from opsel.selection.assignment import with_every_operator
 from opsel.selection.loading import Loaded
-from opsel.selective.dtype_table import dtype_table
+from opsel.selective.dtype_table import Scanned, dtype_table, switches_of, table_notes
 from opsel.selective.headers import variants_header
+from opsel.selective.kernel_functions import kernel_functions, usual_functions
 from opsel.selective.references import References
 from opsel.selective.source_pruning import needed_sources
 from opsel.selective.sources import SOURCE_SUFFIXES, read_sources, sources_under
-from opsel.selective.switch_scan import SwitchScanner
+from opsel.selective.switch_scan import UNREAD, Scan, SwitchScanner
 
-Kernels = Mapping[str, tuple[Kernel, ...]]
+MOST_NOTES = 5
+"""How many different unread parts a scan reports. The rest are counted."""
+
+_Functions = Mapping[str, set[str]]
+
+
+class Findings(NamedTuple):
+    scanned: Scanned
+    """What the sources add to the shipped table."""
+    notes: tuple[Note, ...]
 
 
 class Pruned(NamedTuple):
     dropped: tuple[str, ...]
+    """The sources that the selection can do without."""
     header: str
+    """The text of selected_op_variants.h."""
+    scanned: Scanned
+    """What the sources add to the shipped table. Store it, so that `check` sees the same table."""
+    notes: tuple[Note, ...]
 
 
-def scan_for_build(loaded: Loaded, paths: Sequence[str]) -> dict[str, Switches]:
+def scan_kernels(loaded: Loaded, paths: Sequence[str]) -> Findings:
     """Read the dtype switches in `paths`, and in the user's ExecuTorch tree."""
     catalog = loaded.catalog
     folders = [os.path.join(loaded.base_dir, path) for path in paths]
+    include_dirs = [os.path.abspath(path) for path in folders if os.path.isdir(path)]
     if catalog.root:
-        places = (tree.LIBRARIES.get(one.name) for one in catalog.drawn_on)
+        places = (tree.LIBRARIES.get(library.name) for library in catalog.drawn_on)
         in_tree = (os.path.join(catalog.root, place.sources) for place in places if place)
         folders += filter(_holds_sources, in_tree)
-    sources = read_sources(source for folder in folders for source in sources_under(folder))
-    functions = _functions(loaded, _libraries_near(sources.units, folders))
-    return _scan(loaded, References(sources), functions)
+        root = os.path.abspath(catalog.root)
+        include_dirs += [root, os.path.join(root, "include")]
+    # A folder of headers alone is of use beside other sources, and a mistake by itself.
+    found = (path for top in folders for path in sources_under(top, or_headers=len(folders) > 1))
+    sources = read_sources(found, include_dirs)
+    functions = kernel_functions(catalog, sources, folders, ())
+    return _scan(loaded, References(sources), functions, ())
+
+
+def scan_for_build(loaded: Loaded, paths: Sequence[str]) -> Scanned:
+    """Return what `scan_kernels` finds, without its notes."""
+    return scan_kernels(loaded, paths).scanned
 
 
 def prune(
     loaded: Loaded,
     paths: Sequence[str],
     *,
-    always_kept: Sequence[str],
-    include_dirs: Sequence[str],
-    top_folders: Sequence[str],
-    yaml_paths: Sequence[str],
+    always_kept: Sequence[str] = (),
+    include_dirs: Sequence[str] = (),
+    top_folders: Sequence[str] = (),
+    yaml_paths: Sequence[str] = (),
+    unreadable: Sequence[str] = (),
+    forced_includes: Sequence[str] = (),
+    definitions: Sequence[str] = (),
 ) -> Pruned:
-    """Which of `paths` the selection can do without, and a dtype header that is sound for all."""
+    """Return which of `paths` the selection can do without, and a header that is sound for all.
+
+    `always_kept` are compiled anyway, and so is what they call. Kernel-library YAMLs are looked for
+    in `top_folders`, or given as `yaml_paths`. `unreadable` names the build's sources that do not
+    exist yet; they may call anything, so no file is dropped. The last two are the compiler's
+    `-include` and `-D` arguments.
+    """
+    selection, catalog = loaded.selection, loaded.catalog
     readable = [
         path
         for path in (*paths, *always_kept)
         if path.endswith(SOURCE_SUFFIXES) and os.path.isfile(path)
     ]
-    sources = read_sources(readable, include_dirs)
+    sources = read_sources(
+        readable, include_dirs, forced_includes=forced_includes, definitions=definitions
+    )
     references = References(sources)
-    libraries: list[Kernels] = [tree.read_library_yaml(path, path) for path in yaml_paths]
-    functions = _functions(loaded, libraries + _libraries_near(readable, top_folders))
-    selection, catalog = loaded.selection, loaded.catalog
-    header = variants_header(dtype_table(selection, catalog, _scan(loaded, references, functions)))
-    if selection.include_all_operators:
-        return Pruned((), header)
+    functions = kernel_functions(catalog, sources, top_folders, yaml_paths)
+    scanned, notes = _scan(loaded, references, functions, unreadable)
+    header = variants_header(dtype_table(selection, catalog, scanned))
+    notes += tuple(table_notes(selection, catalog, scanned))
+    if selection.include_all_operators or unreadable:
+        return Pruned((), header, scanned, notes)
     needed = needed_sources(
         references,
         wanted={name for operator in selection.operators for name in functions.get(operator, ())},
@@ -80,62 +115,79 @@ def prune(
         ),
     )
     dropped = tuple(path for path in readable if os.path.normpath(path) not in needed)
-    return Pruned(dropped, header)
+    return Pruned(dropped, header, scanned, notes)
 
 
 def _has_known_home(operator: str, catalog: Catalog) -> bool:
-    """Anyone's library may implement an ATen operator, under any name."""
+    """Return whether a known library has the operator's kernel.
+
+    For an ATen operator the library must be a chosen one: anyone may implement it, under any name.
+    """
     if operator.startswith(f"{ATEN}::"):
         return any(operator in library.kernels for library in (*catalog.chosen, catalog.prims))
     return bool(catalog.providers(operator))
 
 
 def _holds_sources(folder: str) -> bool:
-    """An installed package has the folders, and no C++ in them."""
-    return os.path.isdir(folder) and any(n.endswith(SOURCE_SUFFIXES) for n in os.listdir(folder))
-
-
-def _functions(loaded: Loaded, more: Iterable[Kernels]) -> dict[str, set[str]]:
-    """Each operator's kernel functions, in any library: we cannot tell whose the sources are."""
-    functions: dict[str, set[str]] = defaultdict(set)
-    for kernels in (*(library.kernels for library in loaded.catalog.libraries), *more):
-        for operator, found in kernels.items():
-            functions[operator].update(kernel.function for kernel in found if kernel.function)
-    return dict(functions)
+    """Tell a source tree's folder from an installed package's, which has no C++ in it."""
+    return os.path.isdir(folder) and any(
+        name.endswith(SOURCE_SUFFIXES) for name in os.listdir(folder)
+    )
 
 
 def _scan(
-    loaded: Loaded, references: References, functions: Mapping[str, set[str]]
-) -> dict[str, Switches]:
+    loaded: Loaded, references: References, functions: _Functions, unreadable: Sequence[str]
+) -> Findings:
+    selection, catalog = loaded.selection, loaded.catalog
+    if selection.every_operator is not None and selection.every_operator.any_dtype:
+        return Findings({}, ())
     scanner = SwitchScanner(references)
-    found = {
-        operator: scanner.scan(functions.get(operator) or _usual_function(operator))
-        for operator in with_every_operator(loaded.selection, loaded.catalog)
-    }
-    return {operator: switches for operator, switches in found.items() if switches is not None}
+    known = set().union(*functions.values())
+    scanned: dict[str, Switches] = {}
+    operators_by_cause: dict[str, list[str]] = defaultdict(list)
+    case_macros: set[str] = set()
+    for operator in with_every_operator(selection, catalog):
+        scan = _scan_operator(scanner, operator, functions, known)
+        shipped = catalog.switches(operator)
+        without = switches_of(operator, catalog)
+        if scan is None and unreadable and (shipped is None or without != shipped):
+            scan = Scan(UNREAD, (f"its kernel may be in {some_of(unreadable)}, not yet written",))
+        together = switches_of(operator, catalog, scan.switches if scan else None)
+        case_macros.update(together.case_macros if together else ())
+        if scan and together != without:
+            scanned[operator] = scan.switches
+            for cause in scan.unseen:
+                operators_by_cause[cause].append(operator)
+    whole = scanner.whole_build(known, case_macros)
+    if switches_of(WHOLE_BUILD, catalog, whole) != switches_of(WHOLE_BUILD, catalog):
+        scanned[WHOLE_BUILD] = whole
+    return Findings(scanned, _notes(operators_by_cause))
 
 
-def _usual_function(operator: str) -> set[str]:
-    name = operator.rpartition("::")[2].replace(".", "_")
-    return {name, name.lower()}
+def _scan_operator(
+    scanner: SwitchScanner, operator: str, functions: _Functions, known: set[str]
+) -> Scan | None:
+    if named := functions.get(operator):
+        return scanner.scan(named)
+    guessed = usual_functions(operator)
+    scan = scanner.scan(guessed)
+    # `acme::add.out` may well not be the `add_out` that another operator owns.
+    if scan and not guessed.isdisjoint(known):
+        return scan._replace(switches=scan.switches._replace(on_scalar=True, any_tag=True))
+    return scan
 
 
-def _libraries_near(sources: Iterable[str], tops: Sequence[str]) -> list[Kernels]:
-    """The kernel-library YAMLs in `tops`, beside the sources, or one folder above them."""
-    folders = {os.path.dirname(source) for source in sources}
-    folders |= {*map(os.path.dirname, folders), *filter(os.path.isdir, tops)}
-    libraries: list[Kernels] = []
-    for folder in sorted(folders):
-        with suppress(OSError):
-            for name in sorted(os.listdir(folder)):
-                path = os.path.abspath(os.path.join(folder, name))
-                # Any other YAML may lie there too, and is none of our business.
-                with suppress(OpselError):
-                    if name.endswith((".yaml", ".yml")) and _names_kernels(path):
-                        libraries.append(tree.read_library_yaml(path, path))
-    return libraries
-
-
-def _names_kernels(path: str) -> bool:
-    head = bytes(peek_file(path)[:65536]).replace(b"\0", b"")
-    return b"kernel_name" in head or b"dispatch" in head
+def _notes(operators_by_cause: Mapping[str, list[str]]) -> tuple[Note, ...]:
+    notes = [
+        Note(f"{some_of(operators)} may use any dtype, since {cause}", warning=True)
+        for cause, operators in sorted(operators_by_cause.items())[:MOST_NOTES]
+    ]
+    if notes:
+        rest = len(operators_by_cause) - len(notes)
+        more = f"{rest} more such causes are not shown. " if rest else ""
+        advice = (
+            "To prune those kernels, let opsel read what is missing: pass its folder to "
+            "--kernel-sources (KERNEL_SOURCES in CMake), or ExecuTorch's to --executorch-root"
+        )
+        notes.append(Note(more + advice))
+    return tuple(notes)

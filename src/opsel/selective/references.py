@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from opsel.common.cpp import Definition
-from opsel.selective.sources import Sources
+from opsel.common.cpp import Definition, Form
+from opsel.selective.sources import HEADER_SUFFIXES, Sources
 
 
 class Node(NamedTuple):
@@ -16,88 +17,91 @@ class Node(NamedTuple):
 
     unit: str
     file: str
-    position: int
+    definition: Definition
 
 
 class References:
+    """The graph of definitions. Its edges are found when they are first followed."""
+
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
+        self._files_of = {unit: frozenset(paths) for unit, paths in sources.units.items()}
+        self._named: dict[str, list[tuple[str, Definition]]] = defaultdict(list)
         self._exported: dict[str, list[Node]] = defaultdict(list)
-        self._visible: dict[str, dict[str, list[Node]]] = {}
         self._edges: dict[Node, list[Node]] = {}
+        self._names_used = cache(self._find_names_used)
+        self._resolve = cache(self._find_meanings)
+        for path, file in sources.files.items():
+            for definition in file.definitions:
+                for name in definition.names:
+                    self._named[name].append((path, definition))
         for unit in sources.units:
             for node in self.own(unit):
-                definition = self.definition(node)
-                if not definition.internal and definition.form != "declaration":
-                    for name in definition.names:
+                if not node.definition.internal and node.definition.form is not Form.DECLARATION:
+                    for name in node.definition.names:
                         self._exported[name].append(node)
 
-    def definition(self, node: Node) -> Definition:
-        return self.sources.files[node.file].definitions[node.position]
-
     def own(self, unit: str) -> list[Node]:
-        """What the source file defines, and any source file that it includes."""
-        paths = self.sources.units[unit]
-        return self._nodes(unit, (p for p in paths if not p.endswith((".h", ".hh", ".hpp"))))
+        """Return what the source file defines, with any other source file that it includes."""
+        return [
+            Node(unit, path, definition)
+            for path in self.sources.units[unit]
+            if not path.endswith(HEADER_SUFFIXES)
+            for definition in self.sources.files[path].definitions
+        ]
+
+    def named(self, name: str) -> list[tuple[str, Definition]]:
+        """Return every definition of the name, each with its file."""
+        return self._named.get(name, [])
 
     def exporting(self, name: str) -> list[Node]:
+        """Return the definitions of the name that other translation units can refer to."""
         return self._exported.get(name, [])
 
     def visible(self, unit: str, name: str) -> list[Node]:
-        if unit not in self._visible:
-            by_name = self._visible[unit] = {}
-            for node in self._nodes(unit, self.sources.units[unit]):
-                for defined in self.definition(node).names:
-                    by_name.setdefault(defined, []).append(node)
-        return self._visible[unit].get(name, [])
+        """Return the definitions of the name in a source file and its headers."""
+        files = self._files_of[unit]
+        return [Node(unit, path, found) for path, found in self.named(name) if path in files]
 
-    def reachable(self, roots: Iterable[Node], stop_at: frozenset[str] = frozenset()) -> set[Node]:
-        """Does not enter a definition that has one of the names in `stop_at`."""
+    def reachable(self, roots: Iterable[Node], enter: Callable[[Node], bool]) -> set[Node]:
+        """Return the roots and all that they use, through the nodes that `enter` accepts."""
         seen = set(roots)
         pending = list(seen)
         while pending:
-            for node in self._used_by(pending.pop()):
-                if node not in seen and stop_at.isdisjoint(self.definition(node).names):
+            for node in self.used_by(pending.pop()):
+                if node not in seen and enter(node):
                     seen.add(node)
                     pending.append(node)
         return seen
 
-    def _used_by(self, node: Node) -> list[Node]:
+    def used_by(self, node: Node) -> list[Node]:
+        """Return the definitions that this one names."""
         if node not in self._edges:
-            self._edges[node] = [
-                other
-                for word in _free_words(self.definition(node).tokens)
-                for other in (*self.visible(node.unit, word), *self._elsewhere(node, word))
-            ]
+            names = self._names_used(node.definition)
+            self._edges[node] = [used for name in names for used in self._resolve(node.unit, name)]
         return self._edges[node]
 
-    def _elsewhere(self, node: Node, name: str) -> list[Node]:
-        """A macro call names what it defines, but also `std`: it counts only where declared."""
-        declared = self.visible(node.unit, name)
-        return [
-            other
-            for other in self.exporting(name)
-            if other.unit != node.unit
-            and (
-                self.definition(other).form != "expansion"
-                or any(self.definition(one).form == "declaration" for one in declared)
-            )
-        ]
+    def _find_names_used(self, definition: Definition) -> set[str]:
+        return (self._named.keys() & definition.tokens) - _tensor_parameters(definition.tokens)
 
-    def _nodes(self, unit: str, paths: Iterable[str]) -> list[Node]:
-        return [
-            Node(unit, path, position)
-            for path in paths
-            for position in range(len(self.sources.files[path].definitions))
+    def _find_meanings(self, unit: str, name: str) -> list[Node]:
+        visible = self.visible(unit, name)
+        # A macro call seems to define each of its arguments, `std` too, so it needs a declaration.
+        declared = any(node.definition.form is Form.DECLARATION for node in visible)
+        return visible + [
+            node
+            for node in self.exporting(name)
+            if node.unit != unit and (declared or node.definition.form is not Form.EXPANSION)
         ]
 
 
-def _free_words(tokens: Sequence[str]) -> set[str]:
-    """Without tensor parameters: batch norm's `var_out` is not the kernel of that name."""
+def _tensor_parameters(tokens: Sequence[str]) -> set[str]:
+    """Return the names of tensor parameters: batch norm's `var_out` is not the kernel `var_out`."""
     parameters = {
-        name
-        for kind, mark, name in zip(tokens, tokens[1:], tokens[2:], strict=False)
-        if (kind, mark) == ("Tensor", "&")
+        tokens[at + 2]
+        for at in range(len(tokens) - 2)
+        if tokens[at] == "Tensor" and tokens[at + 1] == "&"
     }
-    called = {name for name, following in pairwise(tokens) if following in ("(", "<")}
-    return set(tokens) - (parameters - called)
+    if not parameters:
+        return parameters
+    return parameters - {name for name, following in pairwise(tokens) if following in ("(", "<")}

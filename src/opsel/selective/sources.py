@@ -1,87 +1,175 @@
-"""Reads kernel sources from disk, with the headers of their own that they include."""
+"""Reads kernel sources from disk, with the headers that they include."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from opsel.common.cpp import SourceFile, parse_source
-from opsel.common.files import no_such_file, read_file
+from opsel.common.files import no_such_file, read_file, record_folder
 from opsel.common.text import decode
 from opsel.errors import OpselError
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c", ".mm", ".cu")
-# The runtime and PyTorch hold no kernel code, and are large.
-_FOREIGN = ("executorch/runtime/", "c10/", "ATen/", "torch/", "Eigen/")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh")
+
 _TEST_FOLDERS = ("test", "tests")
+_DEFINITIONS = "<compile definitions>.h"
+# These headers choose no dtype for a kernel, so they are neither read nor missed. They are the
+# runtime's, PyTorch's, our own, and those that ExecuTorch's build generates.
+_IRRELEVANT = re.compile(
+    r"(executorch/runtime|c10|ATen|torch|torchao|Eigen)/.*"
+    r"|selected_op_variants\.h|opsel_kernel_prelude\.h|(.*/)?(Custom)?(Native)?Functions\.h"
+)
+# These come with the compiler, or with a numerical library that knows nothing of ExecuTorch.
+_SYSTEM = re.compile(
+    r"[a-z_0-9]+|(sys|linux|mach|android|Accelerate|xtensa)/.*"
+    r"|(arm_\w+|\w*intrin|riscv_\w+|std\w+|assert|complex|ctype|errno|fenv|float|inttypes|limits"
+    r"|locale|math|setjmp|signal|strings?|time|wchar|alloca|malloc|memory|unistd|fcntl|dlfcn"
+    r"|pthread|omp|windows|cpuinfo|pthreadpool|sleef|cblas|fp16|fxdiv|pocketfft_hdronly|fht)\.h"
+)
 
 
 class Sources(NamedTuple):
     units: Mapping[str, tuple[str, ...]]
     """Each source file's path, with the paths of itself and of all that it includes."""
     files: Mapping[str, SourceFile]
+    missing: Mapping[str, tuple[str, ...]]
+    """For a file, the includes that were not found and that may hold kernel code."""
+    companions: frozenset[str]
+    """The units that were not asked for: `util.cpp`, where a kernel includes `util.h`."""
 
 
-def sources_under(path: str) -> list[str]:
-    """A source file itself, or those below a folder."""
+def sources_under(path: str, *, or_headers: bool = False) -> list[str]:
+    """Return a source file itself, or those below a folder.
+
+    A folder without sources is an error, unless it has headers and `or_headers` is set.
+    """
     if not os.path.exists(path):
         raise no_such_file(path, path)
     if not os.path.isdir(path):
         return [os.path.abspath(path)]
-    found = []
-    for folder, children, names in os.walk(os.path.abspath(path)):
-        children[:] = [one for one in children if one not in _TEST_FOLDERS and one[0] != "."]
-        if "CMakeCache.txt" in names:
-            children.clear()
-        found += [os.path.join(folder, name) for name in names if name.endswith(SOURCE_SUFFIXES)]
-    if not found:
+    files = list(_walk(os.path.abspath(path)))
+    found = sorted(file for file in files if file.endswith(SOURCE_SUFFIXES))
+    if not found and not (or_headers and any(file.endswith(HEADER_SUFFIXES) for file in files)):
         raise OpselError(
             "the folder holds no C++ source", where=path, hint="Pass the kernels' source folder."
         )
-    return sorted(found)
+    return found
 
 
-def read_sources(paths: Iterable[str], include_dirs: Iterable[str] = ()) -> Sources:
-    reader = _Reader(list(include_dirs))
+def _walk(top: str) -> Iterator[str]:
+    """Yield the files below a folder. Links are followed, but never up or to a visited folder."""
+    visited = set()
+    above = os.path.realpath(top) + os.sep
+    for folder, children, names in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        leads_up = folder != top and above.startswith(real.rstrip(os.sep) + os.sep)
+        if real in visited or leads_up:
+            children.clear()
+            continue
+        visited.add(real)
+        record_folder(folder)
+        wanted = (name for name in children if name not in _TEST_FOLDERS and name[0] != ".")
+        children[:] = [] if "CMakeCache.txt" in names else sorted(wanted)
+        yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+
+
+def read_sources(
+    paths: Iterable[str],
+    include_dirs: Iterable[str] = (),
+    *,
+    forced_includes: Sequence[str] = (),
+    definitions: Sequence[str] = (),
+) -> Sources:
+    """Read the sources and what they include.
+
+    `forced_includes` and `definitions` (`NAME=VALUE`) are the compiler's `-include` and `-D`.
+    """
+    reader = _Reader(list(include_dirs), forced_includes, definitions)
     units = {path: reader.unit(path) for path in map(os.path.normpath, paths)}
-    return Sources(units, reader.files)
+    asked = set(units)
+    while found := reader.companions() - units.keys():
+        units |= {path: reader.unit(path) for path in sorted(found)}
+    return Sources(units, reader.files, reader.missing, frozenset(units.keys() - asked))
 
 
 class _Reader:
-    def __init__(self, include_dirs: list[str]) -> None:
+    def __init__(
+        self, include_dirs: list[str], forced_includes: Sequence[str], definitions: Sequence[str]
+    ) -> None:
+        lines = [f"#define {text.replace('=', ' ', 1)}" for text in definitions]
+        lines += [f'#include "{path}"' for path in forced_includes]
         self.files: dict[str, SourceFile] = {}
+        self.missing: dict[str, tuple[str, ...]] = {}
         self._include_dirs = include_dirs
-        self._found: dict[tuple[str, str], str | None] = {}
+        self._headers: dict[str, list[str]] = {}
+        self._is_file = cache(os.path.isfile)
+        self._find = cache(self._search)
+        self._first = [_DEFINITIONS] if lines else []
+        if lines:
+            self.files[_DEFINITIONS] = parse_source("\n".join(lines))
 
     def unit(self, path: str) -> tuple[str, ...]:
-        order, seen = [path], {path}
+        """Return the path, and those of all that it includes."""
+        order = [path, *self._first]
+        seen = set(order)
         for current in order:
-            if current not in self.files:
-                self.files[current] = parse_source(decode(read_file(current), current))
-            for name in self.files[current].includes:
-                header = self._find(name, os.path.dirname(current))
-                if header and header not in seen:
+            for header in self._included_by(current):
+                if header not in seen:
                     seen.add(header)
                     order.append(header)
         return tuple(order)
 
-    def _find(self, name: str, folder: str) -> str | None:
-        if (name, folder) not in self._found:
-            # A tree's includes start with `executorch/` whatever its folder is called.
-            candidates = (
-                os.path.normpath(os.path.join(start, relative))
-                for relative in dict.fromkeys((name, name.removeprefix("executorch/")))
-                for start in (folder, *self._include_dirs, *_around(folder))
-            )
-            wanted = "." in name and not name.startswith(_FOREIGN)
-            found = next(filter(os.path.isfile, candidates), None) if wanted else None
-            self._found[name, folder] = found
-        return self._found[name, folder]
+    def companions(self) -> set[str]:
+        """Return the source files that lie beside a header of the same name."""
+        stems = (os.path.splitext(path)[0] for path in self.files if path.endswith(HEADER_SUFFIXES))
+        beside = (stem + suffix for stem in stems for suffix in (".cpp", ".cc"))
+        return set(filter(self._is_file, beside))
+
+    def _included_by(self, path: str) -> list[str]:
+        if path not in self._headers:
+            if path not in self.files:
+                self.files[path] = parse_source(decode(read_file(path), path))
+            folder = os.path.dirname(path)
+            found = {written: self._find(written, folder) for written in self.files[path].includes}
+            self._headers[path] = [header for some in found.values() for header in some or ()]
+            if missing := tuple(written for written, some in found.items() if some is None):
+                self.missing[path] = missing
+        return self._headers[path]
+
+    def _search(self, written: str, folder: str) -> list[str] | None:
+        """Return every file that the include can mean. `None` says that it is missed."""
+        name = written[1:-1]
+        if written[0] not in '"<':
+            return None
+        if _IRRELEVANT.fullmatch(name) or (written[0] == "<" and "." not in name):
+            return []
+        # Which include folder comes first can differ between sources, so all matches count.
+        found = self._matches(name, [folder, *self._include_dirs])
+        found = found or self._matches(name, _around(folder))[:1]
+        return found or ([] if _SYSTEM.fullmatch(name) else None)
+
+    def _matches(self, name: str, folders: list[str]) -> list[str]:
+        # A tree's includes start with `executorch/` whatever its folder is called.
+        relatives = dict.fromkeys((name, name.removeprefix("executorch/")))
+        paths = (os.path.join(start, relative) for relative in relatives for start in folders)
+        return list(dict.fromkeys(map(_without_dots, filter(self._is_file, paths))))
+
+
+def _without_dots(path: str) -> str:
+    """Normalise a path. After a symbolic link, `..` is not the folder that the text suggests."""
+    plain = os.path.normpath(path)
+    if ".." not in path or (os.path.isfile(plain) and os.path.samefile(plain, path)):
+        return plain
+    return os.path.realpath(path)
 
 
 def _around(folder: str) -> list[str]:
-    """Where a header usually is when the include path is not known."""
+    """Return the folders where a header usually is when the include path is not known."""
     parent = os.path.dirname(folder)
     near = [os.path.join(folder, "include"), os.path.join(parent, "include")]
     while parent != folder:

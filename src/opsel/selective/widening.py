@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from opsel.executorch.dtypes import (
+    ALL_DTYPES,
     FLOATS,
     INTEGERS,
     REALS,
@@ -45,6 +46,7 @@ _FIXED_BY_SCHEMA = {
     **dict.fromkeys(("argmax", "argmin", "nonzero", "topk"), frozenset({DType.Long})),
     "repeat_interleave": _INDICES,
 }
+_QUANTIZING = ("quantized_decomposed::quantize_per_", "quantized_decomposed::dequantize_per_")
 _JOINS_LISTS = ("cat", "stack")
 _INDEXES_BY_LIST = ("index", "index_put", "index_put_")
 
@@ -52,9 +54,9 @@ _INDEXES_BY_LIST = ("index", "index_put", "index_put_")
 def needed_dtypes(
     operator: str, use: OperatorUse, switches: Switches | None
 ) -> dict[DType, str] | None:
-    """Each dtype with the first rule that calls for it. None is any dtype.
+    """Return each needed dtype with the first rule that calls for it, or `None` for all dtypes.
 
-    `switches` is None for a kernel whose source nobody has read.
+    `switches` is `None` for a kernel whose source nobody has read.
     """
     selected = use.dtypes
     if selected is None:
@@ -65,7 +67,9 @@ def needed_dtypes(
     calls = {_call(key, facts) for key, facts in use.keys.items() if not key.names_a_dtype}
     if named:
         calls.add((named, True, UNKNOWN_CALLS))
-        for dtype in _FIXED_BY_SCHEMA.get(base, ()):
+        for dtype in _FIXED_BY_SCHEMA.get(
+            base, REALS if "quantized_decomposed" in operator else ()
+        ):
             needed.setdefault(dtype, "the operator's index, mask or result has this type")
     reasons = [
         reason
@@ -78,7 +82,22 @@ def needed_dtypes(
                 reasons.append((dtype, "a kernel key shows only the first tensor of a list"))
     for dtype, reason in sorted(reasons):
         needed.setdefault(dtype, reason)
+    for dtype in sorted(ALL_DTYPES) if switches and switches.any_dtype else ():
+        needed.setdefault(dtype, "opsel could not read or resolve part of the kernel")
     return needed
+
+
+def data_dtypes(operator: str, use: OperatorUse) -> frozenset[DType] | None:
+    """Return the dtypes of a quantizing operator's input and output, or `None` if unknown.
+
+    Its other tensors are scales and zero points. Without this rule, Long zero points would keep
+    the code that dequantizes Long data.
+    """
+    if use.any_dtype or not operator.startswith(_QUANTIZING):
+        return None
+    if any(key.names_a_dtype or not key.tensors for key in use.keys):
+        return None
+    return frozenset(key.tensors[end].dtype for key in use.keys for end in (0, -1))
 
 
 def _call(key: KernelKey, facts: CallFacts) -> tuple[frozenset[DType], bool, CallFacts]:
@@ -113,7 +132,7 @@ def _widen(
 
 
 def _constant_applies(base: str, constant: DType, tensors: frozenset[DType]) -> bool:
-    """The two conditions under which ExecuTorch's common kernels choose theirs."""
+    """Return whether the kernel can choose this dtype. Two common conditions are known."""
     if constant is DType.Double and base in ("pow", "fmod"):
         return not tensors <= REDUCED_FLOATS | {DType.Float}
     if constant is DType.Float and base in COMPARISONS:

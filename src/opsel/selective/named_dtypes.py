@@ -1,0 +1,75 @@
+"""Finds the dtypes that a piece of C++ names, and so may pass to a switch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from opsel.executorch.dtypes import DType
+
+# In these, `Half` and `Double` are C++ types or the tags of values, and not dtypes.
+_OTHER_SCOPES = frozenset(
+    {"aten", "exec_aten", "executor", "etensor", "runtime", "native", "c10", "at", "Tag"}
+)
+_C_TYPES = {
+    "bool": DType.Bool,
+    "float": DType.Float,
+    "double": DType.Double,
+    "uint8_t": DType.Byte,
+    "int8_t": DType.Char,
+    "int16_t": DType.Short,
+    "int32_t": DType.Int,
+    "int": DType.Int,
+    "int64_t": DType.Long,
+    "uint16_t": DType.UInt16,
+    "Half": DType.Half,
+    "BFloat16": DType.BFloat16,
+}
+_NAMES = "|".join(DType.__members__)
+_SCOPES = r"(?:(?:\w+ )?:: ){0,8}"
+# The code is matched as its tokens, with one space between them.
+_ENUMERATOR = re.compile(rf"(?:(\w+) :: |\bk)({_NAMES})\b")
+_BARE_ENUMERATOR = re.compile(rf"()\b({_NAMES})\b")
+_FROM_C_TYPE = re.compile(rf"\bCppTypeToScalarType < {_SCOPES}([^>]{{1,200}}?) >")
+_COMPUTED = re.compile(
+    rf"_cast < {_SCOPES}ScalarType >|\( {_SCOPES}ScalarType \) [\w(]|\bScalarType [({{] [^)}}]"
+    rf"|\bScalarType :: (?!(?:{_NAMES}|Undefined|NumOptions)\b)\w+"
+)
+_ONLY_TESTED = re.compile(
+    r"(?:==|!=|\bcase|\bScalarTypeToCppType <) (?:::\ )?(?:(?!return )\w+ :: ){0,8}$"
+)
+_SWITCH_ALIAS = re.compile(r", (\w+) , \[ [&=\]]")
+
+
+class NamedDtypes(NamedTuple):
+    constants: frozenset[DType]
+    unresolved: str | None
+    """The first expression that gives a dtype which opsel cannot work out."""
+
+
+def named_dtypes(tokens: Sequence[str], *, using_enum: bool) -> NamedDtypes:
+    """Return the dtypes that the code uses as values, and does not merely compare with.
+
+    `using_enum` says that the file may name a dtype without its scope.
+    """
+    code = " ".join(token for token in tokens if token[0] != '"')
+    found = {
+        DType[match[2]]
+        for match in (_BARE_ENUMERATOR if using_enum else _ENUMERATOR).finditer(code)
+        if match[1] not in _OTHER_SCOPES and _is_value(code, match)
+    }
+    unresolved = [match for match in _COMPUTED.finditer(code) if _is_value(code, match)]
+    for match in _FROM_C_TYPE.finditer(code):
+        if match[1] in _C_TYPES:
+            found.add(_C_TYPES[match[1]])
+        # The type that a switch has just chosen is one that the header already allows.
+        elif match[1] not in _SWITCH_ALIAS.findall(code) and _is_value(code, match):
+            unresolved.append(match)
+    expression = unresolved[0][0].replace(" ", "").lstrip("_") if unresolved else None
+    return NamedDtypes(frozenset(found), expression)
+
+
+def _is_value(code: str, match: re.Match[str]) -> bool:
+    before = code[max(0, match.start() - 200) : match.start()]
+    return not (_ONLY_TESTED.search(before) or code.startswith((" ==", " !="), match.end()))
