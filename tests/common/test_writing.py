@@ -23,7 +23,7 @@ def state(folder):
 
 
 def test_only_what_changed_is_replaced(here):
-    assert opsel("generate", ADD, "-o", "out").stderr == "opsel: 1 operator; out: 5 files written\n"
+    assert opsel("generate", ADD, "-o", "out").stderr == "opsel: 1 operator; out: 7 files written\n"
     before = state(here / "out")
     assert opsel("generate", ADD, "-o", "out").stderr == "opsel: 1 operator; out: up to date\n"
     assert state(here / "out") == before
@@ -39,7 +39,7 @@ def test_bytes_do_not_depend_on_the_hash_seed_or_the_folder(here):
         environment = {**os.environ, "PYTHONHASHSEED": seed}
         opsel_process("generate", MODELS, "--dtypes=Half", "where", "-o", seed, env=environment)
     first, second = ({k: v[0] for k, v in state(here / name).items()} for name in "12")
-    assert first == second and len(first) == 5
+    assert first == second and len(first) == 7
     assert all(str(MODELS) not in text for text in compiled_files(MODELS).values())
 
 
