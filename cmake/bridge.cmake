@@ -1,25 +1,24 @@
-# Hands requests to opsel as JSON files. CMake's lists and a shell's quoting would each break some
-# argument: one with a semicolon, a lone bracket or a quote. Names that start with _ are private.
+# Hands requests to opsel as JSON files, since a shell's quoting would break some argument.
+# A request is built up as text, and holds a list of encoded values for each key.
 
-# Appends `value` to the JSON list that is kept in the caller's variable request_<key>.
-function(_opsel_add key value)
-  string(REPLACE "\\" "\\\\" value "${value}")
-  string(REPLACE "\"" "\\\"" value "${value}")
-  if(NOT "${request_${key}}" STREQUAL "")
-    set(request_${key} "${request_${key}}, \"${value}\"" PARENT_SCOPE)
-  else()
-    set(request_${key} "\"${value}\"" PARENT_SCOPE)
+# Adds the encoded values after `key` to the request in the variable `request_variable`.
+function(_opsel_add_encoded request_variable key)
+  if(ARGC GREATER 2)
+    list(JOIN ARGN "\", \"" values)
+    set(${request_variable} "${${request_variable}},\n\"${key}\": [\"${values}\"]" PARENT_SCOPE)
   endif()
 endfunction()
 
-# Writes the caller's request_<key> variables, for the keys given after `path`.
-function(_opsel_write_request path)
+# Adds the items of the ordinary list `items` to the request in the variable `request_variable`.
+function(_opsel_add request_variable key items)
+  _opsel_encode_list(items "${items}")
+  _opsel_add_encoded(${request_variable} ${key} ${items})
+  set(${request_variable} "${${request_variable}}" PARENT_SCOPE)
+endfunction()
+
+function(_opsel_write_request path request)
   include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/opsel-config-version.cmake")
-  set(text "{\"version\": [\"${PACKAGE_VERSION}\"]")
-  foreach(key IN LISTS ARGN)
-    string(APPEND text ",\n\"${key}\": [${request_${key}}]")
-  endforeach()
-  _opsel_write_if_changed("${path}" "${text}}\n")
+  _opsel_write_if_changed("${path}" "{\"version\": [\"${PACKAGE_VERSION}\"]${request}}\n")
 endfunction()
 
 function(_opsel_write_if_changed path text)
@@ -52,6 +51,15 @@ function(_opsel_run job request_file)
   elseif(NOT messages STREQUAL "")
     message(STATUS "${messages}")
   endif()
+endfunction()
+
+# Sets `out` to the list `name` of opsel's answer to `request_file`.
+function(_opsel_read_answer out request_file name)
+  # include() would reconfigure whenever a build-time job rewrites the answer.
+  file(READ "${request_file}.cmake" answer)
+  set(answer_${name} "")
+  cmake_language(EVAL CODE "${answer}")
+  set(${out} "${answer_${name}}" PARENT_SCOPE)
 endfunction()
 
 function(_opsel_reconfigure_on files)

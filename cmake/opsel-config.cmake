@@ -21,8 +21,9 @@ endif()
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
-include("${CMAKE_CURRENT_LIST_DIR}/bridge.cmake" NO_POLICY_SCOPE)
-include("${CMAKE_CURRENT_LIST_DIR}/select_ops.cmake" NO_POLICY_SCOPE)
-include("${CMAKE_CURRENT_LIST_DIR}/copy_target.cmake" NO_POLICY_SCOPE)
-include("${CMAKE_CURRENT_LIST_DIR}/prune_kernels.cmake" NO_POLICY_SCOPE)
+# Names that start with _ are private to this package.
+foreach(_opsel_module IN ITEMS arguments state bridge targets built_files select_ops copy_target
+                               describe_target prune_kernels)
+  include("${CMAKE_CURRENT_LIST_DIR}/${_opsel_module}.cmake" NO_POLICY_SCOPE)
+endforeach()
 cmake_policy(POP)

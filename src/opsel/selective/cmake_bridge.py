@@ -28,8 +28,10 @@ from opsel.selective.writing import write, write_texts
 class Request:
     def __init__(self, path: str) -> None:
         text = os.fsdecode(bytes(peek_file(path)))
+        self._values: dict[str, list[str]] = defaultdict(list)
         try:
-            self._values: dict[str, list[str]] = defaultdict(list, json.loads(text, strict=False))
+            for key, values in json.loads(text, strict=False, object_pairs_hook=list):
+                self._values[key] += map(_decoded, values)
         except (ValueError, TypeError):
             raise OpselError("this is not a request of the CMake package", where=path) from None
         if self.one("version") != __version__:
@@ -44,7 +46,7 @@ class Request:
         return next(reversed(self._values[key]), "")
 
     def raw(self, key: str) -> list[str]:
-        return self._values[key]
+        return list(dict.fromkeys(self._values[key]))
 
     def items(self, key: str) -> list[str]:
         """With each CMake list taken apart, unless it is the name of a file."""
@@ -57,6 +59,11 @@ class Request:
 
     def _exists(self, value: str) -> bool:
         return os.path.lexists(os.path.join(self.base_dir, value.removeprefix("@")))
+
+
+def _decoded(value: str) -> str:
+    """Undo the encoding of cmake/arguments.cmake, in which %00 stands for empty text."""
+    return re.sub("%([0-9A-F]{2})", lambda code: chr(int(code[1], 16)).strip("\0"), value)
 
 
 def split_cmake_list(text: str) -> Iterator[str]:
