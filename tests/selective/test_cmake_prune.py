@@ -42,6 +42,14 @@ def project_with_library(root, text, generator="Ninja"):
     return project
 
 
+def acme_yaml(**functions):
+    return "".join(
+        f"- func: acme::{name}.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)\n"
+        f"  kernels:\n    - arg_meta: null\n      kernel_name: acme::{function}\n"
+        for name, function in functions.items()
+    )
+
+
 def compiled(output):
     return sorted(re.findall(r"Building CXX object .*lib/(\w+)\.cpp", output))
 
@@ -140,8 +148,11 @@ int slots() { return EXECUTORCH_SELECTED_MAX_KERNEL_NUM; }
 """
 
 
-@pytest.mark.parametrize(("also_linked", "slots"), [("", "2"), ("portable_ops_lib", "2000")])
-def test_one_variable_replaces_executorch_kernels(also_linked, slots, tmp_path):
+@pytest.mark.parametrize(
+    ("also_linked", "options", "slots"),
+    [("", "", "2"), ("portable_ops_lib", "", "2000"), ("", "EXTRA_SLOTS;3", "5")],
+)
+def test_one_variable_replaces_executorch_kernels(also_linked, options, slots, tmp_path):
     project = Project(
         tmp_path,
         "add_subdirectory(executorch)\nadd_executable(app app.cpp)\n"
@@ -162,6 +173,42 @@ def test_one_variable_replaces_executorch_kernels(also_linked, slots, tmp_path):
         'int main() { printf("%d", slots()); return add_out(); }',
     )
     hook = f"-DCMAKE_PROJECT_executorch_INCLUDE={resource_dir('cmake')}/opsel-executorch.cmake"
-    project.configure(hook, "-DOPSEL_SELECT=model.pte;aten::mul.out")
+    project.configure(
+        hook, "-DOPSEL_SELECT=model.pte;aten::mul.out", f"-DOPSEL_SELECT_OPTIONS={options}"
+    )
     assert ("sub.cpp" in project.build("app")) == bool(also_linked)
     assert run(project.binary / "app") == slots
+
+
+def test_functions_yaml_names_the_kernels_of_a_library_whose_yaml_is_elsewhere(tmp_path):
+    project = Project(
+        tmp_path,
+        """
+        add_library(kernels STATIC src/lib/first.cpp src/lib/second.cpp)
+        foreach(name blind told)
+          opsel_select_ops(LIB_NAME ${name} SELECT acme::gate.out)
+        endforeach()
+        opsel_prune_kernels(LIB_NAME blind FROM kernels TARGET all_files)
+        opsel_prune_kernels(LIB_NAME told FROM kernels TARGET one_file FUNCTIONS_YAML ops/acme.yaml)
+        """,
+        languages="CXX",
+    )
+    project.write("ops/acme.yaml", acme_yaml(gate="first", other="second"))
+    for name in ("first", "second"):
+        project.write(f"src/lib/{name}.cpp", f"int {name}() {{ return 0; }}")
+    output = project.configure()
+    assert "all_files: 2 of 2 files" in output and "one_file: 1 of 2 files" in output
+    assert compiled(project.build("one_file")) == ["first"]
+
+
+def test_kernel_sources_outside_the_target_keep_the_files_that_they_call(tmp_path):
+    project = project_with_library(
+        tmp_path,
+        """
+        opsel_select_ops(LIB_NAME ops SELECT model.pte KERNEL_SOURCES vendor)
+        opsel_prune_kernels(LIB_NAME ops FROM kernels TARGET pruned)
+        """,
+    )
+    project.write("vendor/own.cpp", "int sub_out();\nint own() { return sub_out(); }")
+    project.configure()
+    assert compiled(project.build("pruned")) == ["add", "maybe", "sub", "util"]
