@@ -79,10 +79,25 @@ def test_every_link_leads_somewhere():
     assert links > 30
 
 
-def test_every_limit_is_stated():
+LIMIT_ROWS = {
+    "TEXT_BYTES": "a text file",
+    "C_ARRAY_BYTES": "a C file",
+    "STREAM_BYTES": "stdin",
+    "NESTING_DEPTH": "nesting in",
+    "DOCUMENT_NODES": "values in one",
+    "ARGUMENT_FILE_DEPTH": "`@` files",
+    "SELECTORS": "selectors in one run",
+    "NAME_LENGTH": "an operator's name",
+    "KERNEL_SPECIALISATIONS": "kernels that one",
+    "TENSOR_RANK": "a tensor's rank",
+    "FLATBUFFER_TABLES": "FlatBuffers tables",
+}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in vars(limits) if name.isupper() and name != "MIB"]
+)
+def test_every_limit_is_stated(name):
     page = (REPO / "docs/limits.md").read_text(encoding="utf-8")
-    for name, value in vars(limits).items():
-        if name.isupper() and name != "MIB":
-            assert (
-                f"| {value // limits.MIB} MiB" if name.endswith("BYTES") else f"| {value:,}"
-            ) in page
+    row = re.search(rf"(?m)^\| {LIMIT_ROWS[name]}[^|]*\| ([\d,]+)( MiB)?", page)
+    assert int(row[1].replace(",", "")) * (limits.MIB if row[2] else 1) == getattr(limits, name)

@@ -26,7 +26,7 @@ class OpselError(Exception):
 
 
 class MissingKernelsError(OpselError):
-    """The input is fine, but the answer is no: the given libraries lack a kernel."""
+    """The input is valid, but the given libraries lack a kernel. The command exits 1."""
 
 
 class Note(NamedTuple):
@@ -37,12 +37,12 @@ class Note(NamedTuple):
 
 
 def quoted(text: str, limit: int = 80) -> str:
-    """A user's text as it stands in a message: short, on one line, with no control characters."""
+    """Quote a user's text for a message: short, on one line, and with no control characters."""
     return repr(text if len(text) <= limit else text[: limit - 3] + "...")
 
 
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """A hint that names the choices nearest to `word`, in any letter case."""
+    """Return a hint that names the choices nearest to `word`, in any letter case."""
     import difflib
 
     by_lower = {choice.lower(): choice for choice in choices}

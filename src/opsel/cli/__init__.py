@@ -14,6 +14,7 @@ import click
 from opsel import __version__
 from opsel.cli import console
 from opsel.cli.console import Status
+from opsel.common.startup import own_the_process
 from opsel.errors import MissingKernelsError, OpselError, did_you_mean, quoted
 
 _COMMANDS = (
@@ -81,7 +82,8 @@ def cli() -> None:
 
 
 def run(args: Sequence[str] | None = None) -> int:
-    """Runs one command and returns its exit status."""
+    """Run one command and return its exit status."""
+    own_the_process()
     try:
         return _invoke(list(sys.argv[1:] if args is None else args))
     except click.exceptions.Exit as stop:

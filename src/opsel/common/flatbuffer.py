@@ -7,37 +7,16 @@ from a budget: a small file whose offsets all lead to one huge vector cannot tak
 from __future__ import annotations
 
 import struct
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 from opsel.common import limits
 from opsel.common.files import Data
+from opsel.common.startup import import_flatbuffers
 from opsel.errors import OpselError
 
-
-class _NumpyOnDemand(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return getattr(import_module("numpy"), name)
-
-
-def _import_flatbuffers() -> Any:
-    """`flatbuffers` imports numpy on sight, which takes longer than a whole run of opsel."""
-    if "numpy" in sys.modules:
-        return import_module("flatbuffers")
-    sys.modules["numpy"] = _NumpyOnDemand("numpy")
-    try:
-        return import_module("flatbuffers")
-    finally:
-        del sys.modules["numpy"]
-
-
-_flatbuffers = _import_flatbuffers()
+_flatbuffers = import_flatbuffers()
 _numbers = _flatbuffers.number_types
 _FLAGS = {
     "?": _numbers.BoolFlags,
@@ -64,17 +43,18 @@ class DamageError(Exception):
 
 
 class Buffer:
-    """Reads by position. Loops too hot for `Table` use it directly."""
+    """Reads by position. A loop for which `Table` is too slow uses this directly."""
 
     def __init__(self, data: Data) -> None:
         self.data = memoryview(data)
         self._size = len(self.data)
         self._vtables: dict[int, tuple[int, ...]] = {}
-        # An honest file spends at most its size: an element takes a byte, and a table eight.
+        # A valid file spends at most its size, since an element takes a byte and a table eight.
         self._ceiling = limits.FLATBUFFER_TABLES * _TABLE_COST
         self._budget = min(4 * self._size + 65536, self._ceiling)
 
     def spend(self, units: int) -> None:
+        """Pay for work from the budget, and refuse the file once the budget is used up."""
         self._budget -= units
         if self._budget >= 0:
             return
@@ -83,7 +63,7 @@ class Buffer:
         raise OpselError(f"the model is over the limit of {limits.FLATBUFFER_TABLES:,} tables")
 
     def slots(self, table: int) -> tuple[int, ...]:
-        """Each field's offset from the table's position; 0 for an absent field."""
+        """Return each field's offset from the table's position, or 0 for an absent field."""
         vtable = table - read_i32(self.data, table)[0]
         known = self._vtables.get(vtable)
         if known is not None:
@@ -101,7 +81,7 @@ class Buffer:
         return known
 
     def extent(self, field: int, width: int) -> tuple[int, int]:
-        """Where the elements of the vector at `field` start, and how many there are."""
+        """Return where the elements of the vector at `field` start, and how many there are."""
         start = field + read_u32(self.data, field)[0] + 4
         count = read_u32(self.data, start - 4)[0]
         if start + count * width > self._size:
@@ -139,7 +119,7 @@ class Table:
         self._table = _flatbuffers.Table(buffer.data, position)
 
     def field(self, slot: int) -> int:
-        """The field's position, or 0 if it is absent."""
+        """Return the field's position, or 0 if it is absent."""
         offset = self._offsets[slot]
         return self.position + offset if offset else 0
 
@@ -167,7 +147,7 @@ class Table:
         return [Table(self.buffer, position) for position in self.table_positions(slot)]
 
     def byte_view(self, slot: int) -> memoryview:
-        """A byte vector, without reading it."""
+        """Return a view of a byte vector, without reading its bytes."""
         field = self.field(slot)
         start, count = self.buffer.extent(field, 1) if field else (0, 0)
         return self.buffer.data[start : start + count]
@@ -175,7 +155,7 @@ class Table:
 
 @contextmanager
 def open_root(data: Data, where: str) -> Iterator[Table]:
-    """The root table. Within the block, any fault in the bytes becomes one `OpselError`."""
+    """Yield the root table. Within the block, any fault in the bytes becomes one `OpselError`."""
     try:
         buffer = Buffer(data)
         yield Table(buffer, read_u32(buffer.data, 0)[0])

@@ -1,4 +1,4 @@
-"""Text for a terminal: tables, colour, and users' text made harmless."""
+"""Text for a terminal: tables, colour, and escapes for the control characters in users' text."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ SCHEMA_VERSION = 1
 
 
 def printable(text: str) -> str:
-    """Spells out every character that a terminal could act on, line ends included."""
+    """Spell out every character that a terminal could act on, line ends included."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -42,7 +42,7 @@ class Style(NamedTuple):
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: Style) -> list[str]:
-    """Aligned lines. Cells are plain text, and are made printable here."""
+    """Return aligned lines. Cells are plain text, and are made printable here."""
     cells = [list(header), *([printable(cell) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
@@ -50,13 +50,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: Style) ->
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Return `1 operator` or `2 operators`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def some_of(items: Sequence[str], most: int = 3) -> str:
+    """List the first few items, and count the rest."""
     rest = len(items) - most
     return ", ".join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def json_report(fields: dict[str, Any]) -> str:
+    """Return a command's JSON output, which starts with its `schema_version`."""
     return json.dumps({"schema_version": SCHEMA_VERSION, **fields}, indent=2)

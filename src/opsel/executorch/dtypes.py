@@ -1,4 +1,4 @@
-"""The only dtype table: `c10::ScalarType`'s names and numbers, and how they promote."""
+"""The names and numbers of `c10::ScalarType`, and how two dtypes promote."""
 
 from __future__ import annotations
 
@@ -112,7 +112,7 @@ def dtype_names(dtypes: Iterable[DType]) -> list[str]:
 
 
 def promote(left: DType, right: DType) -> DType | None:
-    """PyTorch's `promote_types`, or None where it has no answer."""
+    """Return what PyTorch's `promote_types` does, or `None` where it has no answer."""
     if left == right:
         return left
     pair = {left, right}

@@ -22,7 +22,7 @@ class KernelKey(NamedTuple):
 
     @classmethod
     def for_dtype(cls, dtype: DType) -> KernelKey:
-        """The key that stands for a dtype given by name."""
+        """Return the key that stands for a dtype given by name."""
         return cls((KeyTensor(dtype, ()),))
 
     @classmethod
@@ -51,7 +51,7 @@ class KernelKey(NamedTuple):
 
     @property
     def names_a_dtype(self) -> bool:
-        """True for `v1/6;`. A kernel's real key holds its out tensor twice."""
+        """Whether this stands for a dtype, as `v1/6;` does. A real key has at least two tensors."""
         return len(self.tensors) == 1 and not self.tensors[0].dim_order
 
     def __str__(self) -> str:

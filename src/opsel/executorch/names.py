@@ -20,7 +20,7 @@ class OperatorName(NamedTuple):
 
     @classmethod
     def split(cls, name: str) -> OperatorName:
-        """No namespace means `aten::`."""
+        """Take a name apart. A name without a namespace is in `aten::`."""
         namespace, _, rest = name.rpartition("::")
         base, _, overload = rest.partition(".")
         return cls(namespace or ATEN, base, overload)
@@ -34,7 +34,7 @@ class OperatorName(NamedTuple):
 
 
 def checked_name(name: str) -> str:
-    """Every operator name passes here, so none can become code in the files that we write."""
+    """Return the name, or refuse it if it could become code in the files that opsel writes."""
     if len(name) > limits.NAME_LENGTH:
         raise OpselError(
             f"the operator name {quoted(name)} is over the limit of {limits.NAME_LENGTH} characters"

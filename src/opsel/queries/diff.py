@@ -17,7 +17,7 @@ class Names(NamedTuple):
 
 
 class DtypeChange(NamedTuple):
-    """None is any dtype."""
+    """An operator's dtypes before and after. `None` means every dtype."""
 
     old: frozenset[DType] | None
     new: frozenset[DType] | None
@@ -27,7 +27,7 @@ class Diff(NamedTuple):
     include_all_operators: tuple[bool, bool]
     operators: Names
     dtypes: Mapping[str, DtypeChange]
-    """For operators in both, and under `*` for what `Y` allows."""
+    """The changes for operators that both have. The key `*` holds the change in what `Y` allows."""
     backends: Names
 
     @property
@@ -49,7 +49,7 @@ def _compare(old: Selection, new: Selection) -> Diff:
     }
     if old.every_operator and new.every_operator:
         pairs[stored.EVERY_OPERATOR] = (old.every_operator, new.every_operator)
-    changes = {name: DtypeChange(one.dtypes, other.dtypes) for name, (one, other) in pairs.items()}
+    changes = {name: DtypeChange(was.dtypes, now.dtypes) for name, (was, now) in pairs.items()}
     operators = _names(old.operators, new.operators)
     return Diff(
         (old.include_all_operators, new.include_all_operators),

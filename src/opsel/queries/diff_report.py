@@ -12,8 +12,9 @@ def diff_text(diff: Diff, style: Style) -> str:
     if diff.same:
         return "No difference in operators, dtypes or delegates."
     had_all, has_all = diff.include_all_operators
-    lines = [style.good("+ every operator")] * (has_all and not had_all)
-    lines += [style.bad("- every operator")] * (had_all and not has_all)
+    lines = []
+    if had_all != has_all:
+        lines.append(style.good("+ every operator") if has_all else style.bad("- every operator"))
     for prefix, names in (("", diff.operators), ("delegate ", diff.backends)):
         lines += [style.good(f"+ {prefix}{name}") for name in names.added]
         lines += [style.bad(f"- {prefix}{name}") for name in names.removed]

@@ -40,7 +40,8 @@ def inspection_table(inspection: Inspection, style: Style) -> str:
         )
         for name, use in selection.operators.items()
     ]
-    lines = [*table(("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY"), rows, style), ""] * bool(rows)
+    header = ("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY")
+    lines = [*table(header, rows, style), ""] if rows else []
     lines.append(f"Selected: {summary(selection)}")
     for backend, selectors in selection.backends.items():
         target = inspection.backend_targets.get(backend)

@@ -9,6 +9,7 @@ from opsel.common.files import path_list as path_list
 from opsel.common.files import recording
 from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
+from opsel.executorch.device_log_errors import LoggedError
 from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.method_memory import MethodMemory
 from opsel.executorch.names import OperatorName, checked_name
@@ -37,6 +38,8 @@ class Loaded(NamedTuple):
     """The operators of kernel-library YAMLs that were given as selectors."""
     memory: tuple[tuple[str, tuple[MethodMemory, ...]], ...] = ()
     """Each model's selector, with the memory that its methods need."""
+    log_errors: tuple[LoggedError, ...] = ()
+    """Every error that the device logs among the selectors report."""
 
 
 def load(
@@ -111,6 +114,7 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
         base_dir,
         frozenset(context.declared),
         tuple(context.memory),
+        tuple(context.log_errors),
     )
 
 

@@ -19,15 +19,15 @@ BACKEND_MARK = "opsel.backend="
 LIBRARY_MARK = "opsel.library="
 PRUNED_PRIMS_MARK = "opsel.prims=selected"
 CALLS_MARK = "opsel.calls="
-"""In an operator: a kernel key and the words of `spell_calls`, with spaces between."""
+"""Starts a line in an operator's entry that has a kernel key and the words of `spell_calls`."""
 TENSORS_MARK = "opsel.tensors="
-"""In an operator: a kernel key and the words of `spell_tensors`."""
+"""Starts the same kind of line, with the words of `spell_tensors`."""
 FACTS_MARK = "opsel.facts="
 FACTS_VERSION = 2
 """Files without this mark took a scalar that is computed at run time for the kind of its
 placeholder, and have no `TENSORS_MARK`."""
 EVERY_OPERATOR = "*"
-"""In `kernel_metadata`: the dtypes that `Y` was limited to."""
+"""The key in `kernel_metadata` for the dtypes that `Y` was limited to."""
 
 _UNOBSERVED = "unobserved"
 _EMPTY = "empty"

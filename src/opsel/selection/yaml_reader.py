@@ -68,7 +68,7 @@ def _check_our_format(document: Any, where: str) -> None:
 
 
 def _values(document: Any, key: str) -> list[Any]:
-    """Every value of a key that may be repeated, absent or null."""
+    """Return every value of a key that may be repeated, absent or null."""
     return [value for name, value in document.pairs if name == key and value is not None]
 
 
@@ -132,7 +132,7 @@ def _from_report(document: Any) -> StoredSelection:
 
 
 def _backends(ids: Iterable[str]) -> list[str]:
-    """JSON and YAML can spell half a surrogate pair, which no file could then hold."""
+    """Escape half a surrogate pair, which JSON and YAML can spell but UTF-8 cannot."""
     return [name.encode("utf-8", "backslashreplace").decode() for name in ids]
 
 

@@ -19,7 +19,7 @@ from opsel.selection.options import Option
 from opsel.selection.yaml_writer import library_yaml, selection_yaml
 from opsel.selective import cmake_files as cmake
 from opsel.selective import headers
-from opsel.selective.dtype_table import dtype_table
+from opsel.selective.dtype_table import dtype_table, table_notes
 from opsel.selective.memory_header import MEMORY_FILE, memory_header
 from opsel.selective.note import NOTE_FILE, note_source
 from opsel.selective.registry import registered_twice, registry_slots, selected_prims
@@ -79,11 +79,13 @@ def generate(
         assignment = assign(selection, catalog, whole, forced)
         _refuse_device_failures(assignment, catalog, whole)
         if (sources := path_list(kernel_sources)) or catalog.root:
-            from opsel.selective.kernel_sources import scan_for_build
+            from opsel.selective.kernel_sources import scan_kernels
 
-            scanned = scan_for_build(loaded._replace(catalog=catalog), sources)
+            scanned, scan_notes = scan_kernels(loaded._replace(catalog=catalog), sources)
+            notes += scan_notes
     notes += assignment_notes(assignment, catalog, loaded.declared)
     notes += _whole_library_notes(assignment, catalog, whole)
+    notes += table_notes(selection, catalog, scanned)
     notes += _release_notes(selection, catalog)
     slots = registry_slots(
         selection,

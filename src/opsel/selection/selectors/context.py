@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from opsel.common.files import Data
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
+from opsel.executorch.device_log_errors import LoggedError
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey
 from opsel.executorch.method_memory import MethodMemory
@@ -44,15 +45,16 @@ class Context:
         """Gets each model's selector and bytes."""
         self._allow_list = [KernelKey.for_dtype(dtype) for dtype in dtypes]
         self.pruned_prims = False
-        """A selector was written for a build that has only the selected prims."""
+        """Whether some selector was written for a build that has only the selected prims."""
         self.knows_backends = False
-        """A selector is of a kind that records delegates."""
+        """Whether some selector is of a kind that records delegates."""
         self.declared: set[str] = set()
         """Operators of the kernel-library YAMLs among the selectors."""
         self.notes: list[Note] = []
         self.stored: list[StoredSelection] = []
         """Each `selected_operators.yaml` among the selectors."""
         self.memory: list[tuple[str, tuple[MethodMemory, ...]]] = []
+        self.log_errors: list[LoggedError] = []
         self.programs: list[tuple[str, Program]] = []
 
     @cached_property
@@ -64,5 +66,5 @@ class Context:
     def use(
         self, selector: str, keys: Iterable[KernelKey] = (), typed: str | None = None
     ) -> OperatorUse:
-        """Without keys of its own, a request gets the allow-list, or else any dtype."""
+        """Return a use by name. Without keys, it gets the dtypes of `--dtypes`, or else all."""
         return OperatorUse.requested(list(keys) or self._allow_list, selector, typed)
