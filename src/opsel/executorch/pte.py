@@ -47,15 +47,21 @@ def plain_program(data: Data, where: str) -> Data:
     return data
 
 
+def declared_size(root: Table) -> int:
+    """Return the size that a program's extended header gives its file, or 0 if it has none."""
+    data = root.buffer.data
+    if bytes(data[fb.HEADER_MAGIC]) != b"eh00":
+        return 0
+    needed, segments_start = struct.unpack_from("<QQ", data, fb.HEADER_SIZES_AT)
+    for segment in root.tables(fb.PROGRAM_SEGMENTS):
+        if size := segment.scalar(fb.SEGMENT_SIZE, "Q"):
+            needed = max(needed, segments_start + segment.scalar(fb.SEGMENT_OFFSET, "Q") + size)
+    return int(needed)
+
+
 def _check_nothing_is_cut(root: Table) -> None:
     """A program whose weights are cut has all its operators, but no device will load it."""
-    data = root.buffer.data
-    needed = 0
-    if bytes(data[fb.HEADER_MAGIC]) == b"eh00":
-        needed, segments_start = struct.unpack_from("<QQ", data, fb.HEADER_SIZES_AT)
-        for segment in root.tables(fb.PROGRAM_SEGMENTS):
-            if size := segment.scalar(fb.SEGMENT_SIZE, "Q"):
-                needed = max(needed, segments_start + segment.scalar(fb.SEGMENT_OFFSET, "Q") + size)
+    data, needed = root.buffer.data, declared_size(root)
     if needed > len(data):
         raise DamageError(f"it has {len(data):,} bytes of {needed:,}")
     for field in (fb.PROGRAM_CONSTANT_BUFFER, fb.PROGRAM_BACKEND_DELEGATE_DATA):

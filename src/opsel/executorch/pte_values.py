@@ -6,6 +6,7 @@ These two loops use `struct` directly: through `Table` they took most of a run o
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 
 from opsel.common import limits
 from opsel.common.flatbuffer import Buffer, DamageError, Table, read_i32, read_u32
@@ -110,22 +111,28 @@ def _sequence(buffer: Buffer, kind: int, field: int, value_count: int) -> Value:
     raise too_new(f"value type {kind}")
 
 
-def planned_places(method: Table) -> dict[int, Place]:
-    """Return where each planned tensor lies, by the index of its value."""
+def tensor_tables(method: Table) -> Iterator[tuple[int, Table]]:
+    """Yield the table of each of a method's tensors, with the index of its value."""
     buffer = method.buffer
-    places = {}
     for index, position in enumerate(method.table_positions(fb.PLAN_VALUES)):
         # Most values are no tensors, and are passed over without building a `Table`.
         type_at = buffer.slots(position)[fb.UNION_TYPE]
-        if type_at and buffer.data[position + type_at] == fb.TENSOR:
-            tensor = Table(buffer, position).table(fb.UNION_TABLE)
-            if tensor and (place := tensor.table(fb.TENSOR_ALLOCATION_INFO)):
-                places[index] = (
-                    place.scalar(fb.ALLOCATION_MEMORY_ID, "I"),
-                    place.scalar(fb.ALLOCATION_OFFSET_LOW, "I"),
-                    place.scalar(fb.ALLOCATION_OFFSET_HIGH, "I"),
-                )
-    return places
+        is_tensor = type_at and buffer.data[position + type_at] == fb.TENSOR
+        if is_tensor and (tensor := Table(buffer, position).table(fb.UNION_TABLE)):
+            yield index, tensor
+
+
+def planned_places(method: Table) -> dict[int, Place]:
+    """Return where each planned tensor lies, by the index of its value."""
+    return {
+        index: (
+            place.scalar(fb.ALLOCATION_MEMORY_ID, "I"),
+            place.scalar(fb.ALLOCATION_OFFSET_LOW, "I"),
+            place.scalar(fb.ALLOCATION_OFFSET_HIGH, "I"),
+        )
+        for index, tensor in tensor_tables(method)
+        if (place := tensor.table(fb.TENSOR_ALLOCATION_INFO))
+    }
 
 
 def read_instructions(

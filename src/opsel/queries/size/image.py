@@ -1,0 +1,78 @@
+"""A linked program's memory as it is at start-up, read by address."""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+
+from opsel.common.elf import Elf, Section
+
+_THREAD_LOCAL = 0x400
+
+
+def in_flash(section: Section) -> bool:
+    """Return whether binutils' `size` counts the section as text or data."""
+    return section.in_file or section.executable or not section.writable
+
+
+def in_ram(section: Section) -> bool:
+    """Return whether binutils' `size` counts the section as data or bss."""
+    return section.writable and not section.executable
+
+
+def is_addressed(section: Section) -> bool:
+    """Return False for `.tbss`, whose addresses also belong to the sections after it."""
+    return section.in_file or not section.flags & _THREAD_LOCAL
+
+
+class Image:
+    """The loaded sections, with the pointers that a dynamic loader would fill in."""
+
+    def __init__(self, elf: Elf) -> None:
+        self.elf = elf
+        self.pointer = elf.pointer_size
+        self._word = "I" if self.pointer == 4 else "Q"
+        loaded = (section for section in elf.sections if section.allocated and section.in_file)
+        self.sections = sorted((s for s in loaded if s.size), key=lambda section: section.address)
+        self._starts = [section.address for section in self.sections]
+        self._contents = [elf.contents(section) for section in self.sections]
+        self._relocate()
+
+    def read(self, address: int, size: int) -> memoryview:
+        """Return the bytes from `address`. They end early where the section does."""
+        index = bisect_right(self._starts, address) - 1
+        if index < 0:
+            return memoryview(b"")
+        offset = address - self._starts[index]
+        return self._contents[index][offset : offset + size]
+
+    def words(self, address: int, size: int) -> tuple[int, tuple[int, ...]]:
+        """Return the aligned, pointer-sized numbers in a range, and the first one's address."""
+        first = address + -address % self.pointer
+        data = self.read(first, max(0, address + size - first))
+        layout = f"{self.elf.byte_order}{len(data) // self.pointer}{self._word}"
+        return first, struct.unpack_from(layout, data)
+
+    def text(self, address: int, longest: int) -> str | None:
+        """Return the C string at `address`, or `None` if those bytes are not one."""
+        text, end, _ = bytes(self.read(address, longest + 1)).partition(b"\0")
+        printable = text.isascii() and text.replace(b"\n", b" ").decode().isprintable()
+        return text.decode() if end and printable else None
+
+    def _relocate(self) -> None:
+        """In a position-independent file, a pointer's value may stand only in its relocation."""
+        elf, order = self.elf, self.elf.byte_order
+        tables = [section for section in self.sections if section.kind == "SHT_RELA"]
+        if not tables:
+            return
+        symbols = [symbol.address for symbol in elf.symbols(dynamic=True)] or [0]
+        symbol_shift = 8 if self.pointer == 4 else 32
+        store = struct.Struct(order + self._word).pack_into
+        for index, section in enumerate(self.sections):
+            if section.writable:
+                self._contents[index] = memoryview(bytearray(self._contents[index]))
+        for table in tables:
+            for address, info, addend in elf.entries(table, order + self._word * 3):
+                place, number = self.read(address, self.pointer), info >> symbol_shift
+                if len(place) == self.pointer and not place.readonly and number < len(symbols):
+                    store(place, 0, (symbols[number] + addend) % 256**self.pointer)

@@ -1,0 +1,124 @@
+"""Sorts the arguments of `size` into models, programs and maps, and finds a program's map."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from opsel.common import c_array, limits
+from opsel.common.elf import Elf, read_elf
+from opsel.common.files import Data, read_file
+from opsel.common.identify import (
+    MODEL_SUFFIXES,
+    FileKind,
+    is_program,
+    kind_of,
+    known_mistake,
+    not_a_program,
+)
+from opsel.common.text import decode
+from opsel.errors import Note, OpselError
+from opsel.queries.size.linker_map import LinkerMap, read_map
+
+_WORDED_ELSEWHERE = (FileKind.LFS_POINTER, FileKind.OTHER_FORMAT_PROGRAM, FileKind.COMPRESSED)
+_HINT = "Pass a .pte model, or the ELF file that the linker wrote."
+
+
+class Input(NamedTuple):
+    """A model, a linked program or a linker map."""
+
+    name: str
+    kind: FileKind
+    """`PROGRAM` for a model, `ELF`, or `TEXT` for a map."""
+    data: Data
+
+
+def read_inputs(paths: Iterable[str]) -> Iterator[Input]:
+    """Read each file in turn. A folder stands for the models in it."""
+    for path in dict.fromkeys(paths):
+        if not path.strip():
+            raise OpselError("an argument is empty", hint="Is a variable unset?")
+        for name in _models_in(path) if os.path.isdir(path) else [path]:
+            yield from _read(name)
+
+
+def read_linked(data: Data, where: str) -> Elf:
+    """Return the headers of a linked program or shared library, and refuse any other ELF file."""
+    elf = read_elf(data, where)
+    if elf.kind not in ("ET_EXEC", "ET_DYN"):
+        raise OpselError("this ELF file is not a linked program", where=where, hint=_HINT)
+    loaded = [section for section in elf.sections if section.allocated and section.in_file]
+    if not any(section.executable for section in loaded):
+        raise OpselError(
+            "this ELF file has no section of code: it holds only debug information, "
+            "or its section headers were removed",
+            where=where,
+            hint=_HINT,
+        )
+    if sum(section.size for section in loaded) > len(data):
+        raise OpselError(
+            "the ELF file is damaged: its sections overlap", where=where, hint="Link it again."
+        )
+    return elf
+
+
+def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
+    """Return the map beside a program. One that is damaged or stale gets a warning instead."""
+    paths = dict.fromkeys([f"{elf.where}.map", f"{os.path.splitext(elf.where)[0]}.map"])
+    problems = []
+    for path in filter(os.path.isfile, paths):
+        try:
+            return path, read_map(read_file(path), path, elf)
+        except OpselError as error:
+            problems.append(Note(f"{path} is not used: {error.message}", warning=True))
+    notes += problems
+    return None
+
+
+def _models_in(top: str) -> list[str]:
+    found = [
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(top, onerror=_refuse_folder)
+        for name in names
+        if name.lower().endswith(MODEL_SUFFIXES) and not name.startswith(".")
+    ]
+    if not found:
+        raise OpselError("the folder holds no .pte model", where=top, hint=_HINT)
+    for path in found:
+        if not os.path.isfile(path):
+            raise OpselError("this is not a regular file", where=path, hint=_HINT)
+    return sorted(found)
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
+
+
+def _read(path: str) -> Iterator[Input]:
+    data = read_file(path)
+    kind = kind_of(data, path)
+    if kind in (FileKind.PROGRAM, FileKind.ELF):
+        yield Input(path, kind, data)
+    elif path.lower().endswith(".map"):
+        yield Input(path, FileKind.TEXT, data)
+    elif kind is FileKind.SOURCE:
+        yield from _models_in_source(data, path)
+    elif kind is FileKind.DAMAGED_PROGRAM:
+        raise not_a_program(data, path)
+    else:
+        mistake = known_mistake(data, path) if kind in _WORDED_ELSEWHERE else None
+        raise mistake or OpselError(
+            f"this is {kind.value}, and `size` reads only models and ELF files",
+            where=path,
+            hint=_HINT,
+        )
+
+
+def _models_in_source(data: Data, path: str) -> Iterator[Input]:
+    arrays = c_array.read_c_arrays(decode(data, path, limits.C_ARRAY_BYTES), path)
+    models = [array for array in arrays if is_program(array)]
+    if not models:
+        raise OpselError("this source file holds no model as an array", where=path, hint=_HINT)
+    for number, model in enumerate(models, 1):
+        yield Input(path if len(models) == 1 else f"{path}#{number}", FileKind.PROGRAM, model)

@@ -1,0 +1,176 @@
+"""Cuts a program's sections into pieces, so that every byte is in exactly one of them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from opsel.common.elf import Elf, Section, Symbol
+from opsel.queries.size.linker_map import InputSection, LinkerMap
+from opsel.queries.size.symbol_names import readable
+
+PADDING = "(padding)"
+
+_CODE_SECTION = re.compile(r"\.(?:text|init|fini|iram|itcm|ramfunc|time_critical)(?![a-z_])")
+_NAMED_SECTION = re.compile(
+    r"\.(?:text(?:\.(?:startup|unlikely|hot|exit))?|literal|s?rodata|s?bss"
+    r"|s?data(?:\.rel(?:\.ro)?(?:\.local)?)?)\.(?!str[0-9]|cst[0-9]|rel\b)([A-Za-z_]\w*)(.*)"
+)
+_MOST_PADDING = 15
+
+
+class Piece(NamedTuple):
+    """A range of addresses that has one symbol and one input file, or none."""
+
+    address: int
+    size: int
+    section: Section
+    name: str
+    """The symbol's readable name. Empty for strings and whatever else has none."""
+    file: str
+    """The input file from the map, or else the source file that the symbol table names."""
+    is_code: bool
+    unit: int = -1
+    """The number of its input section, which the linker keeps or drops as a whole."""
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    name: str
+    file: str
+    is_code: bool
+    unit: int = -1
+
+
+class Layout(NamedTuple):
+    pieces: list[Piece]
+    entries: set[int]
+    """The address of every function, also of one that starts within another."""
+    has_symbols: bool
+    is_lto: bool
+
+
+def lay_out(elf: Elf, linker_map: LinkerMap | None) -> Layout:
+    """Cut each loaded section at its symbols and, given a map, at its input sections."""
+    symbols = list(elf.symbols())
+    has_symbols = any(symbol.kind == "function" for symbol in symbols)
+    spans = _symbol_spans(symbols if has_symbols else list(elf.symbols(dynamic=True)), elf)
+    pieces: list[Piece] = []
+    for index, section in enumerate(elf.sections):
+        if section.allocated and section.size:
+            listed = linker_map.inputs[section.name, section.address] if linker_map else []
+            inputs = _input_spans(listed, len(pieces))
+            pieces += _cut(section, _disjoint(spans[index], inputs, section), inputs)
+    entries = {span.start for listed in spans.values() for span in listed if span.is_code}
+    entries.update(piece.address for piece in pieces if piece.is_code)
+    names = {piece.file for piece in pieces}.union(symbol.name for symbol in symbols)
+    return Layout(pieces, entries, has_symbols, any(map(is_from_lto, names)))
+
+
+def is_from_lto(name: str) -> bool:
+    """Return whether this file or symbol was made by link-time optimisation."""
+    return any(mark in name for mark in (".ltrans", ".lto_priv", ".lto.", "ld-temp.o", "lto.tmp"))
+
+
+def cut_at(pieces: Iterable[Piece], addresses: Iterable[int]) -> Iterator[Piece]:
+    """Yield the pieces, with those that are not code cut at each of these addresses."""
+    cuts = sorted(set(addresses))
+    for piece in pieces:
+        end = piece.address + piece.size
+        inner = cuts[bisect_right(cuts, piece.address) : bisect_left(cuts, end)]
+        if piece.is_code or not inner:
+            yield piece
+            continue
+        for start, stop in zip([piece.address, *inner], [*inner, end], strict=True):
+            yield Piece(start, stop - start, *piece[2:])
+
+
+def _symbol_spans(symbols: Sequence[Symbol], elf: Elf) -> dict[int, list[_Span]]:
+    spans: dict[int, list[_Span]] = defaultdict(list)
+    thumb_bit = 1 if elf.machine == "EM_ARM" else 0
+    # A file's local symbols follow its name. On Arm each function has one, such as `$t`.
+    files: dict[int, str] = {}
+    file = ""
+    loaded = {index for index, section in enumerate(elf.sections) if section.allocated}
+    for symbol in symbols:
+        if symbol.kind == "file":
+            file = symbol.name
+        elif symbol.binding == "local" and symbol.section in loaded and symbol.kind != "section":
+            files[symbol.address & ~thumb_bit] = file
+    for name, address, size, kind, _, section in symbols:
+        is_code = kind == "function"
+        if section and (is_code or (size and kind in ("object", "none"))):
+            start = address & ~thumb_bit if is_code else address
+            spans[section].append(_Span(start, start + size, name, files.get(start, ""), is_code))
+    return spans
+
+
+def _input_spans(inputs: Sequence[InputSection], first_unit: int) -> list[_Span]:
+    """GNU ld lists merged strings at their old size, so each section ends where the next starts."""
+    ordered = sorted(inputs, key=lambda section: section.address)
+    spans: list[_Span] = []
+    for index, (address, size, name, file) in enumerate(ordered, 1):
+        end = (
+            min(address + size, ordered[index].address) if index < len(ordered) else address + size
+        )
+        if end > address:
+            is_code = bool(file and _CODE_SECTION.match(name))
+            spans.append(_Span(address, end, name, file, is_code, first_unit + len(spans)))
+    return spans
+
+
+def _disjoint(spans: list[_Span], inputs: list[_Span], section: Section) -> list[_Span]:
+    """Join aliases and overlapping symbols, and give a function without a size its extent."""
+    section_end = section.address + section.size
+    stops = sorted({section_end, *(span.start for span in spans), *(span.end for span in inputs)})
+    joined: list[_Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, len(span.name), span.name)):
+        if not section.address <= span.start < section_end:
+            continue
+        end = min(span.end, section_end)
+        if joined and span.start < joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(end, joined[-1].end))
+        else:
+            end = end if end > span.start else stops[bisect_right(stops, span.start)]
+            joined.append(_Span(span.start, end, *span[2:]))
+    return joined
+
+
+def _cut(section: Section, symbols: list[_Span], inputs: list[_Span]) -> Iterator[Piece]:
+    end = section.address + section.size
+    edges = {edge for span in (*symbols, *inputs) for edge in span[:2] if edge < end}
+    starts = sorted({section.address, *edges})
+    covering = zip(_covering(symbols, starts), _covering(inputs, starts), strict=True)
+    for start, stop, (symbol, source) in zip(starts, [*starts[1:], end], covering, strict=True):
+        size = stop - start
+        if symbol:
+            file = source.file if source and source.file else symbol.file
+            unit = source.unit if source else -1
+            yield Piece(start, size, section, readable(symbol.name), file, symbol.is_code, unit)
+        elif source:
+            name = _name_of_section(source.name)
+            yield Piece(start, size, section, name, source.file, source.is_code, source.unit)
+        else:
+            is_padding = size <= _MOST_PADDING and bool(inputs or (symbols and section.executable))
+            yield Piece(start, size, section, PADDING if is_padding else "", "", is_code=False)
+
+
+def _covering(spans: list[_Span], addresses: list[int]) -> Iterator[_Span | None]:
+    """Yield the span that holds each address. Both lists are sorted."""
+    index = 0
+    for address in addresses:
+        while index < len(spans) and spans[index].end <= address:
+            index += 1
+        yield spans[index] if index < len(spans) and spans[index].start <= address else None
+
+
+def _name_of_section(name: str) -> str:
+    """With -ffunction-sections the map names each function, even of a stripped program."""
+    if name in ("*fill*", "** fill"):
+        return PADDING
+    match = _NAMED_SECTION.match(name)
+    return readable(match[1]) if match and ".str" not in match[2] else ""

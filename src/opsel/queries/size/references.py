@@ -1,0 +1,127 @@
+"""Builds the graph of a program from its machine code, its pointers and its unwind tables."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from opsel.queries.size.graph import Graph
+from opsel.queries.size.image import Image, is_addressed
+from opsel.queries.size.machine_code import has_literal_pools, scanner_for
+from opsel.queries.size.pieces import Piece, cut_at
+from opsel.queries.size.unwind_tables import unwind_entries
+
+# Where flash starts at 0, a smaller number is far more often a count than an address.
+_LOWEST_POINTER = 0x100
+_LONGEST_STRING = 4096
+_LARGEST_TABLE = 1 << 20
+_HOLDS_POINTERS = ("SHT_PROGBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY", "SHT_PREINIT_ARRAY")
+_UNWIND_SECTIONS = (".eh_frame", ".gcc_except_table", ".ARM.extab")
+
+_Reference = tuple[int, int]
+"""An address within the piece that refers, and the address that it refers to."""
+
+
+class PieceFinder:
+    """Finds the piece that holds an address."""
+
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        self._pieces = pieces
+        indices = (index for index, piece in enumerate(pieces) if is_addressed(piece.section))
+        self._indices = sorted(indices, key=lambda index: pieces[index].address)
+        self._starts = [pieces[index].address for index in self._indices]
+        self.lowest = self._starts[0] if self._starts else 0
+        self.highest = max((piece.address + piece.size for piece in pieces), default=0)
+
+    def at(self, address: int) -> int | None:
+        """Return the piece's index, or `None` for an address outside the program."""
+        position = bisect_right(self._starts, address) - 1
+        if position < 0:
+            return None
+        index = self._indices[position]
+        return index if address - self._starts[position] < self._pieces[index].size else None
+
+
+def pointers_in(image: Image, piece: Piece) -> tuple[int, tuple[int, ...]]:
+    """Return the words of a piece that could be pointers, and the first one's address."""
+    section = piece.section
+    if section.kind not in _HOLDS_POINTERS or section.name.startswith(_UNWIND_SECTIONS):
+        return piece.address, ()
+    if piece.size > _LARGEST_TABLE or (piece.is_code and not has_literal_pools(image.elf)):
+        return piece.address, ()
+    return image.words(piece.address, piece.size)
+
+
+def build_graph(
+    image: Image, pieces: Sequence[Piece], entries: set[int], opaque: Collection[int]
+) -> Graph:
+    """Return the graph. `entries` are the addresses of functions; `opaque` those of models."""
+    finder = PieceFinder(pieces)
+    references = [
+        reference
+        for piece in pieces
+        if piece.address not in opaque
+        for reference in _references(image, piece, pieces, finder, entries)
+    ]
+    cuts = set(_string_edges(image, pieces, finder, {target for _, target in references}))
+    for function, start, end in unwind_entries(image):
+        references.append((function, start))
+        cuts.update((start, end))
+    pieces = list(cut_at(pieces, cuts))
+    finder = PieceFinder(pieces)
+    uses: list[set[int]] = [set() for _ in pieces]
+    for site, target in references:
+        user, used = finder.at(site), finder.at(target)
+        if user is not None and used is not None and user != used:
+            uses[user].add(used)
+    _tie_sections(pieces, uses)
+    return Graph(pieces, uses)
+
+
+def _references(
+    image: Image, piece: Piece, pieces: Sequence[Piece], finder: PieceFinder, entries: set[int]
+) -> Iterator[_Reference]:
+    thumb_bit = 1 if image.elf.machine == "EM_ARM" else 0
+    first, words = pointers_in(image, piece)
+    lowest, highest = max(_LOWEST_POINTER, finder.lowest), finder.highest
+    pointers = [
+        (first + number * image.pointer, word)
+        for number, word in enumerate(words)
+        if lowest <= word < highest
+    ]
+    scan = scanner_for(image.elf)
+    if piece.is_code and scan:
+        for target, is_branch in set(scan(bytes(image.read(*piece[:2])), piece.address)):
+            if not is_branch:
+                pointers.append((piece.address, target))
+            elif target in entries:
+                yield piece.address, target
+    for site, target in pointers:
+        index = finder.at(target)
+        if index is not None and (not pieces[index].is_code or target & ~thumb_bit in entries):
+            yield site, target
+
+
+def _string_edges(
+    image: Image, pieces: Sequence[Piece], finder: PieceFinder, targets: Iterable[int]
+) -> Iterator[int]:
+    """Yield the start and the end of each string that is referred to, which has no symbol."""
+    for target in targets:
+        index = finder.at(target)
+        if index is None or pieces[index].name or pieces[index].is_code:
+            continue
+        if text := image.text(target, _LONGEST_STRING):
+            yield from (target, target + len(text) + 1)
+
+
+def _tie_sections(pieces: Sequence[Piece], uses: Sequence[set[int]]) -> None:
+    """Functions of one section stay or go together, and assembly runs from one into the next.
+
+    The functions of a registration file are not tied, since each belongs to one operator.
+    """
+    for index, (first, second) in enumerate(pairwise(pieces)):
+        same_unit = first.unit == second.unit >= 0 and first.is_code and second.is_code
+        if same_unit and "register" not in first.file.lower():
+            uses[index].add(index + 1)
+            uses[index + 1].add(index)
