@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from opsel.queries.check.gaps import Check
     from opsel.queries.diff import Diff, diff
     from opsel.queries.inspection import Inspection, inspect
+    from opsel.queries.size.api import size
+    from opsel.queries.size.results import Size
     from opsel.queries.why import Why, why
     from opsel.selection.loading import Loaded, load
     from opsel.selection.model import Selection
@@ -49,6 +51,7 @@ __all__ = [
     "OpselError",
     "Plan",
     "Selection",
+    "Size",
     "Verdict",
     "Why",
     "check",
@@ -62,6 +65,7 @@ __all__ = [
     "operator_set",
     "operator_sets",
     "plan_partitions",
+    "size",
     "why",
     "write",
 ]
@@ -71,6 +75,8 @@ _HOMES = {
     "opsets.coverage.results": ("Coverage", "Fit", "Verdict"),
     "queries.diff": ("Diff", "diff"),
     "queries.inspection": ("Inspection", "inspect"),
+    "queries.size.api": ("size",),
+    "queries.size.results": ("Size",),
     "queries.why": ("Why", "why"),
     "selective.building": ("Build", "generate"),
     "selective.writing": ("write",),

@@ -23,6 +23,7 @@ _COMMANDS = (
     "why",
     "diff",
     "check",
+    "size",
     "opsets",
     "coverage",
     "partition",
