@@ -5,24 +5,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, NamedTuple
 
 from opsel.common.files import StrPath, path_list, recording
-from opsel.common.terminal import counted, some_of
-from opsel.errors import MissingKernelsError, Note, OpselError
-from opsel.executorch import tree
+from opsel.errors import Note, OpselError
 from opsel.executorch.catalog import MACRO, Catalog, named_libraries
 from opsel.executorch.library import KernelLibrary
 from opsel.executorch.switches import Switches
 from opsel.selection import stored
 from opsel.selection.assignment import Assignment, Placement, assign, assignment_notes
 from opsel.selection.loading import Loaded
-from opsel.selection.model import BuildRecord, Selection
+from opsel.selection.model import BuildRecord
 from opsel.selection.options import Option
 from opsel.selection.yaml_writer import library_yaml, selection_yaml
 from opsel.selective import cmake_files as cmake
 from opsel.selective import headers
+from opsel.selective.build_checks import refuse_device_failures, release_notes, whole_library_notes
 from opsel.selective.dtype_table import dtype_table, table_notes
 from opsel.selective.memory_header import MEMORY_FILE, memory_header
 from opsel.selective.note import NOTE_FILE, note_source
-from opsel.selective.registry import registered_twice, registry_slots, selected_prims
+from opsel.selective.registry import registry_slots, selected_prims
 
 
 class Build(NamedTuple):
@@ -69,7 +68,6 @@ def generate(
     selection, catalog = loaded.selection, loaded.catalog
     notes: list[Note] = []
     forced: Mapping[str, str] = {}
-    scanned: Mapping[str, Switches] = {}
     with recording() as record:
         if partition is not None:
             from opsel.selective.library_rules import apply_partition
@@ -77,16 +75,15 @@ def generate(
             catalog, forced = apply_partition(loaded, os.fspath(partition), notes)
         whole = named_libraries(path_list(linked_whole), catalog, loaded.base_dir)
         assignment = assign(selection, catalog, whole, forced)
-        _refuse_device_failures(assignment, catalog, whole)
-        if (sources := path_list(kernel_sources)) or catalog.root:
-            from opsel.selective.kernel_sources import scan_kernels
-
-            scanned, scan_notes = scan_kernels(loaded._replace(catalog=catalog), sources)
-            notes += scan_notes
+        refuse_device_failures(assignment, catalog, whole)
+        scanned, scan_notes, source_list = _read_sources(
+            loaded._replace(catalog=catalog), assignment, path_list(kernel_sources)
+        )
+    notes += scan_notes
     notes += assignment_notes(assignment, catalog, loaded.declared)
-    notes += _whole_library_notes(assignment, catalog, whole)
+    notes += whole_library_notes(assignment, catalog, whole)
     notes += table_notes(selection, catalog, scanned)
-    notes += _release_notes(selection, catalog)
+    notes += release_notes(selection, catalog)
     slots = registry_slots(
         selection,
         assignment,
@@ -114,10 +111,27 @@ def generate(
         headers.REGISTRY_FILE: headers.registry_header(slots),
         MEMORY_FILE: memory_header(loaded.memory),
         NOTE_FILE: note_source(selection_text),
+        **source_list,
     }
     for name, share in registered.items():
         files[f"{name}/{stored.FILE_NAME}"] = library_yaml(name, share, build)
     return Build(files, tuple(notes), tuple(inputs), size, tuple(registered))
+
+
+def _read_sources(
+    loaded: Loaded, assignment: Assignment, paths: Sequence[str]
+) -> tuple[Mapping[str, Switches], tuple[Note, ...], Mapping[str, str]]:
+    """Return the switches that kernel sources hold, the scan's notes, and the source list files."""
+    if not paths and not loaded.catalog.root:
+        return {}, (), {}
+    from opsel.selective.kernel_sources import scan_kernels
+    from opsel.selective.source_list import source_list_files
+
+    scanned, notes = scan_kernels(loaded, paths)
+    used = {placement.library.name for placement in assignment.placed.values()}
+    if loaded.selection.include_all_operators:
+        used.update(library.name for library in loaded.catalog.drawn_on)
+    return scanned, notes, source_list_files(loaded, used, paths)
 
 
 def _record(
@@ -131,52 +145,3 @@ def _record(
         for name, share in shares.items()
     )
     return BuildRecord(catalog.release.versions, chosen, tuple(whole), catalog.provided, scanned)
-
-
-def _release_notes(selection: Selection, catalog: Catalog) -> list[Note]:
-    """Say where the result depends on tables that may not be those of the user's ExecuTorch."""
-    release, notes = catalog.release, []
-    if selection.include_all_operators and catalog.chosen and not catalog.root:
-        text = f"Y stands for the operators that the libraries have in {release.label}"
-        notes.append(Note(f"{text}; for another release, pass --executorch-version"))
-    if not release.sources_were_read and (not catalog.root or tree.is_wheel(catalog.root)):
-        text = (
-            f"opsel knows {release.label} from its wheel, and takes the kernels' dtype switches "
-            "from earlier releases. To read its own, pass its source tree to --executorch-root"
-        )
-        notes.append(Note(text))
-    return notes
-
-
-def _refuse_device_failures(
-    assignment: Assignment, catalog: Catalog, whole: Sequence[KernelLibrary]
-) -> None:
-    if catalog.chosen and assignment.unplaced:
-        raise MissingKernelsError(
-            f"no kernel for {counted(len(assignment.unplaced), 'operator')}",
-            hint="\n".join(
-                f"{gap.operator}: {gap.problem}. {gap.fix}" for gap in assignment.unplaced
-            ),
-        )
-    if twice := registered_twice(whole):
-        raise MissingKernelsError(
-            f"{counted(len(twice), 'operator')} would be registered twice, which aborts",
-            hint="\n".join(
-                f"{operator}: in {first} and {second}" for operator, first, second in twice
-            )
-            + "\nPass one of the libraries to --kernels instead of linking it whole.",
-        )
-
-
-def _whole_library_notes(
-    assignment: Assignment, catalog: Catalog, whole: Sequence[KernelLibrary]
-) -> list[Note]:
-    """Warn of a double registration, which opsel can prevent only with `--kernels`."""
-    shared = [
-        operator
-        for library in ([] if catalog.chosen else whole)
-        for operator in assignment.share(library.name)
-        if len(catalog.providers(operator)) > 1
-    ]
-    text = "may be registered twice: a library linked whole has it too. Pass --kernels."
-    return [Note(f"{some_of(shared)} {text}", warning=True)] if shared else []
