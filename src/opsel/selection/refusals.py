@@ -1,0 +1,166 @@
+"""Finds the calls of an operator that a library's kernel was measured to refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from opsel.executorch.acceptance import Acceptance, Call, Form, verdict_of
+from opsel.executorch.acceptance_grid import Verdict
+from opsel.executorch.catalog import Catalog
+from opsel.executorch.keys import KernelKey, KeyTensor
+from opsel.executorch.library import KernelLibrary
+from opsel.selection.model import CallFacts, OperatorUse
+
+_REFUSED = (Verdict.FAILS, Verdict.VARIES)
+
+
+class Refusal(NamedTuple):
+    """A call that a kernel refuses, or may refuse, so that the model would stop there."""
+
+    operator: str
+    library: str
+    call: str
+    """The call's tensors, such as `self: ComplexFloat 2-D, out: ComplexFloat 2-D`."""
+    cause: str
+    """A clause that names the library and the release, and any reason for doubt."""
+    fix: str
+    certain: bool
+    """True if every such call failed in every release that the run is about."""
+    key: KernelKey
+
+    @property
+    def text(self) -> str:
+        """The whole refusal as one message."""
+        return f"{self.operator}({self.call}): {self.cause}. {self.fix}"
+
+
+class Judgement(NamedTuple):
+    """What a library's kernel does with all the calls of an operator."""
+
+    refusals: tuple[Refusal, ...]
+    measured: bool
+    """False if some call is outside what was measured for the run's releases."""
+    lacks_a_dtype: bool
+    """True if a dtype that was selected by name is one that no tensor of the kernel takes."""
+
+    @property
+    def doubt(self) -> tuple[bool, bool, bool]:
+        """A sort key that puts the library first that is the most likely to run the calls."""
+        certain = any(refusal.certain for refusal in self.refusals)
+        return certain, bool(self.refusals), self.lacks_a_dtype
+
+
+def judge(library: KernelLibrary, operator: str, use: OperatorUse, catalog: Catalog) -> Judgement:
+    """Judge each call of `use`. An operator that was selected by name alone has no calls."""
+    if not use.keys:
+        return Judgement((), measured=True, lacks_a_dtype=False)
+    kernel = _Kernel(library.name, _measured_name(library, catalog), operator, catalog)
+    refusals: list[Refusal] = []
+    measured, lacks_a_dtype = True, False
+    for key, facts in use.keys.items():
+        if key.names_a_dtype and not facts.observed:
+            taken = kernel.acceptance.dtypes_taken(kernel.measured_as, operator)
+            lacks_a_dtype |= taken is not None and not key.dtypes <= taken
+        elif key.tensors:
+            outcomes = [kernel.outcome(call) for call in _calls(key, facts)]
+            worst = max(outcomes, key=lambda outcome: outcome.severity)
+            measured &= all(outcome.covers(catalog) for outcome in outcomes)
+            if worst.refusing:
+                refusals.append(kernel.refusal(worst, key, facts))
+    refusals.sort(key=lambda refusal: refusal.key)
+    return Judgement(tuple(refusals), measured, lacks_a_dtype)
+
+
+def _measured_name(library: KernelLibrary, catalog: Catalog) -> str:
+    """Return the built-in library that this one is. A user's may have the same name and not be."""
+    for known in (catalog.prims, *catalog.built_in):
+        if library is known or library.kernels == known.kernels:
+            return known.name
+    return ""
+
+
+def _calls(key: KernelKey, facts: CallFacts) -> Iterator[Call]:
+    """Yield the key's call, and that call with each other element of a list in the list's place."""
+    scalars = frozenset(kind.value for kind in facts.scalars)
+    yield Call(key.tensors, scalars)
+    for position, tensor in sorted(facts.listed):
+        # The last tensor is the result again, and a list of results is no argument.
+        if position < len(key.tensors) - 1 and _stands_in(tensor, key.tensors[position]):
+            yield Call((*key.tensors[:position], tensor, *key.tensors[position + 1 :]), scalars)
+
+
+def _stands_in(element: KeyTensor, first: KeyTensor) -> bool:
+    """An element of another rank would give another out, so the call would not be a real one."""
+    return element != first and len(element.dim_order) == len(first.dim_order)
+
+
+class _Outcome(NamedTuple):
+    call: Call
+    verdicts: Mapping[str, Verdict]
+    """By minor release."""
+    forms: Mapping[str, Form | None]
+    highest_rank: int | None = None
+    """Set if the call has a tensor of a higher rank than the runtime loads."""
+
+    @property
+    def refusing(self) -> list[str]:
+        return [version for version, verdict in self.verdicts.items() if verdict in _REFUSED]
+
+    @property
+    def severity(self) -> int:
+        return sum(verdict.severity for verdict in self.verdicts.values() if verdict in _REFUSED)
+
+    def covers(self, catalog: Catalog) -> bool:
+        known = {key for key, verdict in self.verdicts.items() if verdict is not Verdict.UNMEASURED}
+        return bool(known) and known == set(catalog.release.versions)
+
+
+class _Kernel(NamedTuple):
+    library: str
+    measured_as: str
+    operator: str
+    catalog: Catalog
+
+    @property
+    def acceptance(self) -> Acceptance:
+        return Acceptance(self.catalog.release.versions)
+
+    def outcome(self, call: Call) -> _Outcome:
+        forms = self.acceptance.forms(self.measured_as, self.operator, len(call.tensors))
+        rank = max(len(tensor.dim_order) for tensor in call.tensors)
+        limits = self.acceptance.highest_ranks()
+        if exceeded := {version: limit for version, limit in limits.items() if rank > limit}:
+            verdicts = dict.fromkeys(exceeded, Verdict.FAILS)
+            return _Outcome(call, verdicts, forms, min(exceeded.values()))
+        verdicts = {version: verdict_of(form, call) for version, form in forms.items()}
+        return _Outcome(call, verdicts, forms)
+
+    def refusal(self, outcome: _Outcome, key: KernelKey, facts: CallFacts) -> Refusal:
+        from opsel.executorch.acceptance_causes import cause_of, describe_call, rank_cause
+
+        call, form = outcome.call, outcome.forms.get(outcome.refusing[-1])
+        if outcome.highest_rank is not None:
+            what, fix = rank_cause(call, outcome.highest_rank)
+        else:
+            assert form is not None  # Only a form gives a verdict other than "unmeasured".
+            what, fix = cause_of(form, call)
+        doubts = list(self._doubts(outcome, facts))
+        releases = " and ".join(outcome.refusing)
+        cause = "; ".join([f"{self.library} refuses {what} in ExecuTorch {releases}", *doubts])
+        call_text = describe_call(form, call)
+        return Refusal(self.operator, self.library, call_text, cause, fix, not doubts, key)
+
+    def _doubts(self, outcome: _Outcome, facts: CallFacts) -> Iterator[str]:
+        """Yield each reason why the call may run after all."""
+        if Verdict.VARIES in outcome.verdicts.values():
+            yield "it does so only for some shapes or arguments, so run the model to be sure"
+        elif facts.has_empty and outcome.highest_rank is None:
+            yield "it may let a call with an empty tensor through"
+        if not self.catalog.release.versions:
+            yield "the release of this tree is not known"
+        for version in self.catalog.release.versions:
+            if outcome.verdicts.get(version) is Verdict.RUNS:
+                yield f"{version} takes it, so pass --executorch-version"
+            elif version not in outcome.refusing:
+                yield f"it was not measured in {version}"

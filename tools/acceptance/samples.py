@@ -1,0 +1,95 @@
+"""Turns an operator's recipe into whole calls, with every argument of its schema by name."""
+
+import re
+import warnings
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+
+from acceptance.arguments import AnyScalar, DtypeOf, Either, OutInt32, Tensor
+from acceptance.custom_recipes import PRIM_SCHEMAS
+from acceptance.recipes import RANKS, RECIPES
+from opsel.executorch.acceptance_grid import HIGHEST_RANK
+from opsel.executorch.dtypes import parse_dtype
+
+
+@cache
+def _custom_schemas():
+    """Return the schemas that PyTorch lacks, from the YAML files of the installed ExecuTorch."""
+    kernels = Path(find_spec("executorch").submodule_search_locations[0]) / "kernels"
+    texts = list(PRIM_SCHEMAS)
+    for path in (*kernels.glob("portable/*.yaml"), *kernels.glob("quantized/*.yaml")):
+        texts += re.findall(r"- func: (\w+::.*)", path.read_text())
+    return {text.partition("(")[0]: text.replace(".default(", "(") for text in texts}
+
+
+def _packet(operator):
+    return getattr(torch.ops.aten, operator.removeprefix("aten::").partition(".")[0])
+
+
+def schema_of(operator):
+    """Return the operator's schema, as PyTorch parses it."""
+    if operator in _custom_schemas():
+        return torch._C.parse_schema(_custom_schemas()[operator])
+    return getattr(_packet(operator), operator.partition(".")[2] or "default")._schema
+
+
+def sample_calls(operator):
+    """Return the valid calls that the operator's recipe gives, each once."""
+    schema = schema_of(operator)
+    calls = {}
+    for rank in RANKS:
+        for given in RECIPES[operator](rank):
+            call = dict(zip((argument.name for argument in schema.arguments), given, strict=False))
+            if operator not in _custom_schemas():
+                call = _completed(operator, schema, call)
+            if call and all(len(tensor.shape) <= HIGHEST_RANK for tensor in _tensors(call)):
+                calls[repr(call)] = call
+    if not calls:
+        raise SystemExit(f"{operator}: PyTorch takes none of its sample calls")
+    return list(calls.values())
+
+
+def _tensors(call):
+    for value in call.values():
+        items = value if isinstance(value, list) else [value]
+        yield from (item for item in items if isinstance(item, Tensor))
+
+
+def _completed(operator, schema, call):
+    """Add the defaults and the out tensors, or return None if PyTorch refuses the call."""
+    outs = [argument.name for argument in schema.arguments if argument.is_out]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            result = _packet(operator)(**{name: _real(value) for name, value in call.items()})
+    except (RuntimeError, IndexError, ValueError):
+        return None
+    results = [result] if len(outs) == 1 else result
+    call = {**call, **dict(zip(outs, map(_described, results), strict=True))} if outs else call
+    return {
+        argument.name: call.get(argument.name, argument.default_value)
+        for argument in schema.arguments
+    }
+
+
+def _real(value):
+    if isinstance(value, Tensor):
+        return torch.ones(value.shape, dtype=getattr(torch, value.dtype.torch_name))
+    if isinstance(value, AnyScalar):
+        return value.value
+    if isinstance(value, Either):
+        return value.first
+    if isinstance(value, DtypeOf):
+        return None
+    if isinstance(value, OutInt32):
+        return False
+    return [_real(item) for item in value] if isinstance(value, list) else value
+
+
+def _described(result):
+    if isinstance(result, list | tuple):
+        return [_described(item) for item in result]
+    return Tensor(tuple(result.shape), parse_dtype(str(result.dtype)))
