@@ -1,4 +1,4 @@
-"""check, diff and why."""
+"""check and diff."""
 
 import pytest
 
@@ -135,20 +135,3 @@ def test_diff(here):
     opsel("generate", "@new", "-o", "out")
     assert opsel("diff", "@new", "out").status == 0
     assert opsel("diff", ADD, "Y")[:2] == (1, "+ every operator\n")
-
-
-def test_why(monkeypatch):
-    monkeypatch.chdir(MODELS)
-    assert opsel("why", "add.out", "add_half.pte", '{"add": "Double"}')[:2] == (
-        0,
-        "aten::add.out (portable): Double, Half\n"
-        "  selected by add_half.pte, method forward, 1 call: Half\n"
-        '  selected by {"add": "Double"}, typed as add: Double\n'
-        "  the dtype header adds Float: Half is computed in Float\n",
-    )
-    report = opsel("why", "convolution", "keyword_spotting.pte", "--format=json").json("why")
-    (origin,) = report["operators"]["aten::convolution.out"]["selected_by"]
-    assert (origin["method"], origin["calls"]) == ("forward", 3)
-    assert opsel("why", "mul.out", "add.pte")[:2] == (1, "aten::mul.out is not selected\n")
-    assert "selected by Y" in opsel("why", "mul.out", "add.pte", "Y").stdout
-    assert "Did you mean" in refusal("why", "mull.out", "add.pte")

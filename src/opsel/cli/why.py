@@ -1,3 +1,5 @@
+"""`opsel why`."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -19,16 +21,17 @@ from opsel.queries.why_report import why_json, why_text
 def command(
     operator: str, selectors: tuple[str, ...], output_format: str, **options: Any
 ) -> Status:
-    """Show who selected an operator, and each of its dtypes.
+    """Show who selected an operator, each call of it, and each of its dtypes.
 
-    Exits 1 if it is not selected.
+    A call has its PyTorch source line if the model was exported with emit_stacktrace=True.
+    Exits 1 if the operator is not selected.
 
     \b
     Examples:
       opsel why aten::add.out models/
       opsel why convolution @app.ops --format json
     """
-    found = why(operator, load_selectors(selectors, **options))
+    found = why(operator, load_selectors(selectors, keep_programs=True, **options))
     as_json = output_format == "json"
     console.result(why_json(found) if as_json else why_text(found, console.style_for()))
     return Status.FINE if found.selected else Status.NO

@@ -21,8 +21,7 @@ from opsel.executorch.program import (
 )
 
 NO_SOURCE_HINT = (
-    "To see the PyTorch source line of each call, export with "
-    "to_executorch(ExecutorchBackendConfig(emit_stacktrace=True))."
+    "For source lines, export with to_executorch(ExecutorchBackendConfig(emit_stacktrace=True))."
 )
 
 _LIBRARY_FILE = re.compile(r"(?:site|dist)-packages[/\\](?:torch|torchao|executorch)[/\\]|^<")
@@ -42,6 +41,8 @@ class CallSite(NamedTuple):
     source: Frame | None
     """The innermost line outside PyTorch itself. `None` means that the model has no stack trace."""
     key: KernelKey
+    layer: Frame | None = None
+    """The line within PyTorch's own layer, which tells the layers of a `Sequential` apart."""
 
 
 def call_site(method: Method, index: int, model: str = "") -> CallSite:
@@ -51,7 +52,9 @@ def call_site(method: Method, index: int, model: str = "") -> CallSite:
     stack = method.stack_traces[index] if method.stack_traces else ()
     own = [frame for frame in stack if not _LIBRARY_FILE.search(frame.file)] or stack
     source = own[-1] if own else None
-    return CallSite(model, method.name, index, inputs, outputs, source, _key(method, instruction))
+    layer = stack[-1] if stack and stack[-1] != source else None
+    key = _key(method, instruction)
+    return CallSite(model, method.name, index, inputs, outputs, source, key, layer)
 
 
 def call_sites(
@@ -78,8 +81,16 @@ def call_sites_in(
 
 def site_text(site: CallSite) -> str:
     """Return the call on one line: its place, its shapes and, if known, its source line."""
-    text = f"{place_text(site)}: {shapes_text(site)}"
-    return f"{text}, from {source_text(site.source)}" if site.source else text
+    return ", ".join([f"{place_text(site)}: {shapes_text(site)}", *source_lines(site)])
+
+
+def source_lines(site: CallSite) -> list[str]:
+    """Return the user's line and then the line of PyTorch's layer, as far as they are known."""
+    lines = [f"from {source_text(site.source)}"] if site.source else []
+    if site.layer:
+        name = re.split(r"[/\\]", site.layer.file)[-1]
+        lines.append(f"in PyTorch's {source_text(site.layer._replace(file=name))}")
+    return lines
 
 
 def place_text(site: CallSite) -> str:
@@ -116,6 +127,7 @@ def site_json(site: CallSite) -> dict[str, Any]:
         "inputs": [tensor_json(tensor) for tensor in site.inputs],
         "outputs": [tensor_json(tensor) for tensor in site.outputs],
         "source": site.source._asdict() if site.source else None,
+        "layer": site.layer._asdict() if site.layer else None,
     }
 
 

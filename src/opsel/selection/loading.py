@@ -16,7 +16,7 @@ from opsel.executorch.names import OperatorName, checked_name
 from opsel.executorch.program import Program
 from opsel.executorch.release import minor_version
 from opsel.executorch.resolve import canonical_spelling
-from opsel.selection.model import Selection
+from opsel.selection.model import BuildRecord, Selection
 from opsel.selection.options import Option
 from opsel.selection.selectors.arguments import load_arguments
 from opsel.selection.selectors.context import Context
@@ -40,6 +40,8 @@ class Loaded(NamedTuple):
     """Each model's selector, with the memory that its methods need."""
     log_errors: tuple[LoggedError, ...] = ()
     """Every error that the device logs among the selectors report."""
+    builds: tuple[BuildRecord, ...] = ()
+    """What each stored selection among the selectors recorded of its build."""
 
 
 def load(
@@ -115,6 +117,7 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
         frozenset(context.declared),
         tuple(context.memory),
         tuple(context.log_errors),
+        tuple(stored.build for stored in context.stored if stored.build),
     )
 
 
