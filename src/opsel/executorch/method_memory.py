@@ -22,6 +22,9 @@ _Allocation = tuple[int, int]
 _TENSOR, _DYNAMIC_TENSOR, _INT_LIST, _TENSOR_LIST, _OPTIONAL_TENSOR_LIST, _ARRAY, _KINDS = range(7)
 
 _MAX_ALIGNMENT = 8
+# From 1.5 the runtime passes over a temp allocator that could not hold tensors of this rank, and
+# takes the memory from the method pool.
+_RANK_LIMIT = 16
 
 
 class Layout(NamedTuple):
@@ -92,7 +95,8 @@ def _method_memory(method: Method, program: Program, layouts: frozenset[Layout])
     ]
     arguments = max(1, census.most_arguments)
     # Looking an operator up takes a `TensorMeta` and a dim order for each argument.
-    temp = [arguments * (3 * pointer + census.highest_rank) for pointer in POINTER_SIZES]
+    rank = max(census.highest_rank, _RANK_LIMIT)
+    temp = [arguments * (3 * pointer + rank) for pointer in POINTER_SIZES]
     delegates = tuple(dict.fromkeys(method.backends))
     return MethodMemory(method.name, method.planned_buffers, tuple(pool), tuple(temp), delegates)
 
