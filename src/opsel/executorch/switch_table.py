@@ -1,8 +1,9 @@
-"""The dtype switches of the built-in kernels, as `tools/` read them from ExecuTorch's sources."""
+"""What `tools/` found out about the built-in kernels' dtypes, from their sources and from PyTorch."""
 
 from __future__ import annotations
 
 from opsel.common.resources import shipped_json
+from opsel.executorch.dtypes import DType
 from opsel.executorch.switches import Switches
 
 
@@ -13,3 +14,18 @@ def shipped_switches(operator: str) -> Switches | None:
     """
     entry = shipped_json("executorch", "switches")["operators"].get(operator)
     return None if entry is None else Switches.from_json(entry)
+
+
+def measured_fixed_dtypes(operator: str, data: frozenset[DType]) -> frozenset[DType] | None:
+    """Return the dtypes of the operator's indices, masks and results when its data has these.
+
+    `None` means that the operator was not measured.
+    """
+    entry = shipped_json("executorch", "fixed_dtypes")["operators"].get(operator)
+    if entry is None:
+        return None
+    return frozenset(
+        DType[name]
+        for name, brought_by in entry.items()
+        if brought_by == "*" or any(dtype.name in brought_by for dtype in data)
+    )

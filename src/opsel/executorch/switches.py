@@ -46,6 +46,8 @@ class Switches(NamedTuple):
     """Macros that some code passes to a list for another purpose. The header never names them."""
     open_tags: frozenset[str] = frozenset()
     """Tags that code outside the selection may use too. They allow every dtype."""
+    fixed: frozenset[DType] = frozenset()
+    """The dtypes of the tensors that its signature calls an index or a mask."""
 
     def merge(self, other: Switches) -> Switches:
         """Return the switches of a kernel that can do whatever either of the two can."""
@@ -54,7 +56,8 @@ class Switches(NamedTuple):
 
     def to_json(self) -> dict[str, bool | list[str]]:
         """Return the fields that are not empty, with each set as a sorted list of names."""
-        fields = {**self._asdict(), "constants": dtype_names(self.constants)}
+        fields = self._asdict()
+        fields.update({name: dtype_names(fields[name]) for name in _DTYPE_FIELDS})
         return {
             name: value if isinstance(value, bool) else sorted(value)
             for name, value in fields.items()
@@ -71,15 +74,16 @@ class Switches(NamedTuple):
             if isinstance(cls._field_defaults.get(name), bool) and isinstance(value, bool):
                 fields[name] = value
             elif name in _PATTERNS and _all_match(_PATTERNS[name], value):
-                names = frozenset(value)
-                fields[name] = frozenset(DType[n] for n in names) if name == "constants" else names
+                items = map(DType.__getitem__, value) if name in _DTYPE_FIELDS else value
+                fields[name] = frozenset(items)
             else:
                 raise _damaged(name, where)
         return cls(**fields)
 
 
+_DTYPE_FIELDS = ("constants", "fixed")
 _PATTERNS = {
-    "constants": "|".join(DType.__members__),
+    **dict.fromkeys(_DTYPE_FIELDS, "|".join(DType.__members__)),
     **dict.fromkeys(("tags", "data_tags", "open_tags"), TAG),
     **dict.fromkeys(("case_macros", "plain_macros"), MACRO_NAME),
 }

@@ -63,11 +63,6 @@ def scan_kernels(loaded: Loaded, paths: Sequence[str]) -> Findings:
     return _scan(loaded, References(sources), functions, ())
 
 
-def scan_for_build(loaded: Loaded, paths: Sequence[str]) -> Scanned:
-    """Return what `scan_kernels` finds, without its notes."""
-    return scan_kernels(loaded, paths).scanned
-
-
 def prune(
     loaded: Loaded,
     paths: Sequence[str],

@@ -39,6 +39,11 @@ _COMPUTED = re.compile(
 _ONLY_TESTED = re.compile(
     r"(?:==|!=|\bcase|\bScalarTypeToCppType <) (?:::\ )?(?:(?!return )\w+ :: ){0,8}$"
 )
+_TENSOR_PARAMETER = re.compile(r"\bTensor(?:List| >){0,2} (?:& )?(\w+)")
+_FIXED_BY_WORD = {
+    **dict.fromkeys(("index", "indices", "idx", "ids"), (DType.Int, DType.Long)),
+    **dict.fromkeys(("mask", "condition", "cond"), (DType.Bool,)),
+}
 _SWITCH_ALIAS = re.compile(r", (\w+) , \[ [&=\]]")
 
 
@@ -68,6 +73,13 @@ def named_dtypes(tokens: Sequence[str], *, using_enum: bool) -> NamedDtypes:
             unresolved.append(match)
     expression = unresolved[0][0].replace(" ", "").lstrip("_") if unresolved else None
     return NamedDtypes(frozenset(found), expression)
+
+
+def fixed_by_signature(signature: Sequence[str]) -> frozenset[DType]:
+    """Return the dtypes of the tensor parameters whose names say that they are indices or masks."""
+    names = _TENSOR_PARAMETER.findall(" ".join(signature))
+    words = (word for name in names for word in name.lower().split("_"))
+    return frozenset(dtype for word in words for dtype in _FIXED_BY_WORD.get(word, ()))
 
 
 def _is_value(code: str, match: re.Match[str]) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opsel.common.cpp import Definition, Form
 from opsel.executorch.switches import LAMBDA_TAG, TAG, Switches
 from opsel.selective.case_lists import LIST_PREFIX, list_uses, plain_macros
-from opsel.selective.named_dtypes import named_dtypes
+from opsel.selective.named_dtypes import fixed_by_signature, named_dtypes
 from opsel.selective.references import Node, References
 from opsel.selective.sources import HEADER_SUFFIXES
 from opsel.selective.unseen import missed_code, missed_includes
@@ -103,7 +103,11 @@ class SwitchScanner:
             )
         if found.any_dtype:
             unseen.update(fact.unresolved for fact in facts if fact.unresolved)
-        return Scan(_merged([found, *cases]), tuple(sorted(unseen)))
+        found = _merged([found, *cases])
+        if found.tags or found.data_tags:
+            signatures = [token for root in roots for token in root.definition.outline]
+            found = found._replace(fixed=fixed_by_signature(signatures))
+        return Scan(found, tuple(sorted(unseen)))
 
     def whole_build(self, kernels: Collection[str], case_macros: Iterable[str]) -> Switches:
         """Return what the sources ask of the header apart from the kernels scanned so far.

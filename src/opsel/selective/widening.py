@@ -21,6 +21,7 @@ from opsel.executorch.dtypes import (
 )
 from opsel.executorch.keys import KernelKey
 from opsel.executorch.names import COMPARISONS, OperatorName
+from opsel.executorch.switch_table import measured_fixed_dtypes
 from opsel.executorch.switches import Switches
 from opsel.selection.model import UNKNOWN_CALLS, CallFacts, OperatorUse, ScalarKind
 
@@ -34,19 +35,8 @@ _SCALAR_TYPES = {
 }
 _INDICES = frozenset({DType.Long, DType.Int})
 _MASKS = frozenset({DType.Bool, DType.Byte})
-
-# Naming `Float` for `where` cannot mean that its condition is Float.
-_FIXED_BY_SCHEMA = {
-    **dict.fromkeys(COMPARISONS, frozenset({DType.Bool})),
-    **dict.fromkeys(("any", "all", "isnan", "isinf", "where"), frozenset({DType.Bool})),
-    **dict.fromkeys(("masked_fill", "masked_scatter", "masked_select"), frozenset({DType.Bool})),
-    **{f"logical_{name}": frozenset({DType.Bool}) for name in ("and", "or", "xor", "not")},
-    **dict.fromkeys(("embedding", "index_select", "gather", "scatter", "scatter_add"), _INDICES),
-    **dict.fromkeys(("index", "index_put", "index_put_"), _INDICES | _MASKS),
-    **dict.fromkeys(("argmax", "argmin", "nonzero", "topk"), frozenset({DType.Long})),
-    "repeat_interleave": _INDICES,
-}
-_QUANTIZING = ("quantized_decomposed::quantize_per_", "quantized_decomposed::dequantize_per_")
+_QUANTIZED = "quantized_decomposed::"
+_QUANTIZING = (f"{_QUANTIZED}quantize_per_", f"{_QUANTIZED}dequantize_per_")
 _JOINS_LISTS = ("cat", "stack")
 _INDEXES_BY_LIST = ("index", "index_put", "index_put_")
 
@@ -67,9 +57,7 @@ def needed_dtypes(
     calls = {_call(key, facts) for key, facts in use.keys.items() if not key.names_a_dtype}
     if named:
         calls.add((named, True, UNKNOWN_CALLS))
-        for dtype in _FIXED_BY_SCHEMA.get(
-            base, REALS if "quantized_decomposed" in operator else ()
-        ):
+        for dtype in sorted(_fixed_dtypes(operator, named, switches)):
             needed.setdefault(dtype, "the operator's index, mask or result has this type")
     reasons = [
         reason
@@ -98,6 +86,19 @@ def data_dtypes(operator: str, use: OperatorUse) -> frozenset[DType] | None:
     if any(key.names_a_dtype or not key.tensors for key in use.keys):
         return None
     return frozenset(key.tensors[end].dtype for key in use.keys for end in (0, -1))
+
+
+def _fixed_dtypes(
+    operator: str, named: frozenset[DType], switches: Switches | None
+) -> frozenset[DType]:
+    """Return the dtypes of the tensors that a named dtype cannot mean, such as a mask."""
+    if operator.startswith(_QUANTIZED):
+        # `--dtypes Float,Long` describes a model's data, and says nothing of how it is quantized.
+        return REALS
+    measured = measured_fixed_dtypes(operator, named)
+    if measured is not None:
+        return measured
+    return switches.fixed if switches else frozenset()
 
 
 def _call(key: KernelKey, facts: CallFacts) -> tuple[frozenset[DType], bool, CallFacts]:
