@@ -6,6 +6,7 @@
 
 #include <executorch/runtime/executor/method.h>
 #include <executorch/runtime/executor/program.h>
+#include <executorch/runtime/platform/platform.h>
 #include <executorch/runtime/platform/runtime.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -154,19 +155,21 @@ void serve() {
   }
 }
 
-}  // namespace
-
-extern "C" void et_pal_abort() { siglongjmp(escape, kFailed); }
-
-extern "C" void et_pal_emit_log_message(et_timestamp_t, et_pal_log_level_t level, const char* file,
-                                        const char*, size_t line, const char* message, size_t) {
+void keep_first_error(et_timestamp_t, et_pal_log_level_t level, const char* file, const char*,
+                      size_t line, const char* message, size_t) {
   if (first_error[0] || (level != kError && level != kFatal)) return;
   snprintf(first_error, sizeof first_error, "%s:%zu] %s", file, line, message);
   std::replace(first_error, first_error + strlen(first_error), '\n', ' ');
 }
 
+}  // namespace
+
+extern "C" void et_pal_abort() { siglongjmp(escape, kFailed); }
+
 int main(int argc, char** argv) {
   runtime_init();
+  // Some wheels register a logger as they load, so overriding the weak default is not enough.
+  register_pal(PalImpl::create(keep_first_error, __FILE__));
   catch_signals();
   if (argc == 1) serve();
   for (int index = 1; index < argc; ++index) {
