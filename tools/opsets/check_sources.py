@@ -2,6 +2,7 @@
 
     python -m opsets.check_sources webnn node_modules/@webref/idl/webnn.idl   operators, operands
     python -m opsets.check_sources tosa        operators and dtypes; needs tosa-tools
+    python -m opsets.check_sources tosa-int    the same for one profile; or tosa-fp
     python -m opsets.check_sources stablehlo   operators; needs jaxlib
 
 It prints each difference, and exits 1 if there is one.
@@ -14,6 +15,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from functools import partial
 from importlib import import_module, metadata
 from itertools import dropwhile, takewhile
 from pathlib import Path
@@ -21,10 +23,15 @@ from pathlib import Path
 from opsel.opsets.shipped import shipped_set
 
 Facts = Mapping[str, set[str]]
-BASE_PROFILES = {"tosa-pro-fp", "tosa-pro-int"}
+TOSA_PROFILES = {
+    "tosa": {"tosa-pro-fp", "tosa-pro-int"},
+    "tosa-int": {"tosa-pro-int"},
+    "tosa-fp": {"tosa-pro-fp"},
+}
 
 
 def webnn(idl: Path) -> tuple[Facts, Facts]:
+    """Return each operator's operands: in the table, and in the specification's IDL."""
     members: dict[str, dict[str, str]] = {}
     for name, body in re.findall(r"dictionary (\w+) \{(.*?)\};", idl.read_text(), re.DOTALL):
         fields = re.findall(r"(\w+) (\w+);", body)
@@ -34,30 +41,36 @@ def webnn(idl: Path) -> tuple[Facts, Facts]:
         for name, kind in members["MLOpSupportLimits"].items()
         if kind.endswith("SupportLimits")
     }
-    return {name: set(one.operands) for name, one in shipped_set("webnn").operators.items()}, theirs
+    return {
+        name: set(entry.operands) for name, entry in shipped_set("webnn").operators.items()
+    }, theirs
 
 
-def tosa() -> tuple[Facts, Facts]:
+def tosa(name: str) -> tuple[Facts, Facts]:
+    """Return each operator's input dtypes: in the table, and in the conformance suite."""
+    profiles = TOSA_PROFILES[name]
     package = metadata.distribution("tosa-tools")
     config = json.loads(
         Path(str(package.locate_file("conformance/cts-config_v1.0.json"))).read_text()
     )
     theirs = {
-        name.upper(): {
+        operator.upper(): {
             dtype
             for tests in entry["generation"].values()
-            if _released(tests) and _needs_no_extension(tests)
+            if _released(tests) and _runs_on(tests, profiles)
             for arguments in tests["generator_args"]
             for dtype in _target_dtypes(arguments)
         }
-        for name, entry in config.items()
-        if not name.startswith("$") and _released(entry)
+        for operator, entry in config.items()
+        if not operator.startswith("$") and _released(entry)
     }
-    operators = shipped_set("tosa").operators
-    ours = {name: set(one.limit("input").dtypes or ()) for name, one in operators.items()}
+    ours = {
+        operator: set(entry.limit("input").dtypes or ()) if entry.available else set()
+        for operator, entry in shipped_set(name).operators.items()
+    }
     # The conformance tests leave some operators out; those need only be in the serializer.
     known = vars(import_module("tosa.Op").Op)
-    return ours, {name: set() for name in ours if name in known} | theirs
+    return ours, {operator: set() for operator in ours if operator in known} | theirs
 
 
 def _released(entry: Mapping[str, str]) -> bool:
@@ -65,8 +78,9 @@ def _released(entry: Mapping[str, str]) -> bool:
     return _numbers(entry.get("from_version", "0"))[:2] <= _numbers(shipped_set("tosa").version)
 
 
-def _needs_no_extension(tests: Mapping[str, list[str]]) -> bool:
-    return {*tests.get("supports_all", ()), *tests.get("supports_any", ())} <= BASE_PROFILES
+def _runs_on(tests: Mapping[str, list[str]], profiles: set[str]) -> bool:
+    any_of = tests.get("supports_any", profiles)
+    return set(tests.get("supports_all", ())) <= profiles and not profiles.isdisjoint(any_of)
 
 
 def _numbers(version: str) -> list[int]:
@@ -80,8 +94,9 @@ def _target_dtypes(arguments: list[str]) -> Iterator[str]:
 
 
 def stablehlo() -> tuple[Facts, Facts]:
+    """Return the operators in the table, and those in jaxlib."""
     classes = vars(import_module("jaxlib.mlir.dialects._stablehlo_ops_gen")).values()
-    names = {getattr(one, "OPERATION_NAME", "").removeprefix("stablehlo.") for one in classes}
+    names = {getattr(member, "OPERATION_NAME", "").removeprefix("stablehlo.") for member in classes}
     opset = shipped_set("stablehlo")
     ours = set(opset.operators)
     version = import_module("jaxlib.mlir.dialects.stablehlo").get_current_version()
@@ -92,6 +107,7 @@ def stablehlo() -> tuple[Facts, Facts]:
 
 
 def differences(ours: Facts, theirs: Facts) -> Iterator[str]:
+    """Describe each operator on which the two sides disagree."""
     for name in sorted({*ours, *theirs}):
         if name not in ours or name not in theirs:
             yield f"{name}: only in {'the table' if name in ours else 'the package'}"
@@ -100,15 +116,17 @@ def differences(ours: Facts, theirs: Facts) -> Iterator[str]:
 
 
 def main() -> int:
+    """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     sets = parser.add_subparsers(dest="set", required=True)
     sets.add_parser("webnn").add_argument("idl", type=Path)
-    sets.add_parser("tosa")
-    sets.add_parser("stablehlo")
+    for name in (*TOSA_PROFILES, "stablehlo"):
+        sets.add_parser(name)
     options = parser.parse_args()
-    readers = {"webnn": lambda: webnn(options.idl), "tosa": tosa, "stablehlo": stablehlo}
+    readers = {"webnn": lambda: webnn(options.idl), "stablehlo": stablehlo}
+    readers |= {name: partial(tosa, name) for name in TOSA_PROFILES}
     ours, theirs = readers[options.set]()
     found = list(differences(ours, theirs))
     print(

@@ -10,10 +10,12 @@ from opsets.torch_ops import dtype_name, name_of, version_of
 
 
 def describe() -> str:
+    """Name the tools, for the table's `measured_with`."""
     return f"the default decompositions of torch {version_of('torch')}, run eagerly"
 
 
 def lower(sample: Sample, opset: OperatorSet) -> Trial:
+    """Convert one sample and run it."""
     module, inputs = sample.as_views().module()
     program = torch.export.export(module, inputs).run_decompositions()
     nodes = [

@@ -24,15 +24,17 @@ TRACED_AS = {
 
 
 def describe() -> str:
+    """Name the tools, for the table's `measured_with`."""
     return f"the decompositions and references of torch {version_of('torch')}, run eagerly"
 
 
 def lower(sample: Sample, opset: OperatorSet) -> Trial:
+    """Convert one sample and run it."""
     graph, inputs = sample.as_views().module()
     for _ in range(ROUNDS):
         graph = _traced(graph, inputs)
     targets = (node.target for node in graph.graph.nodes)
-    names = {name_of(one) for one in targets if isinstance(one, torch._ops.OpOverload)}
+    names = {name_of(target) for target in targets if isinstance(target, torch._ops.OpOverload)}
     names = {TRACED_AS.get(name, name) for name in names}
     if left := sorted(names - set(opset.operators)):
         return Trial(Outcome.MISSING, note=f"PyTorch's references leave {', '.join(left)}")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
 from jax.extend.backend import get_backend
-from torch_mlir import fx
+from torch_mlir import fx, ir
+from torch_mlir.passmanager import PassManager
 
 from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
@@ -21,21 +24,70 @@ jax.config.update("jax_enable_x64", True)
 
 
 def describe() -> str:
+    """Name the tools, for the table's `measured_with`."""
     return f"torch-mlir {version_of('torch-mlir')}, run on jaxlib {version_of('jaxlib')} (CPU)"
 
 
 def lower(sample: Sample, opset: OperatorSet) -> Trial:
+    """Convert one sample and run it."""
     module, inputs = sample.as_views().module()
     converted = fx.export_and_import(module, *inputs, output_type="stablehlo")
-    body = converted.body.operations[0].regions[0].blocks[0]
-    operations = [one.operation for one in body.operations if one.operation.name not in NOT_STEPS]
-    if not all(one.name.startswith("stablehlo.") for one in operations):
+    if other_dialects(converted):
         return Trial(Outcome.FAILED, note="torch-mlir left operators of other dialects")
-    steps = [_step(operation, opset) for operation in operations]
+    steps = [_step(operation, opset) for operation in _operations(converted)]
+    return Trial(Outcome.VERIFIED, steps, run(converted, inputs))
+
+
+def convert(program: Any) -> Any:
+    """Convert a whole exported program."""
+    return fx.export_and_import(program, output_type="stablehlo")
+
+
+def specialize(converted: Any, inputs: Sequence[Any]) -> None:
+    """Give a dynamic module the shapes of these inputs, which XLA needs to compile it.
+
+    torch-mlir computes sizes in MLIR's own dialects. That arithmetic folds away here.
+    """
+    function = converted.body.operations[0]
+    with converted.context, ir.Location.unknown():
+        for argument, tensor in zip(function.arguments, inputs, strict=True):
+            argument.set_type(ir.RankedTensorType.get(tensor.shape, argument.type.element_type))
+        types = [argument.type for argument in function.arguments]
+        refined = ir.FunctionType.get(types, function.type.results)
+        function.attributes["function_type"] = ir.TypeAttr.get(refined)
+        passes = PassManager.parse("builtin.module(canonicalize,stablehlo-refine-shapes)")
+    before = None
+    while str(converted) != before:
+        before = str(converted)
+        passes.run(converted.operation)
+
+
+def other_dialects(converted: Any) -> list[str]:
+    """Return the names of the operations that are not StableHLO's."""
+    names = (operation.name for operation in _operations(converted))
+    return [name for name in names if not name.startswith("stablehlo.")]
+
+
+def run(converted: Any, inputs: Sequence[Any]) -> list[Any]:
+    """Compile a module with static shapes, and run it."""
     backend = get_backend("cpu")
-    executable = backend.compile_and_load(str(converted), backend.devices()[:1])
+    executable = backend.compile_and_load(
+        _with_inline_weights(str(converted)), backend.devices()[:1]
+    )
     results = executable.execute([jax.device_put(tensor.numpy()) for tensor in inputs])
-    return Trial(Outcome.VERIFIED, steps, [np.asarray(result) for result in results])
+    return [np.asarray(result) for result in results]
+
+
+def _with_inline_weights(text: str) -> str:
+    """XLA reads no resource blobs. Each starts with four bytes of alignment, which are dropped."""
+    code, _, resources = text.partition("{-#")
+    blobs = dict(re.findall(r'([\w.]+): "0x\w{8}(\w*)"', resources))
+    return re.sub(r"dense_resource<([\w.]+)>", lambda name: f'dense<"0x{blobs[name[1]]}">', code)
+
+
+def _operations(converted: Any) -> list[Any]:
+    body = converted.body.operations[0].regions[0].blocks[0]
+    return [view.operation for view in body.operations if view.operation.name not in NOT_STEPS]
 
 
 def _step(operation: Any, opset: OperatorSet) -> Step:

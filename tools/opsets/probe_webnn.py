@@ -27,7 +27,7 @@ REPLAY = Path(__file__).with_name("webnn_replay.js").read_text(encoding="utf-8")
 ARGUMENT_ORDER = {"where": ["condition", "trueValue", "falseValue", "output"]}
 SET_THEIR_RANK = ("reshape", "expand")
 
-for part in ("math", "layers", "movement"):
+for part in ("math", "layers", "movement", "quantization"):
     import_module(f"opsets.webnn_{part}")
 
 
@@ -42,21 +42,23 @@ def page() -> Page:
 
 
 def describe() -> str:
+    """Name the tools, for the table's `measured_with`."""
     return f"model-written rules, run in Chromium {page().context.browser.version} (CPU)"
 
 
 def lower(sample: Sample, opset: OperatorSet) -> Trial:
+    """Convert one sample and run it."""
     builder = Builder(sample.expected()[0], sample.all_results)
     ranks: dict[int, str] = {}
     try:
-        outputs = _record(sample, builder, ranks)
+        outputs = _record(sample.with_float_parameters(), builder, ranks)
     except NoRuleError as reason:
         return Trial(Outcome.MISSING, note=str(reason))
     calls = list(builder.calls)
     # A graph's output cannot be a bare constant.
-    wrapped = [builder.identity(one) if one.dtype else one for one in outputs]
+    wrapped = [builder.identity(output) if output.dtype else output for output in outputs]
     job = {"calls": _without_unread_inputs(builder), "outputs": wrapped}
-    text = json.dumps(job, default=lambda one: {"call": one.call, "item": one.item})
+    text = json.dumps(job, default=lambda operand: {"call": operand.call, "item": operand.item})
     answer = page().evaluate(REPLAY, json.loads(text))
     if "values" not in answer:
         print(sample.operator, answer.get("rejected") or answer["refused"], file=sys.stderr)
@@ -65,11 +67,11 @@ def lower(sample: Sample, opset: OperatorSet) -> Trial:
     steps = list(_steps(calls, answer["types"], ranks, builder.out.ndim, opset))
     if "refused" in answer:
         return Trial(Outcome.REFUSED, steps, note="Chromium refused to build the sample")
-    return Trial(Outcome.VERIFIED, steps, [_array(one) for one in answer["values"]])
+    return Trial(Outcome.VERIFIED, steps, [_array(value) for value in answer["values"]])
 
 
 def _record(sample: Sample, builder: Builder, ranks: dict[int, str]) -> list[Operand]:
-    """Applies the rule. `ranks` gets the ATen name of each call that is an argument or result."""
+    """Apply the rule. `ranks` gets the ATen name of each call that is an argument or result."""
 
     def operand(name: str, value: Any) -> Any:
         if isinstance(value, list):
@@ -85,8 +87,8 @@ def _record(sample: Sample, builder: Builder, ranks: dict[int, str]) -> list[Ope
     result = RULES[sample.operator](builder, *arguments)
     results = result if isinstance(result, tuple) else (result,)
     outputs = []
-    for name, one in zip(OUTPUTS, results, strict=False):
-        for item in one if isinstance(one, list) else [one]:
+    for name, returned in zip(OUTPUTS, results, strict=False):
+        for item in returned if isinstance(returned, list) else [returned]:
             ranks[item.call] = name
             outputs.append(item)
     return outputs
@@ -122,7 +124,7 @@ def _steps(
         dtype, rank = types[place]
         if method in SET_THEIR_RANK:
             ranks.setdefault(place, "out" if rank == out_rank else rank)
-        alike = (ranks[one.call] for one in _operands(args) if types[one.call][1] == rank)
+        alike = (ranks[source.call] for source in _operands(args) if types[source.call][1] == rank)
         ranks.setdefault(place, next(alike, rank))
         if method in ("input", "constant"):
             continue
@@ -131,9 +133,9 @@ def _steps(
         if isinstance(args[-1], dict):
             given = [*given[: len(args) - 1], *args[-1].items()]
         operands = [
-            StepOperand(name, types[one.call][0], ranks[one.call])
+            StepOperand(name, types[source.call][0], ranks[source.call])
             for name, value in given
-            for one in _operands([value])
+            for source in _operands([value])
         ]
         yield Step(method, (*dict.fromkeys(operands), StepOperand(output, dtype, ranks[place])))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,78 +11,116 @@ from torch.utils import _pytree as pytree
 
 from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.program import Tensor
-from opsel.opsets.call import OUTPUTS, Call
+from opsel.opsets.call import OUTPUTS, QUANTIZED, Call, Signature, parameter_names
 from opsel.opsets.model import Outcome, Step
 from opsel.opsets.shipped import signatures
+from opsets.quantized_math import DEFINITIONS
 from opsets.torch_ops import lookup
 
 TOLERANCE = 1e-4
 
 
 class Trial(NamedTuple):
-    """What a converter made of a sample. `results` is there if the lowered graph ran."""
+    """What a converter made of a sample."""
 
     outcome: Outcome
     steps: Sequence[Step] = ()
     results: Sequence[Any] | None = None
+    """`None` means that the lowered graph did not run."""
     note: str = ""
+    expected: Sequence[torch.Tensor] | None = None
+    """The results must match these. `None` means the sample's own, from eager PyTorch."""
+    tolerance: float = TOLERANCE
 
 
 class Sample(NamedTuple):
+    """A functional operator with arguments to call it on."""
+
     operator: str
     arguments: dict[str, Any]
     constants: tuple[str, ...] = ()
-    """The arguments that are weights. Other tensors are the graph's inputs."""
+    """These arguments are weights. The other tensors are the graph's inputs."""
     all_results: bool = False
 
-    def run(self) -> list[Any]:
+    @property
+    def signature(self) -> Signature:
+        """The signature of the kernel that export turns the operator into."""
+        return next(found for found in signatures().values() if found.operator == self.operator)
+
+    def run(self, function: Callable[..., Any] | None = None) -> list[Any]:
+        """Call the operator, or in its place a `function` that takes the same arguments."""
         operator, values = lookup(self.operator), self.with_defaults()
         schema = operator._schema.arguments
-        positional = [values.pop(one.name) for one in schema if not one.kwarg_only]
-        result = operator(*positional, **{k: v for k, v in values.items() if k in self.arguments})
+        positional = [values.pop(argument.name) for argument in schema if not argument.kwarg_only]
+        keywords = {name: value for name, value in values.items() if name in self.arguments}
+        result = (function or operator)(*positional, **keywords)
         if isinstance(result, tuple):
             return list(result if self.all_results else result[:1])
         return [result]
 
     def expected(self) -> list[torch.Tensor]:
+        """Return the tensors that eager PyTorch computes."""
         return pytree.tree_leaves(self.run())
 
     def call(self) -> Call:
-        signature = next(one for one in signatures().values() if one.operator == self.operator)
+        """Return the call as opsel reads it from an exported program."""
         arguments = {
-            name: _as_read(value, name in self.constants)
+            name: _as_read(value, constant=name in self.constants)
             for name, value in self.with_defaults().items()
         }
-        results = zip(OUTPUTS, self.run(), strict=False)
-        return Call(signature, arguments | {name: _as_read(one, False) for name, one in results})
+        for name, result in zip(OUTPUTS, self.run(), strict=False):
+            arguments[name] = _as_read(result, constant=False)
+        return Call(self.signature, arguments, parameters=parameter_names(self.signature))
 
     def with_defaults(self) -> dict[str, Any]:
-        schema = lookup(self.operator)._schema
+        """Return every argument, in the order of the operator's schema."""
         return {
-            one.name: self.arguments.get(one.name, one.default_value) for one in schema.arguments
+            argument.name: self.arguments.get(argument.name, argument.default_value)
+            for argument in lookup(self.operator)._schema.arguments
         }
 
     def as_views(self) -> Sample:
-        """Converters that start from ATen, not from Edge, expect views and no weights."""
+        """Return the sample for a converter that starts from ATen: with views and no weights."""
         is_copy = torch.Tag.view_copy in lookup(self.operator).tags
         operator = self.operator.replace("_copy", "") if is_copy else self.operator
         return self._replace(operator=operator, constants=())
 
-    def module(self) -> tuple[torch.nn.Module, tuple[torch.Tensor, ...]]:
-        module = _Module(self)
+    def with_float_parameters(self) -> Sample:
+        """Return the sample with float32 scales and zero points, as a converter may store them."""
+        if not self.operator.startswith(QUANTIZED):
+            return self
+        floats = {
+            name: value.float()
+            for name, value in self.arguments.items()
+            if name in parameter_names(self.signature) and torch.is_tensor(value)
+        }
+        return self._replace(arguments=self.arguments | floats)
+
+    def module(
+        self, function: Callable[..., Any] | None = None
+    ) -> tuple[torch.nn.Module, tuple[torch.Tensor, ...]]:
+        """Return a module that makes the call, and its inputs.
+
+        A quantization operator is replaced by its arithmetic.
+        """
+        if self.operator.startswith(QUANTIZED):
+            function = DEFINITIONS[self.signature.base]
+        module = _Module(self.with_float_parameters(), function)
         return module.eval(), tuple(module.leaves[place] for place in module.places)
 
 
 class _Module(torch.nn.Module):
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, function: Callable[..., Any] | None) -> None:
         super().__init__()
-        self.sample = sample
+        self.sample, self.function = sample, function
         for name in sample.constants:
             if name.startswith("running"):
                 self.register_buffer(name, sample.arguments[name])
             else:
                 setattr(self, name, torch.nn.Parameter(sample.arguments[name], requires_grad=False))
-        inputs = {k: v for k, v in sample.arguments.items() if k not in sample.constants}
+        inputs = {
+            name: value for name, value in sample.arguments.items() if name not in sample.constants
+        }
         self.leaves, self.spec = pytree.tree_flatten(inputs)
         self.places = [place for place, leaf in enumerate(self.leaves) if torch.is_tensor(leaf)]
 
@@ -91,26 +129,30 @@ class _Module(torch.nn.Module):
         leaves = [given.get(place, leaf) for place, leaf in enumerate(self.leaves)]
         arguments = pytree.tree_unflatten(leaves, self.spec)
         arguments |= {name: getattr(self, name) for name in self.sample.constants}
-        return tuple(self.sample._replace(arguments=arguments).expected())
+        results = self.sample._replace(arguments=arguments).run(self.function)
+        return tuple(pytree.tree_leaves(results))
 
 
-def _as_read(value: Any, constant: bool) -> Any:
+def _as_read(value: Any, *, constant: bool) -> Any:
     if torch.is_tensor(value):
-        order = tuple(range(value.ndim))
-        return Tensor(parse_dtype(str(value.dtype)), tuple(value.shape), order, constant, False)
+        dtype, order = parse_dtype(str(value.dtype)), tuple(range(value.ndim))
+        return Tensor(dtype, tuple(value.shape), order, constant, dynamic=False)
     if isinstance(value, list | tuple):
-        return tuple(_as_read(item, constant) for item in value)
+        return tuple(_as_read(item, constant=constant) for item in value)
     return value
 
 
-def agrees(results: Sequence[Any], expected: Sequence[torch.Tensor]) -> bool:
+def agrees(
+    results: Sequence[Any], expected: Sequence[torch.Tensor], tolerance: float = TOLERANCE
+) -> bool:
+    """Return whether the results have the expected shapes, and values within `tolerance`."""
     if len(results) != len(expected):
         return False
-    for result, want in zip(map(np.asarray, results), expected, strict=True):
+    for result, wanted in zip(map(np.asarray, results), expected, strict=True):
         # A converter may give a scalar rank 1.
-        if result.size != want.numel() or (want.ndim and result.shape != want.shape):
+        if result.size != wanted.numel() or (wanted.ndim and result.shape != wanted.shape):
             return False
-        pair = result.reshape(want.shape).astype("f8"), want.detach().double().numpy()
-        if not np.allclose(*pair, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True):
+        pair = result.reshape(wanted.shape).astype("f8"), wanted.detach().double().numpy()
+        if not np.allclose(*pair, rtol=TOLERANCE, atol=tolerance, equal_nan=True):
             return False
     return True

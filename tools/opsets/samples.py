@@ -24,11 +24,12 @@ Samples = Iterator[Sample]
 
 @cache
 def all_samples() -> list[Sample]:
+    """Return the samples of ATen operators, one for each distinct form and choice of dtypes."""
     torch.manual_seed(0)
     groups = (_unary, _binary, _layers, _convolutions, _images, _reductions, _shapes, _indexing)
     unique: dict[Any, Sample] = {}
     for sample in (
-        one for group in (*groups, _factories, _unpadded, _statistics) for one in group()
+        sample for group in (*groups, _factories, _unpadded, _statistics) for sample in group()
     ):
         call = sample.call()
         # opsel reads a call that promotes as casts and a plain call, so it needs no sample.
@@ -38,22 +39,27 @@ def all_samples() -> list[Sample]:
 
 
 def real(*shape: int) -> Tensor:
+    """Return random floats of either sign."""
     return torch.randn(shape or SHAPE) * 2
 
 
 def positive(*shape: int) -> Tensor:
+    """Return random floats that stay clear of 0."""
     return torch.rand(shape or SHAPE) * 3 + 0.25
 
 
 def tied(*shape: int) -> Tensor:
+    """Return small whole numbers as floats, so that some are equal."""
     return torch.randint(-2, 3, shape or SHAPE).float()
 
 
 def mask(*shape: int) -> Tensor:
+    """Return random booleans."""
     return torch.rand(shape or SHAPE) > 0.5
 
 
 def image() -> Tensor:
+    """Return one random image with four channels."""
     return real(1, 4, 8, 8)
 
 
@@ -65,10 +71,13 @@ def calls(
     all_results: bool = False,
     **keywords: Any,
 ) -> Samples:
-    """Each operator on these arguments, and again with their floats as each dtype of `also`."""
+    """Yield a sample of each operator, and more with the floats turned to each dtype of `also`."""
     for name in names.split():
         schema = lookup(name)._schema
-        arguments = dict(zip((one.name for one in schema.arguments), args, strict=False)) | keywords
+        arguments = (
+            dict(zip((argument.name for argument in schema.arguments), args, strict=False))
+            | keywords
+        )
         sample = Sample(f"aten::{name}", arguments, tuple(constants.split()), all_results)
         yield sample
         for dtype in also:

@@ -13,12 +13,13 @@ from opsel.common.resources import data_dir
 
 
 def read(name: str) -> dict[str, Any]:
+    """Return a table as its file has it."""
     document: dict[str, Any] = json.loads(_path(name).read_text(encoding="utf-8"))
     return document
 
 
-def update(name: str, fields: Mapping[str, Any], check: bool) -> bool:
-    """Replaces these top-level fields, or with `check` only compares. True if they differ."""
+def update(name: str, fields: Mapping[str, Any], *, check: bool) -> bool:
+    """Replace these top-level fields, or with `check` only compare. Return whether they differ."""
     current = read(name)
     changed = [key for key, value in fields.items() if current.get(key) != value]
     for key in changed:
