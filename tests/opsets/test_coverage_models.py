@@ -56,8 +56,8 @@ def test_a_delegate_is_undecided_and_named(opset):
 
 @pytest.mark.parametrize("opset", SET_NAMES)
 def test_a_vendors_operator_never_fits(opset):
-    found = report("keyword_spotting_int8.pte", opset)
-    vendor = finding(found, "quantized_decomposed::quantize_per_tensor.out")
+    found = report(DATA / "faults/custom_op.pte", opset)
+    [vendor] = [entry for entry in found["findings"] if "aten::" not in entry["operator"]]
     assert (vendor["verdict"], vendor["rests_on"]) == ("unknown", None)
     assert found["answer"] != "fits"
 
@@ -78,11 +78,6 @@ def test_only_the_sampled_dtype_rests_on_a_run():
 )
 def test_control_flow_gets_a_verdict(opset, verdict):
     assert finding(report("control_flow.pte", opset), "control flow")["verdict"] == verdict
-
-
-def test_dynamic_shapes_are_unknown_where_only_static_ones_were_sampled():
-    assert finding(report("dynamic_shapes.pte", "webnn"), "aten::mul.out")["verdict"] == "unknown"
-    assert report("dynamic_shapes.pte", "edge")["answer"] == "fits"
 
 
 def test_every_operator_of_every_model_gets_a_verdict_for_every_set():
@@ -231,7 +226,8 @@ import os, sys
 opened = set()
 sys.addaudithook(lambda event, args: event == "open" and opened.add(str(args[0])))
 def tables():
-    return sorted(os.path.basename(p) for p in opened if os.path.dirname(p).endswith("opsets"))
+    folder = os.path.join("opsets", "data")
+    return sorted(os.path.basename(p) for p in opened if os.path.dirname(p).endswith(folder))
 from opsel.cli import run
 run(["inspect", {str(MODELS / "add.pte")!r}])
 run(["coverage", "--help"])

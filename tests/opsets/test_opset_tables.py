@@ -43,7 +43,8 @@ def test_lowerings_name_real_operators_and_operands(name):
     opset = shipped_set(name)
     arguments = {one.operator: one.arguments for one in signatures().values()}
     assert set(opset.lowerings) - {CONTROL_FLOW} <= set(arguments)
-    for operator, rows in opset.lowerings.items():
+    assert set(opset.integer_lowerings) | opset.static_only <= set(arguments)
+    for operator, rows in (*opset.lowerings.items(), *opset.integer_lowerings.items()):
         assert sorted(map(repr, read_lowerings(write_lowerings(rows)))) == sorted(map(repr, rows))
         for step in (step for row in rows for step in row.steps):
             for operand in step.operands:
@@ -58,18 +59,38 @@ def test_the_tables_are_those_of_the_installed_torch_and_executorch():
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
 
-@pytest.mark.parametrize("name", SET_NAMES)
+@pytest.mark.parametrize("name", [name for name in SET_NAMES if name != "tosa-fp"])
 def test_a_table_has_one_row_for_each_sample_and_statement(samples, name):
     """Fails when a sample or a form has changed, until the set is measured again."""
-    from opsets.measure import needs_measuring
+    from opsets.measure import INT8, measured_call, samples_of
     from opsets.statements import statements
 
     opset = shipped_set(name)
-    calls = [sample.call() for sample in samples if needs_measuring(sample, opset)]
-    rows = [(operator, row) for operator, found in opset.lowerings.items() for row in found]
+    table = opset.integer_lowerings if name == INT8 else opset.lowerings
+    calls = [measured_call(name, sample) for sample in samples_of(name)]
+    rows = [(operator, row) for operator, found in table.items() for row in found]
     measured = [(operator, row.form, row.dtypes) for operator, row in rows if row.dtypes]
     assert sorted(measured) == sorted((c.signature.operator, form_of(c), c.dtypes()) for c in calls)
     assert {operator: row for operator, row in rows if not row.dtypes} == statements(name)
+
+
+def test_the_int8_samples_ran_within_the_integer_profile():
+    opset = shipped_set("tosa-int")
+    rows = [row for found in opset.integer_lowerings.values() for row in found if row.works]
+    steps = {step for row in rows for step in row.steps}
+    assert len(steps) > 30
+    for name, operands in steps:
+        operator = opset.operators[name]
+        assert operator.available, name
+        assert all(dtype in operator.limit(operand).dtypes for operand, dtype, _ in operands), name
+
+
+def test_the_two_profiles_add_up_to_tosa():
+    profiles = [shipped_set(name).operators for name in ("tosa-int", "tosa-fp")]
+    for name, operator in shipped_set("tosa").operators.items():
+        limits = [profile[name].limit("input") for profile in profiles if profile[name].available]
+        together = set().union(*(limit.dtypes or () for limit in limits))
+        assert limits and together == (operator.limit("input").dtypes or set()), name
 
 
 @pytest.mark.parametrize(

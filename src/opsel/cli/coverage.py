@@ -26,8 +26,8 @@ from opsel.cli.options import (
     multiple=True,
     required=True,
     type=ANY_PATH,
-    help="core-aten, edge, webnn, tosa, stablehlo, prims, or a file with a set of your own. "
-    "Repeat it for a table with the sets side by side.",
+    help="core-aten, edge, webnn, tosa, tosa-int, tosa-fp, stablehlo, prims, or a file with a set "
+    "of your own. Repeat it for a table with the sets side by side.",
 )
 @click.option(
     "--limits",
@@ -44,7 +44,7 @@ def command(
     output_format: str,
     **options: Any,
 ) -> Status:
-    """Say whether models fit an operator set, and what is missing.
+    """Say whether models fit an operator set, and what to change if they do not.
 
     Each kernel call is judged by its dtypes, its ranks and its arguments: it is direct,
     decomposed, limited, missing or unknown. The answer comes from tables; nothing is run.
@@ -53,13 +53,15 @@ def command(
     Examples:
       opsel coverage model.pte --opset webnn
       opsel coverage model.pte --opset webnn --limits chromium.json
+      opsel coverage model_int8.pte --opset tosa-int
       opsel coverage models/ --opset webnn --opset tosa --opset stablehlo
 
     Exit status: 0 fits by table, 1 does not fit, 2 bad usage or input, 3 undecided.
     """
     # `opsel --help` imports every command, and should not pay for these.
     from opsel.opsets.api import coverage, operator_set
-    from opsel.opsets.coverage.report import coverage_json, coverage_text
+    from opsel.opsets.coverage.json_report import coverage_json
+    from opsel.opsets.coverage.report import coverage_text
     from opsel.opsets.coverage.results import Fit
 
     sets = [operator_set(name) for name in names]

@@ -24,8 +24,8 @@ from opsel.errors import OpselError
 def command(name: str | None, op: str | None, other: str | None, output_format: str) -> Status:
     """List the operator sets, show one, or compare two.
 
-    NAME is core-aten, edge, webnn, tosa, stablehlo, prims, or a JSON or YAML file with a set of
-    your own.
+    NAME is core-aten, edge, webnn, tosa, tosa-int, tosa-fp, stablehlo, prims, or a JSON or YAML
+    file with a set of your own.
 
     \b
     Examples:

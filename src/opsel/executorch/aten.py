@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from opsel.common.resources import shipped_json
 from opsel.executorch.names import ATEN, OperatorName
 
 
@@ -22,11 +21,3 @@ class AtenNames(NamedTuple):
             for base, overloads in self.operators.items()
             for overload in overloads
         ]
-
-
-def overloads(base: str) -> Mapping[str, str | None]:
-    return AtenNames(shipped_json("executorch", "aten")["operators"]).overloads(base)
-
-
-def all_names() -> list[str]:
-    return AtenNames(shipped_json("executorch", "aten")["operators"]).all_names()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
+from opsel.common.files import StrPath
 from opsel.errors import Note, OpselError, did_you_mean, quoted
+from opsel.executorch.catalog import load_catalog
 from opsel.opsets.coverage.counterparts import (
     Counterpart,
     OperatorView,
@@ -16,13 +18,13 @@ from opsel.opsets.coverage.selection import cover
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.set_file import read_set
 from opsel.opsets.shipped import SET_NAMES, check_names, shipped_set
-from opsel.selection.loading import Loaded, StrPath
+from opsel.selection.loading import Loaded
 
 SetLike = StrPath | OperatorSet
 
 
 def operator_set(name: SetLike) -> OperatorSet:
-    """A shipped set by its name, or the one in a JSON or YAML file."""
+    """Return a shipped set by its name, or the set in a JSON or YAML file."""
     if isinstance(name, OperatorSet):
         return name
     text = os.fspath(name)
@@ -37,29 +39,30 @@ def operator_set(name: SetLike) -> OperatorSet:
 
 
 def operator_sets() -> list[OperatorSet]:
-    """Every shipped set."""
+    """Return every shipped set."""
     return [shipped_set(name) for name in SET_NAMES]
 
 
 def find_operator(name: str, opset: SetLike | None = None) -> list[OperatorView]:
-    """The operators that `name` can mean, in one set or in all, each with its counterparts."""
-    return views_of(name, [operator_set(opset)] if opset else operator_sets(), operator_sets())
+    """Return the operators that `name` can mean, in one set or in all, with their counterparts."""
+    homes = [operator_set(opset)] if opset else operator_sets()
+    return views_of(name, homes, operator_sets(), load_catalog().aten)
 
 
 def missing_from(opset: SetLike, other: SetLike) -> dict[str, Counterpart]:
-    """The operators of `opset` for which `other` has no known counterpart, and why."""
+    """Return the operators of `opset` for which `other` has no known counterpart, and why."""
     return without_counterpart(operator_set(opset), operator_set(other))
 
 
 def coverage(loaded: Loaded, *opsets: SetLike, limits: StrPath | None = None) -> Coverage:
-    """Judges the selection against each set. `limits` is a WebNN `opSupportLimits()` dump.
+    """Judge the selection against each set. `limits` is a WebNN `opSupportLimits()` dump.
 
     Load with `keep_programs=True`, or a model's operators are judged by name and dtype only.
     """
     if not opsets:
         raise OpselError("no operator set is given", hint=f"Pass one of {', '.join(SET_NAMES)}.")
-    sets = [operator_set(one) for one in opsets]
-    sets = [one for place, one in enumerate(sets) if one not in sets[:place]]
+    sets = [operator_set(name) for name in opsets]
+    sets = [opset for place, opset in enumerate(sets) if opset not in sets[:place]]
     notes: list[Note] = []
     if limits is not None:
         sets = _with_limits(sets, os.fspath(limits), notes)
@@ -84,7 +87,7 @@ def _read_set_file(path: str) -> OperatorSet:
     base = shipped_set(document["based_on"]) if "based_on" in document else None
     try:
         opset = read_set(document, base)
-        check_names(opset, base)
+        check_names(opset, base, load_catalog().aten)
     except OpselError as error:
         raise error.at(path) from None
     return opset
@@ -103,4 +106,4 @@ def _with_limits(sets: list[OperatorSet], path: str, notes: list[Note]) -> list[
         )
     limited, warnings = apply_limits(webnn, read_document(path), path)
     notes += warnings
-    return [limited if one == webnn else one for one in sets]
+    return [limited if opset == webnn else opset for opset in sets]

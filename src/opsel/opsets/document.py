@@ -1,4 +1,4 @@
-"""Reads a user's set or limits file, however it was saved, and holds it to its schema."""
+"""Reads a user's set or limits file, however it was saved."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from opsel.errors import OpselError, quoted
 
 
 def read_document(path: str) -> Any:
-    """JSON or YAML, told by content."""
+    """Return the value in a JSON or YAML file. The content tells which of the two it is."""
     text = decode(read_file(path), path).strip()
     if not text:
         raise OpselError("the file is empty", where=path, hint="Check that it was saved.")
@@ -30,7 +30,7 @@ def _unquoted(text: str, where: str) -> str:
 def _parse(text: str, where: str) -> Any:
     if text.startswith(("{", "[", "//", "/*")):
         return parse_json(text, where)
-    documents = [one for one in parse_yaml(text, where) if one is not None]
+    documents = [document for document in parse_yaml(text, where) if document is not None]
     if len(documents) != 1:
         raise OpselError(
             f"the file holds {len(documents)} YAML documents",
@@ -41,7 +41,7 @@ def _parse(text: str, where: str) -> Any:
 
 
 def _without_repeats(value: Any, where: str) -> Any:
-    """The values of a repeated key add up. Two that cannot are an error."""
+    """The values of a repeated key add up. Two values that cannot be added up are an error."""
     if isinstance(value, list):
         return [_without_repeats(item, where) for item in value]
     if not isinstance(value, Document):
@@ -60,7 +60,7 @@ def _union(key: str, items: list[Any], where: str) -> Any:
     if len(items) == 1 or len({json.dumps(item) for item in items}) == 1:
         return items[0]
     if all(isinstance(item, list) for item in items):
-        return [one for item in items for one in item]
+        return [element for item in items for element in item]
     raise OpselError(
         f"the key {quoted(key)} comes twice, with different values",
         where=where,

@@ -1,4 +1,8 @@
-"""Lowerings as they stand in a set's file. A step is `add a:float32@self b:float32@0`."""
+"""Reads and writes lowerings as they stand in a set's file.
+
+The step `add a:float32@self b:float32@0` is an `add` whose operand `a` has the rank of the call's
+`self`, and whose operand `b` has rank 0.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +13,7 @@ from opsel.opsets.model import Lowering, Outcome, Step, StepOperand
 
 
 def read_lowerings(rows: Iterable[Mapping[str, Any]]) -> Iterator[Lowering]:
+    """Yield the lowering of each row, and one more for each dtype in its `also`."""
     for row in rows:
         steps = tuple(map(read_step, row.get("steps", ())))
         pairs = (word.partition(":")[::2] for word in row.get("dtypes", "").split())
@@ -26,11 +31,13 @@ def read_lowerings(rows: Iterable[Mapping[str, Any]]) -> Iterator[Lowering]:
 
 
 def write_lowerings(lowerings: Iterable[Lowering]) -> list[dict[str, Any]]:
-    """Those that differ only in their first operand's dtype share a row."""
+    """Return the rows. Lowerings that differ only in their first operand's dtype share one."""
     rows: dict[Lowering, dict[str, Any]] = {}
     for lowering in lowerings:
         dtype = lowering.dtypes[0][1] if lowering.dtypes else None
-        twins = (one for one in rows if dtype and one.dtypes and _in_dtype(one, dtype) == lowering)
+        twins = (
+            seen for seen in rows if dtype and seen.dtypes and _in_dtype(seen, dtype) == lowering
+        )
         if twin := next(twins, None):
             rows[twin].setdefault("also", []).append(dtype)
         else:
@@ -39,6 +46,7 @@ def write_lowerings(lowerings: Iterable[Lowering]) -> list[dict[str, Any]]:
 
 
 def read_step(text: str) -> Step:
+    """Parse one step, such as `add a:float32@self`."""
     operator, *words = text.split()
     operands = []
     for word in words:

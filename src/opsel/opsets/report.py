@@ -7,12 +7,14 @@ from typing import Any
 
 from opsel.common.terminal import Style, counted, json_report, printable, table
 from opsel.opsets.coverage.counterparts import Counterpart, OperatorView
-from opsel.opsets.coverage.report import judgement_fields, verdict_cells
+from opsel.opsets.coverage.json_report import judgement_fields
 from opsel.opsets.coverage.results import Verdict
+from opsel.opsets.coverage.verdict_text import EVIDENCE, verdict_cells, verdict_table
 from opsel.opsets.model import Limit, OperatorSet, Outcome, SetOperator
 
 
 def sets_text(sets: Sequence[OperatorSet], style: Style) -> str:
+    """Return a table with a row for each set."""
     rows = []
     for fields in map(_set_fields, sets):
         samples = f"{fields['verified_samples']} of {fields['samples']}"
@@ -23,13 +25,18 @@ def sets_text(sets: Sequence[OperatorSet], style: Style) -> str:
 
 
 def sets_json(sets: Sequence[OperatorSet]) -> str:
+    """Return the list of sets as JSON."""
     return json_report({"opsets": [_set_fields(opset) for opset in sets]})
 
 
 def set_text(opset: OperatorSet, style: Style) -> str:
+    """Return one set's sources and limits, and a table of its operators."""
     facts = [opset.description, *(f"Source: {name} ({licence})" for name, licence in opset.sources)]
     facts.append(opset.limits and f"Limits: {opset.limits}")
-    facts.append(f"Every tensor: {_in_words(opset.tensors)}" * (opset.tensors != Limit()))
+    if opset.tensors != Limit():
+        facts.append(f"Every tensor: {_in_words(opset.tensors)}")
+    if opset.dynamic_shapes is not None:
+        facts.append(f"Shapes: {'static or dynamic' if opset.dynamic_shapes else 'static'}")
     facts.append(opset.measured_with and f"Measured with: {opset.measured_with}")
     rows = []
     for name in opset.available():
@@ -43,11 +50,13 @@ def set_text(opset: OperatorSet, style: Style) -> str:
 
 
 def set_json(opset: OperatorSet) -> str:
+    """Return one set and its operators as JSON."""
     operators = {name: _operator_fields(opset, name) for name in opset.available()}
     return json_report({"opset": _set_fields(opset), "operators": operators})
 
 
 def views_text(views: Sequence[OperatorView], style: Style) -> str:
+    """Return each operator's limits, and a table of its counterparts in the other sets."""
     blocks = []
     for opset, name, counterparts in views:
         lines = [f"{style.bold(name)}: an ATen operator"]
@@ -55,19 +64,21 @@ def views_text(views: Sequence[OperatorView], style: Style) -> str:
             operator = opset.operators[name]
             lines = [f"{style.bold(name)}: {operator.kind} in {printable(opset.name)}"]
             lines += [f"  {printable(fact)}" for fact in _facts(opset, name, operator)]
-        rows = [[one.opset, *_cells(one)] for one in counterparts]
-        header = ["SET", "VERDICT", "RESTS ON", "COUNTERPART"]
-        blocks.append("\n".join([*lines, *(f"  {line}" for line in table(header, rows, style))]))
+        rows = [[counterpart.opset, *_cells(counterpart)] for counterpart in counterparts]
+        header = ["SET", "VERDICT", EVIDENCE, "COUNTERPART"]
+        lines += [f"  {line}" for line in verdict_table(header, rows, style, verdicts=[1])]
+        blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
 
 
 def views_json(views: Sequence[OperatorView]) -> str:
+    """Return the operators and their counterparts as JSON."""
     matches = [
         {
             "opset": opset and opset.name,
             "name": name,
             "operator": opset and _operator_fields(opset, name),
-            "counterparts": {one.opset: _counterpart_fields(one) for one in counterparts},
+            "counterparts": {found.opset: _counterpart_fields(found) for found in counterparts},
         }
         for opset, name, counterparts in views
     ]
@@ -77,20 +88,23 @@ def views_json(views: Sequence[OperatorView]) -> str:
 def missing_text(
     opset: OperatorSet, other: OperatorSet, missing: Mapping[str, Counterpart], style: Style
 ) -> str:
+    """Return a table of the operators of `opset` that have no known counterpart in `other`."""
     ordered = sorted(missing.items(), key=lambda item: item[1].judgement.verdict.order)
     rows = [[name, *_cells(counterpart)] for name, counterpart in ordered]
-    unknown = sum(one.judgement.verdict is Verdict.UNKNOWN for one in missing.values())
+    unknown = sum(found.judgement.verdict is Verdict.UNKNOWN for found in missing.values())
     summary = (
         f"{other.name} has no known counterpart for {len(missing)} of {opset.name}'s "
         f"{counted(len(opset.available()), 'operator')}: "
         f"{len(missing) - unknown} missing, {unknown} unknown"
     )
-    lines = [*table(["OPERATOR", "VERDICT", "RESTS ON", "DETAIL"], rows, style), ""] if rows else []
+    header = ["OPERATOR", "VERDICT", EVIDENCE, "DETAIL"]
+    lines = [*verdict_table(header, rows, style, verdicts=[1]), ""] if rows else []
     return "\n".join([*lines, printable(summary)])
 
 
 def missing_json(opset: OperatorSet, other: OperatorSet, missing: Mapping[str, Counterpart]) -> str:
-    found = {name: _counterpart_fields(one) for name, one in missing.items()}
+    """Return the operators that have no known counterpart as JSON."""
+    found = {name: _counterpart_fields(counterpart) for name, counterpart in missing.items()}
     return json_report({"of": opset.name, "missing_from": other.name, "missing": found})
 
 
@@ -113,13 +127,17 @@ def _cells(counterpart: Counterpart) -> list[str]:
 def _in_words(limit: Limit) -> str:
     dtypes = "any dtype" if limit.dtypes is None else " ".join(sorted(limit.dtypes)) or "no dtype"
     if limit.max_rank is None:
-        return dtypes + f", rank {limit.min_rank} or more" * bool(limit.min_rank)
-    lowest = f"{limit.min_rank} to " * (limit.min_rank != limit.max_rank)
-    return f"{dtypes}, rank {lowest}{limit.max_rank}"
+        return f"{dtypes}, rank {limit.min_rank} or more" if limit.min_rank else dtypes
+    if limit.min_rank == limit.max_rank:
+        return f"{dtypes}, rank {limit.max_rank}"
+    return f"{dtypes}, rank {limit.min_rank} to {limit.max_rank}"
 
 
 def _set_fields(opset: OperatorSet) -> dict[str, Any]:
-    samples = [row for rows in opset.lowerings.values() for row in rows if row.dtypes]
+    tables = [opset.integer_lowerings]
+    if not opset.integer_only:
+        tables.append(opset.lowerings)
+    samples = [row for found in tables for rows in found.values() for row in rows if row.dtypes]
     available = [opset.operators[name] for name in opset.available()]
     return {
         "name": opset.name,

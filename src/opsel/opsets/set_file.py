@@ -1,4 +1,4 @@
-"""An operator set's file, once it has passed its schema, as an `OperatorSet`."""
+"""Builds an `OperatorSet` from a set's file that has passed its schema."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from opsel.common import limits
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.dtypes import parse_dtype
 from opsel.opsets.lowering_rows import read_lowerings
-from opsel.opsets.model import Combinations, Limit, OperatorSet, SetOperator, Source
+from opsel.opsets.model import Combinations, Limit, Lowering, OperatorSet, SetOperator, Source
 
 _NOT_IN_PYTORCH = ("int4", "uint4", "int48")
 _BLANK = OperatorSet("", "", "", (), {}, {})
@@ -18,18 +18,16 @@ Groups = Mapping[str, frozenset[str]]
 
 
 def read_set(document: Mapping[str, Any], base: OperatorSet | None = None) -> OperatorSet:
-    """With a `base`, the document keeps some of its operators and inherits all else."""
+    """Return the set. With a `base`, it keeps the listed operators and inherits everything else."""
     base = base or _BLANK
     groups = {name: _dtypes(names, {}) for name, names in document.get("groups", {}).items()}
-    operators = {name: one._replace(available=False) for name, one in base.operators.items()}
+    operators = {name: kept._replace(available=False) for name, kept in base.operators.items()}
     listed = document["operators"]
     for name in listed:
         entry = listed[name] if isinstance(listed, dict) else None
         operators[name] = _operator(entry or {}, base.operators.get(name, SetOperator()), groups)
-    own = {
-        name: tuple(read_lowerings(rows)) for name, rows in document.get("lowerings", {}).items()
-    }
-    sources = (Source(one["name"], one["licence"]) for one in document.get("sources", ()))
+    own = _lowerings(document.get("lowerings", {}))
+    sources = (Source(entry["name"], entry["licence"]) for entry in document.get("sources", ()))
     opset = base._replace(
         name=document["name"],
         version=str(document.get("version", "")),
@@ -44,10 +42,33 @@ def read_set(document: Mapping[str, Any], base: OperatorSet | None = None) -> Op
         bool_as=document.get("bool_as", base.bool_as),
         glue=frozenset(document.get("glue", base.glue)),
         complete=document.get("complete", base.complete),
+        integer_lowerings=_integer_lowerings(document, base),
+        # A part of a set that allows dynamic shapes need not allow them: only a ban is inherited.
+        dynamic_shapes=document.get(
+            "dynamic_shapes", None if base.dynamic_shapes else base.dynamic_shapes
+        ),
+        dynamic_steps={**base.dynamic_steps, **document.get("dynamic_steps", {})},
+        static_only=base.static_only.union(document.get("static_only", ())),
     )
     _check_names(opset)
     _check_decompositions_end(operators)
     return opset
+
+
+def _lowerings(table: Mapping[str, Any]) -> dict[str, tuple[Lowering, ...]]:
+    return {name: tuple(read_lowerings(rows)) for name, rows in table.items()}
+
+
+def _integer_lowerings(
+    document: Mapping[str, Any], base: OperatorSet
+) -> dict[str, tuple[Lowering, ...]]:
+    """A file that says what an operator becomes overrules all that its base says about it."""
+    own = document.get("integer_lowerings", {})
+    if own is False:
+        return {}
+    overruled = document.get("lowerings", {})
+    kept = {name: rows for name, rows in base.integer_lowerings.items() if name not in overruled}
+    return kept | _lowerings(own)
 
 
 def _dtypes(names: Iterable[str], groups: Groups) -> frozenset[str]:
@@ -94,8 +115,9 @@ def _operator(entry: Mapping[str, Any], inherited: SetOperator, groups: Groups) 
 
 
 def _check_names(opset: OperatorSet) -> None:
-    uses = [(name, part) for name, one in opset.operators.items() for part in one.decomposition]
-    for name, rows in opset.lowerings.items():
+    uses = [(name, part) for name, made in opset.operators.items() for part in made.decomposition]
+    uses += opset.dynamic_steps.items()
+    for name, rows in (*opset.lowerings.items(), *opset.integer_lowerings.items()):
         uses += [(name, step.operator) for row in rows for step in row.steps]
     for name, part in uses:
         if part not in opset.operators:

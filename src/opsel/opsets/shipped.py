@@ -6,47 +6,61 @@ from functools import cache
 
 from opsel.common.resources import shipped_json
 from opsel.errors import OpselError, did_you_mean, quoted
-from opsel.executorch import aten
+from opsel.executorch.aten import AtenNames
 from opsel.executorch.names import ATEN, OperatorName
-from opsel.opsets.call import CONTROL_FLOW, Signature
+from opsel.opsets.call import CONTROL_FLOW, Argument, Call, Signature
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.set_file import read_set
 
-SET_NAMES = ("core-aten", "edge", "webnn", "tosa", "stablehlo", "prims")
+SET_NAMES = ("core-aten", "edge", "webnn", "tosa", "tosa-int", "tosa-fp", "stablehlo", "prims")
 
 
 @cache
 def shipped_set(name: str) -> OperatorSet:
-    return read_set(shipped_json("opsets", name))
+    """Return one of the sets in `SET_NAMES`."""
+    document = shipped_json("opsets", name)
+    return read_set(document, shipped_set(document["based_on"]) if "based_on" in document else None)
 
 
 @cache
 def signatures() -> dict[str, Signature]:
-    """By the kernel's name, as a model has it."""
+    """Return the signature of each kernel, by the name that a model has for it."""
     return {
         kernel: Signature(
             entry["operator"],
             tuple(dict.fromkeys([kernel, *entry.get("names", [entry["operator"]])])),
             tuple(entry["arguments"].split()),
-            entry.get("promotes", False),
+            promotes=entry.get("promotes", False),
+            pointwise=entry.get("pointwise", False),
         )
         for kernel, entry in shipped_json("opsets", "signatures")["kernels"].items()
     }
 
 
 def signature_of(kernel: str) -> Signature | None:
+    """Return a kernel's signature, or `None` if opsel does not know its schema."""
     return signatures().get(kernel)
 
 
-def check_names(opset: OperatorSet, base: OperatorSet | None) -> None:
-    """A misspelt name in a user's set would only show as an operator that is missing."""
-    used = {
-        step.operator for rows in opset.lowerings.values() for row in rows for step in row.steps
-    }
+def call_of(kernel: str, /, **arguments: Argument) -> Call:
+    """Return a call of a known kernel, to stand in for a call that a model makes."""
+    return Call(signatures()[kernel], arguments)
+
+
+def family(opset: OperatorSet) -> str:
+    """Return the name of the set that this one descends from, or else its own."""
+    return family(shipped_set(opset.based_on)) if opset.based_on else opset.name
+
+
+def check_names(opset: OperatorSet, base: OperatorSet | None, aten: AtenNames) -> None:
+    """Refuse a misspelt name in a user's set, which would otherwise show as a missing operator."""
+    lowered = list({**opset.lowerings, **opset.integer_lowerings})
+    rows = (row for name in lowered for row in opset.all_lowerings(name))
+    used = {step.operator for row in rows for step in row.steps}
     for name in opset.operators:
         namespace, function, overload = OperatorName.split(name)
         if "::" in name and namespace == ATEN and overload not in aten.overloads(function):
-            near = (str(OperatorName(ATEN, function, one)) for one in aten.overloads(function))
+            near = (str(OperatorName(ATEN, function, other)) for other in aten.overloads(function))
             hint = did_you_mean(name, list(near) or aten.all_names())
             raise OpselError(f"PyTorch has no operator {quoted(name)}", hint=hint)
         if base and "::" not in name and name not in base.operators and name not in used:
@@ -55,7 +69,7 @@ def check_names(opset: OperatorSet, base: OperatorSet | None) -> None:
                 hint=did_you_mean(name, base.operators) or "Add a lowering that does.",
             )
     functional = {CONTROL_FLOW, *(signature.operator for signature in signatures().values())}
-    for name in opset.lowerings:
+    for name in (*lowered, *sorted(opset.static_only)):
         if name not in functional:
             kernel = signature_of(name)
             raise OpselError(

@@ -1,4 +1,4 @@
-"""The result of WebNN's `opSupportLimits()`, laid over the set's own limits."""
+"""Replaces WebNN's minimum limits with those that a backend's `opSupportLimits()` gives."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ _CAPTURE = "copy(JSON.stringify((await navigator.ml.createContext()).opSupportLi
 
 
 def apply_limits(webnn: OperatorSet, dump: Any, where: str) -> tuple[OperatorSet, list[Note]]:
-    """An operator that the dump leaves out, or gives no dtype, is one that the backend lacks."""
+    """Return the set with the dump's limits, and warnings about what the dump leaves unsaid.
+
+    The backend lacks an operator that the dump leaves out or gives no dtype.
+    """
     if not isinstance(dump, dict) or not any(name in webnn.operators for name in dump):
         raise OpselError(
             "this is not an opSupportLimits() result: it names no WebNN operator",

@@ -12,7 +12,31 @@ from opsel.opsets.coverage.steps import Operand
 from opsel.opsets.model import Lowering, Outcome
 
 
-def judge_name(judge: CallJudge, signature: Signature, dtypes: Sequence[str]) -> Judgement:
+def judge_name(
+    judge: CallJudge, signature: Signature, dtypes: Sequence[str], *, maybe_quantized: bool = False
+) -> Judgement:
+    """Judge an operator by its samples, which must agree for the verdict to be known.
+
+    `maybe_quantized` says that quantization operators are selected too, so that this one's floats
+    may stand for integers.
+    """
+    if signature.quantized and not judge.member(signature):
+        # These are the dtypes of scales and zero points, which a converter is free to change.
+        parameters = (
+            ("float64",) if signature.base.startswith("embedding") else ("float64", "int64")
+        )
+        dtypes = [dtype for dtype in dtypes if dtype not in parameters]
+    judgement = _in_own_dtypes(judge, signature, dtypes)
+    opset = judge.opset
+    has_integer_form = signature.quantized or signature.operator in opset.integer_lowerings
+    only_floats_fail = all(kind_of(what) == "float" for what, _ in judgement.breaches)
+    may_be_integer = opset.integer_only and has_integer_form and (maybe_quantized or not dtypes)
+    if may_be_integer and only_floats_fail and not judgement.verdict.fits:
+        return Judgement.unknown("depends on the call: it must stand between quantized tensors")
+    return judgement
+
+
+def _in_own_dtypes(judge: CallJudge, signature: Signature, dtypes: Sequence[str]) -> Judgement:
     member = judge.member(signature)
     rows = () if member else judge.opset.lowerings.get(signature.operator, ())
     if not member and not rows:
@@ -20,7 +44,7 @@ def judge_name(judge: CallJudge, signature: Signature, dtypes: Sequence[str]) ->
     if rows and all(row.outcome is Outcome.MISSING for row in rows):
         return no_counterpart(rows[0])
     judgement = _as_member(judge, member, dtypes) if member else _by_rows(judge, rows, dtypes)
-    if judgement.verdict in (Verdict.MISSING, Verdict.LIMITED):
+    if judgement.verdict in (Verdict.MISSING, Verdict.LIMITED) and not judge.opset.integer_only:
         return judgement
     return judge.checker.judge_tensors(Operand("", dtype, None) for dtype in dtypes) or judgement
 
@@ -46,14 +70,14 @@ def _as_member(judge: CallJudge, member: str, dtypes: Sequence[str]) -> Judgemen
     ]
     return combined(
         [
-            _best([judge.checker.judge([(member, one)], Basis.STATEMENT) for one in operands])
+            _best([judge.checker.judge([(member, choice)], Basis.STATEMENT) for choice in operands])
             for operands in choices or [[()]]
         ]
     )
 
 
 def _in_every_form(judge: CallJudge, rows: Sequence[Lowering]) -> Judgement:
-    """The first sample's lowering, if the set has the operators that the others need too."""
+    """Judge the first sample's lowering, if the set has the operators that the others need too."""
     each = [
         judge.checker.judge([(name, ()) for name in row.operators], Basis.STATEMENT) for row in rows
     ]
@@ -64,7 +88,7 @@ def _in_every_form(judge: CallJudge, rows: Sequence[Lowering]) -> Judgement:
 
 
 def _limit_on_all(judge: CallJudge, rows: Sequence[Lowering]) -> str | None:
-    """Some operators bring a dtype of their own, as argmax brings int64."""
+    """Return the limit that every sample breaks, if any: argmax, for one, always gives int64."""
     checker, reason = judge.checker, None
     for row in rows:
         if not row.dtypes:
@@ -79,11 +103,13 @@ def _limit_on_all(judge: CallJudge, rows: Sequence[Lowering]) -> str | None:
 
 
 def _in_dtype(judge: CallJudge, rows: Sequence[Lowering], dtype: str) -> Judgement:
-    """The best that the plainest form does with this dtype in any one operand."""
+    """Return the best judgement that the plainest form gets with this dtype in any operand."""
     alike, others = [], []
     data = Operand("", dtype, None)
     for row in (row for row in rows if row.form in (rows[0].form, None)):
-        for place, old in enumerate(dict.fromkeys(one for _, one in row.dtypes or [("", dtype)])):
+        for place, old in enumerate(
+            dict.fromkeys(sampled for _, sampled in row.dtypes or [("", dtype)])
+        ):
             steps = row.with_dtypes({old: dtype}).steps
             bound = [judge.checker.bind(step, data, None) for step in steps]
             if kind_of(old) == kind_of(dtype):
@@ -99,17 +125,17 @@ def _in_dtype(judge: CallJudge, rows: Sequence[Lowering], dtype: str) -> Judgeme
 
 
 def _best(judgements: Sequence[Judgement]) -> Judgement:
-    return next((one for one in judgements if one.verdict.fits), judgements[0])
+    return next((judged for judged in judgements if judged.verdict.fits), judgements[0])
 
 
 def _doubts(rows: Sequence[Lowering], dtypes: Sequence[str]) -> Iterator[str]:
-    """Samples that did not work, and that a call by this name could be like."""
+    """Describe each sample that did not work, and that a call by this name could resemble."""
     working = {(row.form, _kind(row)) for row in rows if row.works}
     kinds = {None, *map(kind_of, dtypes)}
     for row in sorted(rows, key=lambda row: row.outcome is not Outcome.MISSING):
         covered = {(form, kind) for form in (row.form, None) for kind in (_kind(row), None)}
         if not covered & working and (not dtypes or _kind(row) in kinds):
-            sample = ", ".join([*(row.form or ()), *(one for _, one in (row.dtypes or ())[:1])])
+            sample = ", ".join([*(row.form or ()), *(dtype for _, dtype in (row.dtypes or ())[:1])])
             yield row.why_unverified + (f" ({sample})" if sample else "")
 
 

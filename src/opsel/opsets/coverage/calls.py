@@ -1,146 +1,230 @@
-"""Reads the distinct kernel calls out of programs, with each argument under its ATen name."""
+"""Reads the kernel calls out of programs, with each argument under its ATen name."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from enum import Enum, auto
+from functools import cache, cached_property
 from typing import NamedTuple
 
+from opsel.executorch.call_sites import CallSite, call_site
 from opsel.executorch.dtypes import DType
-from opsel.executorch.program import (
-    Instruction,
-    InstructionKind,
-    IntList,
-    Method,
-    Program,
-    Tensor,
-    TensorList,
+from opsel.executorch.program import InstructionKind, IntList, Method, Program, Tensor, TensorList
+from opsel.opsets.call import QUANTIZED, Argument, Call, Signature, parameter_names
+from opsel.opsets.coverage.flow import (
+    Graph,
+    extent,
+    reads_and_writes,
+    result_positions,
+    tensor_indices,
 )
-from opsel.opsets.call import OUTPUTS, Argument, Call, Signature
+from opsel.opsets.coverage.sizes import sizes_at_bounds
 from opsel.opsets.shipped import signature_of
 
-# An argument with its type, since 1, 1.0 and True are equal, and whether it varies at run time.
-_Argument = tuple[Argument, type, bool]
-_ABSENT: _Argument = (None, type(None), False)
+
+class _Mark(Enum):
+    """What a call needs to know about an argument, besides its value."""
+
+    DYNAMIC = auto()
+    SIZE = auto()
+    COMPUTED_NUMBER = auto()
+    EXPOSED = auto()
 
 
-class CountedCall(NamedTuple):
+class _Argument(NamedTuple):
+    value: Argument = None
+    python_type: type = type(None)
+    """This keeps 1, 1.0 and True apart, which compare equal."""
+    marks: frozenset[_Mark] = frozenset()
+
+
+_ABSENT = 0
+"""This is the number of `_Argument()`, which also stands for a result that nothing reads."""
+
+_CallKey = tuple[str, tuple[int, ...]]
+
+
+class MethodCalls:
+    """One method of a model, with its kernel calls."""
+
+    def __init__(self, model: str, method: Method) -> None:
+        self.model = model
+        self.method = method
+        self.calls: dict[int, Call] = {}
+        """The keys are positions in the method's instructions, in order."""
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The data flow, which only quantized models and failing ones need."""
+        return Graph(self.method)
+
+    @property
+    def quantized(self) -> bool:
+        """Whether the method calls a quantization operator."""
+        return any(name.startswith(f"{QUANTIZED}::") for name in self.method.operators)
+
+
+class Position(NamedTuple):
+    """One instruction of one method."""
+
+    owner: MethodCalls
+    instruction: int
+
+    @property
+    def kernel(self) -> str:
+        """The name of the kernel or the delegate that the instruction calls."""
+        return self.owner.method.instructions[self.instruction].name
+
+    def site(self) -> CallSite:
+        """Describe the instruction for a report."""
+        return call_site(self.owner.method, self.instruction, self.owner.model)
+
+
+class DistinctCall(NamedTuple):
+    """A call, and every instruction that makes it."""
+
     kernel: str
     call: Call
-    times: int
-    selectors: frozenset[str]
+    positions: list[Position]
 
 
-def distinct_calls(programs: Iterable[tuple[str, Program]]) -> list[CountedCall]:
-    """A large model makes the same few calls over and over, so each is judged once."""
-    numbers: dict[_Argument, int] = {_ABSENT: 0}
-    counts: Counter[tuple[str, tuple[int, ...]]] = Counter()
-    selectors: dict[tuple[str, tuple[int, ...]], set[str]] = defaultdict(set)
-    for selector, program in programs:
-        for method in program.methods:
-            for key in _call_keys(method, numbers):
-                counts[key] += 1
-                selectors[key].add(selector)
+def distinct_calls(programs: Iterable[tuple[str, Program]]) -> list[DistinctCall]:
+    """Return the distinct calls of the programs, in the order of their first instructions."""
+    return read_calls(methods_of(programs))
+
+
+def methods_of(programs: Iterable[tuple[str, Program]]) -> list[MethodCalls]:
+    """Return every method of the programs, for `read_calls` to fill."""
+    return [MethodCalls(model, method) for model, program in programs for method in program.methods]
+
+
+def read_calls(methods: Iterable[MethodCalls]) -> list[DistinctCall]:
+    """Fill in each method's calls, and return the distinct ones.
+
+    A large model makes the same few calls over and over, so each is built and judged once.
+    """
+    numbers: dict[_Argument, int] = {_Argument(): _ABSENT}
+    keyed = [(owner, list(_call_keys(owner.method, numbers))) for owner in methods]
     arguments = list(numbers)
-    return [
-        CountedCall(name, _call(name, [arguments[one] for one in args]), count, frozenset(by))
-        for ((name, args), count), by in zip(counts.items(), selectors.values(), strict=True)
-    ]
+    distinct: dict[_CallKey, DistinctCall] = {}
+    for owner, keys in keyed:
+        for instruction, key in keys:
+            if (found := distinct.get(key)) is None:
+                kernel, passed = key
+                call = _call(kernel, [arguments[number] for number in passed])
+                found = distinct[key] = DistinctCall(kernel, call, [])
+            found.positions.append(Position(owner, instruction))
+            owner.calls[instruction] = found.call
+    return list(distinct.values())
 
 
 def _call(kernel: str, arguments: list[_Argument]) -> Call:
     signature = signature_of(kernel) or Signature.name_only(kernel)
     names = signature.arguments or [f"argument {place + 1}" for place in range(len(arguments))]
-    values = dict(zip(names, (value for value, _, _ in arguments), strict=False))
-    call = Call(signature, values, any(dynamic for _, _, dynamic in arguments))
+    named = dict(zip(names, arguments, strict=False))
+    marks = {mark for argument in arguments for mark in argument.marks}
+    parameters = parameter_names(signature)
+    call = Call(
+        signature,
+        {name: argument.value for name, argument in named.items()},
+        dynamic=_Mark.DYNAMIC in marks or _Mark.SIZE in marks,
+        given_sizes=_Mark.SIZE in marks,
+        computed_number=_Mark.COMPUTED_NUMBER in marks,
+        parameters=parameters,
+        exposed=frozenset(
+            name for name in parameters & named.keys() if _Mark.EXPOSED in named[name].marks
+        ),
+    )
     # After its schema's arguments, a call has at most what it returns.
     if signature.arguments and not (0 <= len(arguments) - len(names) <= 1 and call.tensors("out")):
-        return call._replace(signature=Signature(kernel, (), (), False))
+        unknown = Signature(kernel, (), (), promotes=False)
+        return call._replace(signature=unknown, parameters=frozenset())
     return call
 
 
-def _call_keys(
-    method: Method, numbers: dict[_Argument, int]
-) -> Iterator[tuple[str, tuple[int, ...]]]:
-    flow = _DataFlow(method)
+def _call_keys(method: Method, numbers: dict[_Argument, int]) -> Iterator[tuple[int, _CallKey]]:
+    """Yield each kernel call's position, and its arguments as their numbers in `numbers`."""
+    values = _Values(method)
 
     @cache
     def number(index: int) -> int:
-        return numbers.setdefault(flow.argument(index), len(numbers))
+        return numbers.setdefault(values.argument(index), len(numbers))
 
-    for kind, name, args in method.instructions:
+    for position, (kind, name, args) in enumerate(method.instructions):
         if kind is InstructionKind.KERNEL:
             key = list(map(number, args))
-            inputs, end = _layout(name)
-            for place in range(inputs + 1, min(end, len(args))):
-                key[place] *= flow.is_read(args[place])
-            if 0 < end < len(key):
-                key[end] = 0
-            yield name, tuple(key)
+            results = result_positions(name)
+            for place in results[1:]:
+                if place < len(args) and not values.is_read(args[place]):
+                    key[place] = _ABSENT
+            if 0 < results.stop < len(key):
+                key[results.stop] = _ABSENT
+            yield position, (name, tuple(key))
 
 
-@cache
-def _layout(kernel: str) -> tuple[int, int]:
-    """Where a call's out arguments start and end, or zeros if we do not know its schema."""
-    signature = signature_of(kernel)
-    names = signature.arguments if signature else ()
-    return sum(name not in OUTPUTS for name in names), len(names)
-
-
-class _DataFlow:
-    """Which values of a method something reads, and which it computes."""
+class _Values:
+    """The values of a method, as the arguments of its calls."""
 
     def __init__(self, method: Method) -> None:
-        self._values = method.values
+        self._method = method
+        self._sizes = sizes_at_bounds(method)
+        self._exposed = {*method.inputs, *method.outputs}
+        self._weights = set(_dequantized_weights(method))
         read, written = set(method.outputs), set(method.inputs)
         for instruction in method.instructions:
-            inputs, outputs = _reads_and_writes(instruction)
+            inputs, outputs = reads_and_writes(instruction)
             read.update(inputs)
             written.update(outputs)
-        self._read, self._written = self._with_items(read), self._with_items(written)
+        self._read = set(tensor_indices(method, read))
+        self._written = written.union(tensor_indices(method, written))
         # Export drops a static view: its result is a later value that nothing writes.
         self._last_view = {
-            _extent(value): index
+            extent(value): index
             for index in sorted(self._read - self._written)
-            if isinstance(value := self._values[index], Tensor) and not value.constant
+            if isinstance(value := method.values[index], Tensor) and not value.constant
         }
 
     def is_read(self, index: int) -> bool:
-        value = self._values[index]
+        """Return whether an instruction may read the value, itself or through a view."""
+        value = self._method.values[index]
         if index in self._read or not isinstance(value, Tensor):
             return True
-        return 0 not in value.shape and self._last_view.get(_extent(value), -1) > index
+        return 0 not in value.shape and self._last_view.get(extent(value), -1) > index
 
     def argument(self, index: int) -> _Argument:
-        value = self._values[index]
+        """Return the value, with a list's indices replaced by its items."""
+        value = self._method.values[index]
         if not isinstance(value, TensorList | IntList):
             return self._item(index)
         items = [self._item(item) for item in value.items]
-        return tuple(item[0] for item in items), tuple, any(item[2] for item in items)
+        marks = frozenset(mark for item in items for mark in item.marks)
+        return _Argument(tuple(item.value for item in items), tuple, marks)
 
     def _item(self, index: int) -> _Argument:
-        value = self._values[index] if index >= 0 else None
+        value = self._method.values[index] if index >= 0 else None
         if value is None or isinstance(value, TensorList | IntList):
-            return _ABSENT
-        varies = value.dynamic if isinstance(value, Tensor) else index in self._written
-        return value, type(value), varies
-
-    def _with_items(self, indices: set[int]) -> set[int]:
-        lists = (value for index in indices if isinstance(value := self._values[index], TensorList))
-        return indices | {item for listed in lists for item in listed.items if item >= 0}
-
-
-def _reads_and_writes(instruction: Instruction) -> tuple[Iterable[int], Iterable[int]]:
-    kind, name, args = instruction
-    if kind is InstructionKind.KERNEL:
-        inputs, end = _layout(name)
-        return (args[:inputs], args[inputs:]) if end else (set(args) - set(args[-1:]), args[-1:])
-    if kind is InstructionKind.MOVE:
-        return args[:1], args[1:]
-    return () if kind is InstructionKind.FREE else args, ()
+            return _Argument()
+        marks = set()
+        if isinstance(value, Tensor):
+            if value.dynamic:
+                marks.add(_Mark.DYNAMIC)
+            if index in self._exposed and value.dtype in (DType.Long, DType.Double):
+                marks.add(_Mark.EXPOSED)
+            if index in self._weights:
+                value = value._replace(constant=True)
+        elif index in self._sizes:
+            value = self._sizes[index]
+            marks.add(_Mark.SIZE)
+        elif index in self._written:
+            marks.add(_Mark.COMPUTED_NUMBER)
+        return _Argument(value, type(value), frozenset(marks))
 
 
-def _extent(tensor: Tensor) -> tuple[DType, int]:
-    return tensor.dtype, math.prod(tensor.shape)
+def _dequantized_weights(method: Method) -> Iterator[int]:
+    """Yield the results of dequantizing constants, which a converter takes as constant weights."""
+    for instruction in method.instructions:
+        if instruction.name.startswith(f"{QUANTIZED}::dequantize"):
+            read, written = reads_and_writes(instruction)
+            inputs = (method.values[index] for index in read)
+            if all(value.constant for value in inputs if isinstance(value, Tensor)):
+                yield from written

@@ -8,18 +8,21 @@ from functools import cache
 from typing import NamedTuple
 
 from opsel.errors import OpselError, did_you_mean, quoted
-from opsel.executorch import aten
-from opsel.executorch.names import OperatorName
-from opsel.opsets.call import Signature
+from opsel.executorch.aten import AtenNames
+from opsel.executorch.names import ATEN, OperatorName
+from opsel.executorch.resolve import canonical_spelling
+from opsel.opsets.call import QUANTIZED, Signature
 from opsel.opsets.coverage.judge import CallJudge, combined, no_counterpart
 from opsel.opsets.coverage.matching import has_steps
 from opsel.opsets.coverage.results import Basis, Judgement
 from opsel.opsets.model import Lowering, OperatorSet, Outcome
-from opsel.opsets.shipped import signatures
+from opsel.opsets.shipped import family, signatures
+
+_NAMESPACES = (ATEN, "prims", QUANTIZED, "dim_order_ops", "executorch_prim")
 
 
 class Bridge(NamedTuple):
-    """An ATen operator, in one form or in any, that an operator of a set stands for."""
+    """An ATen operator, in one form or in any, through which two sets' operators are linked."""
 
     signature: Signature
     form: tuple[str, ...] | None
@@ -29,20 +32,24 @@ class Bridge(NamedTuple):
 
 
 class Counterpart(NamedTuple):
+    """What an operator becomes in another set, and through which ATen call that is known."""
+
     opset: str
     judgement: Judgement
     via: str | None = None
 
 
 class OperatorView(NamedTuple):
+    """An operator of a set, with its counterparts in the others."""
+
     opset: OperatorSet | None
-    """None for an ATen operator that is in none of the sets."""
+    """`None` stands for an ATen operator that is in none of the sets."""
     name: str
     counterparts: tuple[Counterpart, ...]
 
 
 class Comparison:
-    """The operators of one set, as the other set would have them."""
+    """Finds, for each operator of one set, its counterpart in another."""
 
     def __init__(self, opset: OperatorSet, other: OperatorSet) -> None:
         self._set = opset
@@ -54,15 +61,15 @@ class Comparison:
         other = self._judge.opset
         bridges = self._bridges.get(name, [])
         # A shared name means the same only if it has a namespace, or one set is based on the other.
-        if name in other.operators and ("::" in name or _related(self._set, other)):
+        if name in other.operators and ("::" in name or family(self._set) == family(other)):
             return Counterpart(other.name, self._judge.checker.judge([(name, ())], Basis.STATEMENT))
         found = [
             Counterpart(
-                other.name, _across(self._judge, one), None if str(one) == name else str(one)
+                other.name, _across(self._judge, via), None if str(via) == name else str(via)
             )
-            for one in bridges
+            for via in bridges
         ]
-        if fitting := [one for one in found if one.judgement.verdict.fits]:
+        if fitting := [counterpart for counterpart in found if counterpart.judgement.verdict.fits]:
             return fitting[0]
         parts = [self.counterpart(part) for part in self._set.operators[name].decomposition]
         if parts and (whole := combined([part.judgement for part in parts])).verdict.fits:
@@ -74,15 +81,16 @@ class Comparison:
 
 
 def without_counterpart(opset: OperatorSet, other: OperatorSet) -> dict[str, Counterpart]:
+    """Return the operators of `opset` that `other` is not known to have a counterpart for."""
     comparison = Comparison(opset, other)
     found = {name: comparison.counterpart(name) for name in opset.available()}
-    return {name: one for name, one in found.items() if not one.judgement.verdict.fits}
+    return {name: result for name, result in found.items() if not result.judgement.verdict.fits}
 
 
 def views_of(
-    typed: str, homes: Sequence[OperatorSet], others: Sequence[OperatorSet]
+    typed: str, homes: Sequence[OperatorSet], others: Sequence[OperatorSet], aten: AtenNames
 ) -> list[OperatorView]:
-    """Each operator of `homes` that `typed` can mean. An ATen one is shown once."""
+    """Return each operator of `homes` that `typed` can mean. An ATen operator comes only once."""
     views: dict[tuple[str, str], OperatorView] = {}
     for opset in homes:
         comparisons = [Comparison(opset, other) for other in others if other is not opset]
@@ -93,25 +101,21 @@ def views_of(
     if not views:
         for signature in _signatures_meant(typed):
             bridge = Bridge(signature, None)
-            found = (Counterpart(one.name, _across(CallJudge(one), bridge)) for one in others)
+            found = (Counterpart(other.name, _across(CallJudge(other), bridge)) for other in others)
             views["", signature.operator] = OperatorView(None, signature.operator, tuple(found))
     if not views:
-        raise _no_such_operator(typed, homes)
+        raise _no_such_operator(typed, homes, aten)
     return list(views.values())
 
 
-def _related(opset: OperatorSet, other: OperatorSet) -> bool:
-    return (opset.based_on or opset.name) == (other.based_on or other.name)
-
-
 def _bridges(opset: OperatorSet) -> dict[str, list[Bridge]]:
-    """For each operator, the ATen calls that become it and nothing else but glue. Best first."""
+    """Map each operator to the ATen calls that become it alone, apart from glue, best first."""
     ranked: dict[str, dict[Bridge, tuple[bool, bool, int]]] = defaultdict(dict)
     for signature in signatures().values():
         for name in signature.names:
             if name in opset.operators:
                 ranked[name][Bridge(signature, None)] = (False, False, 0)
-        for row in filter(has_steps, opset.lowerings.get(signature.operator, ())):
+        for row in filter(has_steps, opset.all_lowerings(signature.operator)):
             main = [name for name in row.operators if name not in opset.glue] or row.operators
             if len(main) == 1 and not main[0].startswith("aten::"):
                 rank = (
@@ -124,21 +128,21 @@ def _bridges(opset: OperatorSet) -> dict[str, list[Bridge]]:
 
 
 def _named_alike(name: str, signature: Signature) -> bool:
-    base = OperatorName.split(signature.operator).base.strip("_").removesuffix("_copy")
+    base = signature.base.strip("_").removesuffix("_copy")
     return base.replace("_", "") == name.rpartition("::")[2].lower().replace("_", "")
 
 
 def _across(judge: CallJudge, bridge: Bridge) -> Judgement:
-    """Whether the set has the operators for it, whatever their dtypes."""
+    """Judge whether the set has the operators for the ATen call, whatever their dtypes."""
     if member := judge.member(bridge.signature):
         return judge.checker.judge([(member, ())], Basis.STATEMENT)
-    all_rows = judge.opset.lowerings.get(bridge.signature.operator, ())
+    all_rows = judge.opset.all_lowerings(bridge.signature.operator)
     if not all_rows:
         return judge.unlisted(bridge.signature)
     rows = [row for row in all_rows if bridge.form is None or row.form in (None, bridge.form)]
     judgements = [_of_row(judge, row) for row in rows]
-    fallback = max(judgements, key=lambda one: one.verdict.order, default=None)
-    found = next((one for one in judgements if one.verdict.fits), fallback)
+    fallback = max(judgements, key=lambda judged: judged.verdict.order, default=None)
+    found = next((judged for judged in judgements if judged.verdict.fits), fallback)
     return found or Judgement.unknown("not sampled in this form")
 
 
@@ -152,19 +156,20 @@ def _of_row(judge: CallJudge, row: Lowering) -> Judgement:
 
 
 def _spelled(typed: str) -> str:
-    text = typed.strip().removeprefix("torch.ops.").removesuffix(".default")
-    namespace, dot, rest = text.partition(".")
-    return f"{namespace}::{rest}" if dot and namespace in ("aten", "prims") else text
+    return canonical_spelling(typed.strip(), _NAMESPACES).removesuffix(".default")
 
 
 def _meant(typed: str, names: Iterable[str]) -> list[str]:
-    """In any letter case, with or without the namespace and the overload, or by its kernel."""
+    """Return the names that `typed` spells, or whose kernel it names.
+
+    Letter case does not matter, and the namespace and the overload may be left out.
+    """
     text = _spelled(typed)
     kernel = signatures().get(text if "::" in text else f"aten::{text}")
     found = []
     for name in names:
         spellings = {name, name.rpartition("::")[2]}
-        spellings |= {one.partition(".")[0] for one in spellings}
+        spellings |= {spelling.partition(".")[0] for spelling in spellings}
         if text.lower() in map(str.lower, spellings) or (kernel and name in kernel.names):
             found.append(name)
     return found
@@ -175,7 +180,7 @@ def _signatures_meant(typed: str) -> list[Signature]:
     return [by_operator[name] for name in _meant(typed, by_operator)]
 
 
-def _no_such_operator(typed: str, homes: Sequence[OperatorSet]) -> OpselError:
+def _no_such_operator(typed: str, homes: Sequence[OperatorSet], aten: AtenNames) -> OpselError:
     place = f"{homes[0].name} has no" if len(homes) == 1 else "no set has the"
     names = [name for opset in homes for name in opset.available()]
     hint = did_you_mean(typed, names, cutoff=0.7) or "`opsel opsets NAME` lists a set's operators."

@@ -8,17 +8,28 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from opsel.executorch.dtypes import DType
-from opsel.executorch.names import OperatorName
 from opsel.opsets.call import OUTPUTS, Call
 
 Traits = dict[str, bool]
 
+COMPUTED_PARAMETERS = "computed parameters"
+
+_RANGES = {
+    DType.Byte: (0, 2**8 - 1),
+    DType.Char: (-(2**7), 2**7 - 1),
+    DType.Short: (-(2**15), 2**15 - 1),
+    DType.Int: (-(2**31), 2**31 - 1),
+}
+
 
 def form_of(call: Call) -> tuple[str, ...]:
-    base = OperatorName.split(call.signature.operator).base
+    """Return the traits that the call has, sorted. The plain form has none."""
+    base = call.signature.base
     operands = call.operands()
     traits = _OWN_TRAITS[base](call) if base in _OWN_TRAITS else {}
-    traits["empty tensor"] = any(0 in one.shape for found in operands.values() for one in found)
+    traits["empty tensor"] = any(
+        0 in tensor.shape for found in operands.values() for tensor in found
+    )
     traits["alpha"] = call.arguments.get("alpha", 1) != 1
     if call.signature.promotes and base not in ("cat", "stack"):
         shapes = {found[0].shape for name, found in operands.items() if name not in OUTPUTS}
@@ -36,7 +47,9 @@ def _shape(call: Call, name: str) -> tuple[int, ...]:
 
 def _items(call: Call, name: str) -> tuple[object, ...]:
     value = call.arguments.get(name)
-    return value if isinstance(value, tuple) else (value,) * (value is not None)
+    if value is None:
+        return ()
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _differs(call: Call, name: str, usual: object) -> bool:
@@ -44,8 +57,10 @@ def _differs(call: Call, name: str, usual: object) -> bool:
 
 
 def _divides(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
-    """In the last two axes, which are an image's height and width."""
-    return all(a and b % a == 0 for a, b in zip(small[-2:], large[-2:], strict=False))
+    """Compare the last two axes only, which are an image's height and width."""
+    return all(
+        part and whole % part == 0 for part, whole in zip(small[-2:], large[-2:], strict=False)
+    )
 
 
 def _convolution(call: Call) -> Traits:
@@ -114,15 +129,15 @@ def _elements(call: Call) -> Traits:
     axes = {axis % max(len(data), 1) for axis in _items(call, "dim") if isinstance(axis, int)}
     sizes = enumerate(zip(data, index, strict=False))
     return {
-        "constant indices": all(one.constant for one in call.tensors("index")),
-        "partial": any(a != b and axis not in axes for axis, (a, b) in sizes)
+        "constant indices": all(tensor.constant for tensor in call.tensors("index")),
+        "partial": any(whole != part and axis not in axes for axis, (whole, part) in sizes)
         or _shape(call, "src") not in ((), index),
     }
 
 
 def _choice(name: str, *usual: object) -> Callable[[Call], Traits]:
-    """An argument that picks a mode, each of which is a form of its own."""
-    return lambda call: {f"{name}={one}": one not in usual for one in _items(call, name)}
+    """Return the traits of an argument that picks a mode. Each unusual mode is a form."""
+    return lambda call: {f"{name}={mode}": mode not in usual for mode in _items(call, name)}
 
 
 def _grid_sampler(call: Call) -> Traits:
@@ -140,7 +155,27 @@ def _pad(call: Call) -> Traits:
     return {"negative": any(isinstance(size, int) and size < 0 for size in sizes)}
 
 
+def _parameters(call: Call) -> Traits:
+    given = [tensor for name in call.parameters for tensor in call.tensors(name)]
+    return {COMPUTED_PARAMETERS: not all(tensor.constant for tensor in given)}
+
+
+def _quantize(call: Call) -> Traits:
+    """A range that is narrower than the dtype's needs a clamp of its own."""
+    whole = [_RANGES.get(result.dtype) for result in call.tensors("out")]
+    given = (call.arguments.get("quant_min"), call.arguments.get("quant_max"))
+    return {**_parameters(call), "narrow range": whole != [given]}
+
+
+def _quantized_embedding(call: Call) -> Traits:
+    grouped = _shape(call, "weight_scales")[1:] not in ((), (1,))
+    return {**_parameters(call), "grouped": grouped}
+
+
 _BY_NAMES: dict[str, Callable[[Call], Traits]] = {
+    "quantize_per_tensor quantize_per_channel quantize_per_token": _quantize,
+    "dequantize_per_tensor dequantize_per_channel dequantize_per_token": _parameters,
+    "embedding_byte embedding_4bit embedding_2bit": _quantized_embedding,
     "convolution": _convolution,
     "max_pool2d_with_indices": _pool,
     "avg_pool2d": _average_pool,

@@ -10,33 +10,39 @@ from opsel.opsets.model import Lowering, Outcome
 
 
 class Likeness(IntEnum):
+    """How near a sample's dtypes are to a call's. A lower number is nearer."""
+
     SAME_DTYPES = 0
     SAME_KINDS = 1
-    """Such as float16 for float32. The steps are taken to be the same."""
+    """The call has, say, float16 for float32. The steps are taken to be the same."""
     ANY_DTYPES = 2
     OTHER_KINDS = 3
-    """Such as int32 for float32. It can show that a call is limited, never that it fits."""
+    """The call has, say, int32 for float32. This can show a limit, but never a fit."""
 
 
 class Match(NamedTuple):
+    """A sample that may speak for a call."""
+
     likeness: Likeness
     lowering: Lowering
-    """In the call's dtypes."""
+    """The sample's lowering, rewritten in the call's dtypes."""
 
 
 def kind_of(dtype: str) -> str:
+    """Return `integer` or `float`. Any other dtype is a kind of its own."""
     if dtype.startswith(("int", "uint")):
         return "integer"
     return "float" if dtype in ("bfloat16", "float16", "float32", "float64") else dtype
 
 
 def matches(rows: Iterable[Lowering], dtypes: tuple[tuple[str, str], ...]) -> list[Match]:
-    """The nearest first, and among equals one that has steps."""
+    """Return the rows that can speak for these dtypes: the nearest first, then those with steps."""
     found = (match for row in rows if (match := _match(row, dtypes)))
     return sorted(found, key=lambda match: (match.likeness, not has_steps(match.lowering)))
 
 
 def has_steps(row: Lowering) -> bool:
+    """Return whether the row says what the call becomes."""
     return row.outcome not in (Outcome.FAILED, Outcome.MISSING)
 
 

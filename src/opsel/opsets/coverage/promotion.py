@@ -1,12 +1,12 @@
-"""A call that mixes dtypes, as the casts and the plain call that it amounts to."""
+"""Splits a call that mixes dtypes into its casts and a plain call on one dtype."""
 
 from __future__ import annotations
 
 from opsel.executorch.dtypes import COMPLEX, FLOATS, INTEGERS, DType, promote
-from opsel.executorch.names import COMPARISONS, OperatorName
+from opsel.executorch.names import COMPARISONS
 from opsel.executorch.program import Tensor
 from opsel.opsets.call import Argument, Call
-from opsel.opsets.shipped import signature_of
+from opsel.opsets.shipped import call_of
 
 _FLOAT_TESTS = ("isnan", "isinf")
 _TRIVIAL_ON_INTEGERS = {
@@ -16,22 +16,22 @@ _TRIVIAL_ON_INTEGERS = {
 
 
 def plain_calls(call: Call) -> list[Call]:
-    """Casts, if it needs any, and then the call on one dtype."""
+    """Return the casts that the call needs, if any, and then the call on one dtype."""
     inputs = call.data_inputs()
     tensors = [tensor for found in inputs.values() for tensor in found]
     if call.signature.operator == "aten::_to_copy" and _are_literals(tensors):
         # Export turns the 2 of `x * 2` into an int64 constant and a cast.
-        return [_call("aten::scalar_tensor.out", out=call.arguments.get("out"))]
-    base = OperatorName.split(call.signature.operator).base
+        return [call_of("aten::scalar_tensor.out", out=call.arguments.get("out"))]
+    base = call.signature.base
     if base in _TRIVIAL_ON_INTEGERS and tensors and tensors[0].dtype in INTEGERS | {DType.Bool}:
         operands = {"self": tensors[0]} if base not in _FLOAT_TESTS else {}
-        return [_call(_TRIVIAL_ON_INTEGERS[base], **operands, out=call.arguments.get("out"))]
+        return [call_of(_TRIVIAL_ON_INTEGERS[base], **operands, out=call.arguments.get("out"))]
     promotes = (call.signature.promotes or base == "copy") and base not in (*_FLOAT_TESTS, "abs")
     dtype = _computes_in(call, base, tensors) if promotes and tensors else None
     if dtype is None:
         return [call]
     casts = [
-        _call("aten::_to_copy.out", self=tensor, out=tensor._replace(dtype=dtype))
+        call_of("aten::_to_copy.out", self=tensor, out=tensor._replace(dtype=dtype))
         for tensor in dict.fromkeys(tensors)
         if tensor.dtype is not dtype and not _are_literals([tensor])
     ]
@@ -44,12 +44,6 @@ def plain_calls(call: Call) -> list[Call]:
 
 def _are_literals(tensors: list[Tensor]) -> bool:
     return bool(tensors) and all(tensor.constant and not tensor.shape for tensor in tensors)
-
-
-def _call(kernel: str, **arguments: Argument) -> Call:
-    signature = signature_of(kernel)
-    assert signature is not None
-    return Call(signature, arguments)
 
 
 def _computes_in(call: Call, base: str, inputs: list[Tensor]) -> DType | None:
