@@ -45,6 +45,6 @@ SECTIONS {
   end = .;
   board_stack_top = ORIGIN(RAM) + LENGTH(RAM);
 
-  /* Firmware never exits, so no destructor runs. */
-  /DISCARD/ : { *(.fini_array*) }
+  /* Firmware never exits, so no destructor runs, and board.c does the work of .init. */
+  /DISCARD/ : { *(.fini_array* .init .fini) }
 }

@@ -25,7 +25,9 @@ def test_the_firmwares_runner_prints_what_executorch_computes(tmp_path):
     )
     project.configure()
     project.build()
-    printed = struct.unpack("<4f", bytes.fromhex(run(project.binary / "firmware")))
+    # The runtime's log comes first.
+    last_line = run(project.binary / "firmware").splitlines()[-1]
+    printed = struct.unpack("<4f", bytes.fromhex(last_line))
 
     import torch
     from executorch.runtime import Runtime
