@@ -1,64 +1,15 @@
-"""The editor in a real headless Chromium, against `opsel partition edit` in its own process."""
+"""The editor's main jobs, in a real headless Chromium."""
 
-from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import yaml
 
-from support import MODELS, need_package, need_program, opsel
-from support.partition_editor import centre_of, chromium, editor_process, load, settle
+from support import MODELS, opsel
+from support.partition_editor import PART, centre_of, click, labels, press, selected, settle
 from support.partition_models import BRANCHING_NETS, chain, part_text, write_model
 from support.partition_reference import read_as_one
-
-PART = Path("model.part")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need_package("playwright")
-    with chromium(need_program("chromium")) as running:
-        yield running
-
-
-@pytest.fixture
-def open_editor(browser):
-    """Any script error, or any request that leaves the server, fails the test."""
-    faults = []
-
-    def start(model):
-        process, url = stack.enter_context(editor_process(model, PART))
-        page = stack.enter_context(browser.new_page(viewport={"width": 1400, "height": 860}))
-        page.set_default_timeout(20_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda one: one.url.startswith((url, "blob:")) or faults.append(one))
-        page.server = process
-        load(page, url)
-        return page
-
-    with ExitStack() as stack:
-        yield start
-    assert faults == []
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    settle(page)
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def selected(page):
-    return page.locator("[role=option][aria-selected=true] .muted").all_text_contents()
-
-
-def labels(page):
-    settle(page)
-    return page.locator("[role=option] .chip").all_text_contents()
 
 
 def colour_of(page, index):
@@ -74,7 +25,7 @@ def colour_of(page, index):
 
 def test_select_assign_save_reopen_and_generate(open_editor):
     model = MODELS / "add_mul.pte"
-    page = open_editor(model)
+    page = open_editor(model, command=True)
     assert page.inner_text("#save-state") == "New file"
     mul = page.locator("[role=option] .muted").all_text_contents().index("mul_1")
     page.mouse.click(*centre_of(page, mul))
@@ -184,6 +135,7 @@ def test_backends_and_live_results(open_editor, conv_model):
     page.locator("#results .item").last.click()
     assert selected(page) == report["partitions"][-1]["nodes"]
     click(page, "Remove ethos")
+    click(page, "Delete 2 rules")
     assert labels(page) == ["dsp"] * 5
     assert page.inner_text("#tab-problems .tag") == "0"
 
@@ -224,7 +176,7 @@ def test_a_file_that_changed_on_disk(open_editor, conv_model):
 
 
 def test_unsaved_work_survives_a_reload_and_a_stopped_server(open_editor, conv_model):
-    page = open_editor(conv_model)
+    page = open_editor(conv_model, command=True)
     page.click("#node-1")
     press(page, "2")
     with page.expect_event("dialog") as question:

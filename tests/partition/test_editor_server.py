@@ -3,16 +3,15 @@ import http.client
 import json
 import os
 import signal
-import threading
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
-from opsel.partition.editor.server import REQUEST_BYTES, EditorServer
-from opsel.partition.editor.workspace import Workspace
-from opsel.partition.loading import planner_for
+from opsel.partition.editor.difference import MOST_LINES_SHOWN
+from opsel.partition.editor.server import REQUEST_BYTES
 from support import opsel, opsel_process
-from support.partition_editor import editor_process
+from support.partition_editor import editor_process, editor_thread
 from support.partition_models import part_text
 
 FIRST = part_text("RELU=npu").encode()
@@ -22,11 +21,8 @@ SECOND = part_text("SPLIT=npu").encode()
 @pytest.fixture
 def server(conv_model):
     Path("m.part").write_bytes(FIRST)
-    workspace = Workspace(str(conv_model), "m.part", planner_for(conv_model, "m.part", (), None))
-    with EditorServer(workspace) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+    with editor_thread(conv_model, "m.part") as running:
         yield running
-        running.shutdown()
 
 
 def call(server, path, body=None, headers=None, token=None):
@@ -117,6 +113,48 @@ def test_a_change_on_disk_is_overwritten_only_when_asked(server):
     assert Path("m.part").read_bytes() == SECOND
 
 
+def test_each_route_answers_with_the_released_keys(server):
+    def answer(path, body=None):
+        return json.loads(call(server, path, body)[1])
+
+    revision = {"backends", "default", "mode", "partitionOf", "ruled", "partitions", "problems"}
+    revision |= {"document", "text", "needsRepair"}
+    assert set(answer("model")) >= {"format", "subgraphs", "name", "partName", "partPath"}
+    assert set(answer("open")) >= {"revision", "stamp", "isNew"}
+    removed = answer("edit", saving(server, FIRST, action="removeBackend", backend="npu"))
+    assert removed["revision"]["text"] == part_text(backends="cpu")
+    assert removed["sideEffects"] == [{"line": 7, "text": "RELU=npu", "remark": "in effect"}]
+    stored = answer("save", saving(server, part_text("RELO=npu").encode()))
+    assert set(stored["revision"]) >= revision
+    assert set(stored["revision"]["problems"][0]) >= {
+        "kind",
+        "message",
+        "line",
+        "severity",
+        "nodes",
+    }
+    assert stored["stamp"] == answer("stamp")["stamp"]
+
+
+@pytest.mark.parametrize(
+    ("on_disk", "last_line", "unloadable"),
+    [
+        (SECOND, "+RELU=npu", None),
+        (FIRST.decode().encode("utf-16"), "… only line ends, the encoding", None),
+        (b"", "+RELU=npu", "the file is empty"),
+        (b"\0\xff\xfe", "+RELU=npu", "this is not a .part file"),
+        (SECOND + b"#\n" * 500, f"… and {503 - MOST_LINES_SHOWN} more lines", None),
+        (SECOND + b"#\n" * 50_000, f"… and {50_002 - MOST_LINES_SHOWN:,} more lines", None),
+    ],
+    ids=range(6),
+)
+def test_a_comparison_with_whatever_is_on_disk(server, on_disk, last_line, unloadable):
+    Path("m.part").write_bytes(on_disk)
+    compared = json.loads(call(server, "compare", saving(server, FIRST))[1])
+    assert compared["difference"][-1].startswith(last_line)
+    assert (compared["unloadable"] or "loads").startswith(unloadable or "loads")
+
+
 @pytest.mark.parametrize(
     ("part", "message"),
     [
@@ -138,6 +176,11 @@ def test_a_port_in_use(server, conv_model):
     result = opsel("partition", "edit", conv_model, "--no-browser", "--port", port)
     assert result.status == 2
     assert f"cannot listen on port {port}" in result.stderr
+
+
+def test_a_second_editor_for_one_file_takes_another_port(conv_model):
+    with editor_process(conv_model) as (_, first), editor_process(conv_model) as (_, second):
+        assert urlsplit(first).port != urlsplit(second).port
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")

@@ -2,7 +2,17 @@
 
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+from pathlib import Path
+
+from opsel.partition.editor.server import EditorServer
+from opsel.partition.editor.workspace import Workspace
+from opsel.partition.loading import planner_for
+
+PART = Path("model.part")
+PRESS_MILLISECONDS = 120
+"""A person holds a button this long. The server often answers before the release."""
 
 _QUIET_BROWSER = [
     "--disable-gpu",
@@ -21,9 +31,18 @@ _CENTRE_OF_NODE = """async (index) => {
 
 
 @contextmanager
-def editor_process(*args):
-    """Yields the process and its URL."""
-    command = [sys.executable, "-m", "opsel", "partition", "edit", "--no-browser", *map(str, args)]
+def editor_process(*args, launcher=()):
+    """Yield the process and its URL. `launcher` is a command that runs the rest of its line."""
+    command = [
+        *launcher,
+        sys.executable,
+        "-m",
+        "opsel",
+        "partition",
+        "edit",
+        "--no-browser",
+        *map(str, args),
+    ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as process:
         try:
@@ -32,6 +51,18 @@ def editor_process(*args):
             yield process, url
         finally:
             process.kill()
+
+
+@contextmanager
+def editor_thread(model, part):
+    """Yield a server that runs in this process, which starts sooner than the command."""
+    workspace = Workspace(str(model), str(part), planner_for(model, part, (), None))
+    with EditorServer(workspace) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 @contextmanager
@@ -52,7 +83,7 @@ def load(page, url):
 
 
 def settle(page):
-    """Waits until every edit is answered and drawn."""
+    """Wait until every edit is answered and drawn."""
     page.evaluate("""async () => {
         await (await import("./history.js")).inTurn(() => {});
         await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
@@ -62,3 +93,59 @@ def settle(page):
 def centre_of(page, node_index):
     """A canvas has no elements to find, so the page's own layout says where to point."""
     return page.evaluate(_CENTRE_OF_NODE, node_index)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+    settle(page)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def click(page, name):
+    """Click a button. This does not wait for the result, since that may be a question."""
+    button(page, name).click(delay=PRESS_MILLISECONDS)
+
+
+def click_and_settle(page, *names):
+    for name in names:
+        click(page, name)
+        settle(page)
+
+
+def question(page, title):
+    """Wait for the dialog with this title, and return it."""
+    page.locator("#question[open]").get_by_role("heading", name=title, exact=True).wait_for()
+    return page.locator("#question")
+
+
+def search(page, text):
+    press(page, "/")
+    page.keyboard.type(text)
+    press(page, "Enter")
+
+
+def selected(page):
+    """Return the names in the list's selected rows."""
+    rows = page.locator("[role=option][aria-selected=true] .muted")
+    return rows.evaluate_all("(labels) => labels.map((label) => label.title)")
+
+
+def labels(page):
+    """Return the backend in each of the list's rows."""
+    settle(page)
+    return page.locator("[role=option] .chip").all_text_contents()
+
+
+def backends(page):
+    settle(page)
+    return page.locator("#backends .name").evaluate_all("(all) => all.map(({ value }) => value)")
+
+
+def saved(page):
+    """Save, and return what is then on disk."""
+    click_and_settle(page, "Save")
+    return PART.read_text()

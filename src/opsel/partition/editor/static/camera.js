@@ -1,9 +1,11 @@
 // Which part of the layout is on view. Screen position = layout position * scale + offset.
 
-const MARGIN = { side: 24, top: 52, bottom: 20 };
+const MARGIN = { side: 24, top: 24, bottom: 20 };
 const LARGEST_SCALE = 3;
 const SMALLEST_SCALE = 0.002;
+// Text is drawn from the first of these scales, and is easy to read from the second.
 const READABLE_SCALE = 0.4;
+const COMFORTABLE_SCALE = 0.8;
 
 export class Camera {
   scale = 1;
@@ -25,6 +27,16 @@ export class Camera {
     return areaBetween(this.toLayout(0, 0), this.toLayout(this.width, this.height));
   }
 
+  /** The size of the view inside its margins. */
+  get room() {
+    const width = Math.max(this.width - 2 * MARGIN.side, 1);
+    return { width, height: Math.max(this.height - MARGIN.top - MARGIN.bottom, 1) };
+  }
+
+  scaleToFit({ left, top, right, bottom }) {
+    return Math.min(this.room.width / (right - left), this.room.height / (bottom - top));
+  }
+
   pan(dx, dy) {
     this.x += dx;
     this.y += dy;
@@ -38,20 +50,33 @@ export class Camera {
   }
 
   fit({ left, top, right, bottom }, largest = 1) {
-    const width = Math.max(this.width - 2 * MARGIN.side, 1);
-    const height = Math.max(this.height - MARGIN.top - MARGIN.bottom, 1);
-    this.scale = Math.min(width / (right - left), height / (bottom - top), largest);
+    const { width, height } = this.room;
+    this.scale = Math.min(this.scaleToFit({ left, top, right, bottom }), largest);
     this.x = MARGIN.side + (width - (left + right) * this.scale) / 2;
     this.y = MARGIN.top + (height - (top + bottom) * this.scale) / 2;
   }
 
   /** Moves only if the area is out of sight or too small to read. */
   reveal(wanted) {
-    const { left, top, right, bottom } = this.area;
-    const inside =
-      wanted.left >= left && wanted.right <= right && wanted.top >= top && wanted.bottom <= bottom;
-    if (!inside || !this.readable) this.fit(wanted, this.readable ? this.scale : 0.8);
+    if (this.readable && encloses(this.area, wanted)) return;
+    this.fit(wanted, this.readable ? this.scale : COMFORTABLE_SCALE);
   }
+
+  /** Centres all of the boxes if they are then easy to read, and otherwise the first. */
+  find(boxes) {
+    const all = areaAround(boxes);
+    const wanted = this.scaleToFit(all) >= COMFORTABLE_SCALE ? all : areaAround(boxes.slice(0, 1));
+    this.fit(wanted, Math.max(this.scale, 1));
+  }
+}
+
+export function encloses(outer, inner) {
+  return (
+    inner.left >= outer.left &&
+    inner.right <= outer.right &&
+    inner.top >= outer.top &&
+    inner.bottom <= outer.bottom
+  );
 }
 
 export function areaBetween(a, b) {

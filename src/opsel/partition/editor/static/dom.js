@@ -16,16 +16,26 @@ export function element(spec, attributes = {}, ...children) {
   return made;
 }
 
-/** Replaces the children. The focus stays with the control that has the same `data-key`. */
+/**
+ * Replaces the children. The focus stays with the control that has the same `data-key`, or else
+ * with the parent, so that the keyboard keeps its place.
+ */
 export function refill(parent, children) {
-  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = document.activeElement;
+  const hadFocus = parent.contains(focused);
   parent.replaceChildren(...children);
-  if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (!hadFocus) return;
+  const key = focused.dataset.key;
+  const successor = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (successor && focused.matches("input")) successor.value = focused.value;
+  (successor || parent).focus({ preventScroll: true });
 }
+
+export const note = (text) => element("p.muted", {}, text);
 
 const numbers = new Intl.NumberFormat("en");
 export const number = (count) => numbers.format(count);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Ctrl, or the Mac's Command. */
+/** Returns true if Ctrl, or a Mac's Command key, is held. */
 export const withCommand = (event) => event.ctrlKey || event.metaKey;

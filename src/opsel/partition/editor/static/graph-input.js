@@ -1,9 +1,17 @@
 // The pointer, the wheel and the arrow keys on the graph.
 
-import { areaBetween, touches } from "./camera.js";
+import { areaBetween, encloses, touches } from "./camera.js";
 import { byId, withCommand } from "./dom.js";
 import { pan, redraw, view, zoom } from "./graph-view.js";
-import { backendOf, select, selection, selectSameOpcode, subgraph, toggle } from "./state.js";
+import {
+  backendOf,
+  faultsOf,
+  select,
+  selection,
+  selectSameOpcode,
+  subgraph,
+  toggle,
+} from "./state.js";
 
 const DRAG_PIXELS = 4;
 const LINE_PIXELS = 20;
@@ -17,7 +25,10 @@ export function startGraphInput() {
   byId("tool-select").onclick = () => chooseTool(false);
   byId("tool-pan").onclick = () => chooseTool(true);
   canvas.onpointerdown = press;
-  canvas.onpointermove = (event) => (drag ? dragTo(event) : describe(nodeAt(event)));
+  canvas.onpointermove = (event) => {
+    if (drag) dragTo(event);
+    else canvas.title = tooltipAt(event);
+  };
   canvas.onpointerup = release;
   canvas.onlostpointercapture = () => {
     drag = view.marquee = null;
@@ -55,9 +66,22 @@ const nodesIn = (area) =>
 const nodeAt = (event) => nodesIn(areaBetween(pointOf(event), pointOf(event)))[0];
 const adds = (event) => withCommand(event) || event.shiftKey;
 
-function describe(index) {
-  const node = subgraph().nodes[index];
-  canvas.title = node ? `${node.operator}\n${node.name}\n${backendOf(index) ?? "unused"}` : "";
+/** Returns the tooltip for what is under the pointer, with its names in full. */
+function tooltipAt(event) {
+  const index = nodeAt(event);
+  if (index === undefined) {
+    const point = areaBetween(pointOf(event), pointOf(event));
+    return view.layout.terminals.find((box) => touches(box, point))?.label ?? "";
+  }
+  const { operator, name } = subgraph().nodes[index];
+  const messages = faultsOf(index).map(({ message }) => message);
+  return [operator, name, backendOf(index) ?? "unused", ...messages].join("\n");
+}
+
+/** A node counts as in sight if its centre is: a sliver at the edge does not say which it is. */
+function isInSight(index) {
+  const box = view.layout.nodes[index];
+  return encloses(view.camera.area, areaBetween(box, box));
 }
 
 function press(event) {
@@ -80,7 +104,7 @@ function dragTo(event) {
     pan(dx, dy);
   } else {
     view.marquee = areaBetween(drag.start, pointOf(event));
-    select([...drag.kept, ...nodesIn(view.marquee)]);
+    select([...drag.kept, ...nodesIn(view.marquee).filter(isInSight)]);
   }
 }
 

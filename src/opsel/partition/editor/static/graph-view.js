@@ -19,11 +19,10 @@ export function startGraphView() {
   measure();
   showLayout();
   on("subgraph", showLayout);
-  on("revision selection", redraw);
-  on("reveal", (indices) => {
-    if (indices.length) view.camera.reveal(areaAround(indices.map((at) => view.layout.nodes[at])));
-    redraw();
-  });
+  on("revision selection reveal find", redraw);
+  const boxesOf = (indices) => indices.map((index) => view.layout.nodes[index]);
+  on("reveal", (indices) => view.camera.reveal(areaAround(boxesOf(indices))));
+  on("find", (indices) => view.camera.find(boxesOf(indices)));
   new ResizeObserver(measure).observe(canvas);
   dark.onchange = redraw;
   byId("fit").onclick = fit;
@@ -68,7 +67,7 @@ export function zoom(factor, x, y) {
 export const zoomIn = () => zoom(ZOOM_STEP);
 export const zoomOut = () => zoom(1 / ZOOM_STEP);
 
-/** What was in the middle stays there. */
+/** Follows the canvas's size. What was in the middle of the view stays there. */
 function measure() {
   const { camera } = view;
   const [width, height] = [Math.max(canvas.clientWidth, 1), Math.max(canvas.clientHeight, 1)];

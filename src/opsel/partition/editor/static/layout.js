@@ -62,7 +62,7 @@ function columnsOf(rows, length) {
   return starts.map((start) => rows.slice(start, start + length));
 }
 
-/** The number of rows to a column at which the whole is largest in a view of this aspect. */
+/** Returns the number of rows in a column that shows the graph largest at this aspect ratio. */
 function bestColumnLength(rows, aspect) {
   let best = { length: Math.max(rows.length, 1), cost: Infinity };
   for (
@@ -71,7 +71,10 @@ function bestColumnLength(rows, aspect) {
     count = Math.ceil(count * 1.1)
   ) {
     const length = Math.ceil(rows.length / count);
-    const width = columnsOf(rows, length).reduce((sum, one) => sum + extent(one).width + GUTTER, 0);
+    const width = columnsOf(rows, length).reduce(
+      (sum, column) => sum + extent(column).width + GUTTER,
+      0,
+    );
     const cost = Math.max(width / aspect, length * ROW_PITCH);
     if (cost < best.cost) best = { length, cost };
   }

@@ -1,10 +1,14 @@
 // Loads the model and the document, and starts each panel.
 
-import { request } from "./api.js";
+import { load } from "./api.js";
 import { startBackendsPanel } from "./backends-panel.js";
+import { startClicks } from "./clicks.js";
+import { complain } from "./dialogs.js";
 import { byId } from "./dom.js";
+import { startDrafts } from "./drafts.js";
 import { startGraphInput } from "./graph-input.js";
 import { startGraphView } from "./graph-view.js";
+import { startNames } from "./names.js";
 import { startOperatorList } from "./operator-list.js";
 import { startResultsPanel } from "./results-panel.js";
 import { startSaving } from "./saving.js";
@@ -14,13 +18,16 @@ import { state } from "./state.js";
 import { startToolbar } from "./toolbar.js";
 
 try {
-  const [model, opened] = await Promise.all([request("model"), request("open")]);
+  const [model, opened] = await Promise.all([load("model"), load("open")]);
   Object.assign(state, {
     model,
     revision: opened.revision,
     selections: model.subgraphs.map(() => new Set()),
   });
+  startClicks();
+  startNames();
   startSaving(opened);
+  startDrafts();
   startToolbar();
   startSelectionBar();
   startBackendsPanel();
@@ -31,5 +38,5 @@ try {
   startShortcuts();
 } catch (error) {
   byId("save-state").textContent = "Not loaded";
-  Object.assign(byId("toast"), { textContent: error.message, hidden: false });
+  complain({ message: error.message });
 }

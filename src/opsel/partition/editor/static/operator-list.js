@@ -2,14 +2,19 @@
 
 import { chip } from "./colours.js";
 import { byId, counted, element, number, withCommand } from "./dom.js";
+import { longName, shortOperator } from "./names.js";
+import { search } from "./search.js";
 import {
   announce,
   backendOf,
+  faultsOf,
   hasRule,
   on,
   select,
+  selectAndFind,
   selection,
   selectSameOpcode,
+  state,
   subgraph,
   toggle,
 } from "./state.js";
@@ -18,21 +23,31 @@ const ROW_HEIGHT = 42;
 const list = byId("list");
 /** The indices of the nodes that pass the filter. `cursor` and `anchor` are places in it. */
 let listed = [];
+/** The nodes that the filter names exactly. They lead the list. */
+let exact = [];
 let cursor = -1;
+/** The node of the current row. It is remembered while the filter hides it. */
+let currentNode;
 let anchor = 0;
 let selectingHere = false;
+let pressedOnRow = false;
+let spaceIsDown = false;
 
 export function startOperatorList() {
   on("subgraph", restart);
   on("revision", applyFilter);
   on("selection", followSelection);
-  byId("filter").oninput = restart;
+  byId("filter").oninput = followFilter;
   byId("filter").onkeydown = leaveFilter;
   byId("select-listed").onclick = selectListed;
   list.onscroll = render;
   list.onpointerdown = press;
-  list.ondblclick = (event) => !withCommand(event) && selectSameOpcode();
+  list.ondblclick = (event) => pressedOnRow && !withCommand(event) && selectSameOpcode();
   list.onkeydown = navigate;
+  list.onkeyup = toggleOnSpace;
+  list.onblur = () => {
+    spaceIsDown = false;
+  };
   new ResizeObserver(render).observe(list);
   restart();
 }
@@ -40,23 +55,50 @@ export function startOperatorList() {
 export const selectListed = () => select(listed);
 
 function restart() {
-  [cursor, anchor, list.scrollTop] = [-1, 0, 0];
+  currentNode = undefined;
+  followFilter();
+}
+
+function followFilter() {
+  cursor = -1;
+  list.scrollTop = 0;
   applyFilter();
+  anchor = Math.max(cursor, 0);
+  if (cursor < 0 || exact.length) return;
+  list.scrollTop = (cursor + 0.5) * ROW_HEIGHT - list.clientHeight / 2;
+  render();
 }
 
 function applyFilter() {
-  const { nodes } = subgraph();
-  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const textOf = (at) =>
-    `${nodes[at].operator} ${nodes[at].opcode} ${nodes[at].name} ${backendOf(at)}`.toLowerCase();
-  listed = [...nodes.keys()].filter((at) => words.every((word) => textOf(at).includes(word)));
-  cursor = Math.min(cursor, listed.length - 1);
-  const total = counted(nodes.length, "node");
-  byId("list-count").textContent = words.length ? `${number(listed.length)} of ${total}` : total;
-  byId("select-listed").textContent = words.length ? "Select these" : "Select all";
+  const text = byId("filter").value;
+  ({ listed, exact } = search(text, state.shown));
+  const place = listed.indexOf(currentNode);
+  cursor = place < 0 ? Math.min(cursor, listed.length - 1) : place;
+  byId("list-count").textContent = countOfMatches(text.trim());
+  byId("select-listed").textContent = text.trim() ? "Select these" : "Select all";
   byId("select-listed").disabled = !listed.length;
   byId("rows").style.height = `${listed.length * ROW_HEIGHT}px`;
   render();
+}
+
+function countOfMatches(text) {
+  const total = counted(subgraph().nodes.length, "node");
+  if (!text) return total;
+  if (!listed.length && bestMatch()) return "None here; Enter finds it";
+  const some = exact.length > 0 && exact.length < listed.length;
+  if (some) return `${number(exact.length)} exact, ${number(listed.length - exact.length)} more`;
+  return `${number(listed.length)} of ${total}`;
+}
+
+/** An exact match wins over a part of a name, and the subgraph on view over the others. */
+function bestMatch() {
+  const results = [state.shown, ...state.model.subgraphs.keys()].map((owner) => ({
+    owner,
+    ...search(byId("filter").value, owner),
+  }));
+  const best =
+    results.find(({ exact }) => exact.length) ?? results.find(({ listed }) => listed.length);
+  return best && { owner: best.owner, indices: best.exact.length ? best.exact : best.listed };
 }
 
 function render() {
@@ -66,12 +108,12 @@ function render() {
   markRows();
 }
 
-/** In place: a row that is replaced between two clicks gets no double-click. */
+/** Updates the rows in place, because one that is replaced between clicks gets no double-click. */
 function markRows() {
-  for (const one of byId("rows").children) {
-    const place = one.ariaPosInSet - 1;
-    one.ariaSelected = String(selection().has(listed[place]));
-    one.classList.toggle("cursor", place === Math.max(cursor, 0));
+  for (const option of byId("rows").children) {
+    const place = option.ariaPosInSet - 1;
+    option.ariaSelected = String(selection().has(listed[place]));
+    option.classList.toggle("cursor", place === Math.max(cursor, 0));
   }
   list.setAttribute("aria-activedescendant", cursor < 0 ? "" : `node-${listed[cursor]}`);
 }
@@ -81,24 +123,30 @@ function row(index, place) {
   const attributes = {
     id: `node-${index}`,
     role: "option",
-    title: `${operator}\n${name}`,
     "aria-posinset": place + 1,
     "aria-setsize": listed.length,
   };
-  const text = element(
-    "div.grow",
-    {},
-    element("div.clip", {}, operator),
-    element("div.clip.muted", {}, name),
-  );
+  const label = longName("div.grow", shortOperator(operator), { title: operator });
   const made = element(
-    "div.operator.row",
+    "div.operator",
     attributes,
-    text,
-    chip(backendOf(index), hasRule(index)),
+    element("div.row", {}, label, faultMark(faultsOf(index))),
+    element(
+      "div.row",
+      {},
+      longName("div.muted.grow", name),
+      chip(backendOf(index), hasRule(index)),
+    ),
   );
   Object.assign(made.style, { top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
   return made;
+}
+
+function faultMark(faults) {
+  if (!faults.length) return null;
+  const title = faults.map(({ message }) => message).join("\n");
+  const attributes = { title, role: "img", "aria-label": "Has a problem" };
+  return element(`span.fault.${faults[0].severity}`, attributes, "!");
 }
 
 function scrollToCursor() {
@@ -110,8 +158,9 @@ function scrollToCursor() {
 
 /** A selection made elsewhere brings one of its rows into view. */
 function followSelection() {
-  if (!selectingHere && !selection().has(listed[cursor])) {
+  if (!selectingHere && selection().size && !selection().has(listed[cursor])) {
     const place = listed.findIndex((index) => selection().has(index));
+    currentNode = listed[place] ?? [...selection()][0];
     if (place >= 0) {
       cursor = anchor = place;
       scrollToCursor();
@@ -122,6 +171,7 @@ function followSelection() {
 
 function moveTo(place, how) {
   cursor = Math.min(Math.max(place, 0), listed.length - 1);
+  currentNode = listed[cursor];
   if (how !== "extend") anchor = cursor;
   scrollToCursor();
   selectingHere = true;
@@ -136,7 +186,8 @@ const placeOf = (event) =>
   Math.floor((event.clientY - byId("rows").getBoundingClientRect().top) / ROW_HEIGHT);
 
 function press(event) {
-  if (event.button !== 0 || !event.target.closest(".operator")) return;
+  pressedOnRow = event.button === 0 && Boolean(event.target.closest(".operator"));
+  if (!pressedOnRow) return;
   list.setPointerCapture(event.pointerId);
   list.focus();
   moveTo(placeOf(event), withCommand(event) ? "toggle" : event.shiftKey ? "extend" : "select");
@@ -157,21 +208,26 @@ function navigate(event) {
   };
   if (!listed.length || !(event.key in steps || event.key === " ")) return;
   event.preventDefault();
-  if (event.key !== " ") {
-    moveTo(
-      cursor + steps[event.key],
-      event.shiftKey ? "extend" : withCommand(event) ? "move" : "select",
-    );
-  } else if (!event.repeat && (event.ctrlKey || !byId("graph").matches(":hover"))) {
-    // Over the graph, a plain Space is the start of a pan.
-    moveTo(cursor, "toggle");
+  if (event.key === " ") {
+    spaceIsDown = true;
+  } else {
+    const how = event.shiftKey ? "extend" : withCommand(event) ? "move" : "select";
+    moveTo(cursor + steps[event.key], how);
   }
 }
 
+/** Space acts on release. A Space-drag on the graph takes the focus first, and so only pans. */
+function toggleOnSpace(event) {
+  if (event.key !== " ") return;
+  if (spaceIsDown && listed.length) moveTo(cursor, "toggle");
+  spaceIsDown = false;
+}
+
 function leaveFilter(event) {
-  if (!listed.length || !["Enter", "ArrowDown"].includes(event.key)) return;
+  const match = event.key === "Enter" && !event.isComposing && bestMatch();
+  if (match) selectAndFind(match.owner, match.indices);
+  else if (event.key === "ArrowDown" && listed.length) moveTo(0, "select");
+  else return;
   event.preventDefault();
   list.focus();
-  if (event.key === "Enter") selectListed();
-  else moveTo(0, "select");
 }

@@ -8,14 +8,14 @@ const STUB = 16;
 const TRACKS = 6;
 const TRACK_PITCH = 7;
 
-/** Every edge, with a stub at each end of a far one; or those of the `selected` nodes, whole. */
+/** Paints every edge, a far one as two stubs. With `selected`, it paints only theirs, whole. */
 export function paintEdges(pen, layout, { area, scale, readable }, { colour, selected }) {
   pen.strokeStyle = pen.fillStyle = colour;
   pen.lineWidth = (readable ? 1.25 : 0.6 / scale) * (selected ? 1.5 : 1);
   for (const edge of layout.edges) {
     const wanted = !selected || selected.has(edge.source.index) || selected.has(edge.reader.index);
     if (!wanted || !mayShow(edge, area)) continue;
-    // Stroked one by one: a single path of thousands of curves is far slower to rasterise.
+    // Each is stroked alone: a single path of thousands of curves is far slower to rasterise.
     pen.beginPath();
     if (!edge.far || selected) trace(pen, edge, layout.height, readable);
     else if (readable) traceStubs(pen, edge);
@@ -48,7 +48,7 @@ function trace(pen, { slots, far }, height, curved) {
   }
 }
 
-/** From the foot of one column, up between the two, to the head of the next. */
+/** Traces an edge from the foot of one column, up between the two, to the head of the next. */
 function traceGutter(pen, from, to, height) {
   const track = (from.place % TRACKS) * TRACK_PITCH;
   const middle = from.column.right + GUTTER - 2 * TRACK_PITCH - track;

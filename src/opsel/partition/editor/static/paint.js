@@ -2,15 +2,15 @@
 
 import { touches } from "./camera.js";
 import { colourOf } from "./colours.js";
+import { fitted, shortOperator } from "./names.js";
 import { paintEdges } from "./paint-edges.js";
-import { backendOf, hasRule, selection, state, subgraph } from "./state.js";
+import { backendOf, faultsOf, hasRule, selection, state, subgraph } from "./state.js";
 
 const MOST_SELECTED_TO_TRACE = 12;
-const LONGEST_LABEL = 60;
 const PADDING = 10;
-const labels = new Map();
+const BADGE_RADIUS = 8;
 
-/** The lower layer. It costs the most, and changes only when the camera moves. */
+/** Paints the lower layer. It costs the most, and changes only when the camera moves. */
 export function paintBackground(canvas, { layout, camera }) {
   paintEdges(freshPen(canvas, camera), layout, camera, { colour: currentTheme().edge });
 }
@@ -29,6 +29,7 @@ export function paintForeground(canvas, { layout, camera, marquee }) {
   const visible = layout.nodes.filter((box) => touches(box, area));
   if (readable) for (const box of visible) paintNode(pen, box, theme, selected.has(box.index));
   else paintOverview(pen, visible, theme, scale);
+  for (const box of visible) paintFault(pen, box, theme, camera);
   if (marquee) paintMarquee(pen, marquee, theme, scale);
 }
 
@@ -48,7 +49,7 @@ function freshPen(canvas, camera) {
 
 function currentTheme() {
   const style = getComputedStyle(document.body);
-  const names = ["panel", "line", "edge", "text", "muted", "accent"];
+  const names = ["panel", "line", "edge", "text", "muted", "accent", "warning", "error"];
   const colours = names.map((name) => [name, style.getPropertyValue(`--${name}`)]);
   return { ...Object.fromEntries(colours), font: style.fontFamily };
 }
@@ -62,18 +63,6 @@ function outline(pen, { x, y, width, height }, radius, grow = 0) {
     height + 2 * grow,
     radius,
   );
-}
-
-/** The text, cut to `room`, and its width. Measuring is slow, so each is measured once. */
-function fitted(pen, text, room) {
-  const key = `${pen.font}|${room}|${text}`;
-  if (!labels.has(key)) {
-    let shown = text.slice(0, LONGEST_LABEL);
-    while (shown.length > 1 && pen.measureText(shown).width > room)
-      shown = `${shown.slice(0, -2)}…`;
-    labels.set(key, { shown, width: pen.measureText(shown).width });
-  }
-  return labels.get(key);
 }
 
 function paintTerminal(pen, box, theme, readable) {
@@ -105,7 +94,7 @@ function paintNode(pen, box, theme, selected) {
   const chipWidth = paintChip(pen, box, backend ?? "unused", theme, hasRule(box.index));
   pen.font = `600 13px ${theme.font}`;
   pen.fillStyle = theme.text;
-  pen.fillText(fitted(pen, node.operator.replace(/^\w+::/, ""), room).shown, left, box.y - 9);
+  pen.fillText(fitted(pen, shortOperator(node.operator), room).shown, left, box.y - 9);
   pen.font = `11px ${theme.font}`;
   pen.fillStyle = theme.muted;
   pen.fillText(fitted(pen, node.name, room - chipWidth).shown, left, box.y + 10);
@@ -117,7 +106,7 @@ function paintNode(pen, box, theme, selected) {
   }
 }
 
-/** The backend and the partition's number, in the pen's current colour. Returns its width. */
+/** Paints the backend and the partition's number in the pen's colour, and returns the width. */
 function paintChip(pen, box, backend, theme, ruled) {
   pen.font = `10px ${theme.font}`;
   const partition = state.revision.partitionOf[state.shown][box.index] + 1;
@@ -131,6 +120,22 @@ function paintChip(pen, box, backend, theme, ruled) {
   pen.fillStyle = ruled ? "#ffffff" : theme.text;
   pen.fillText(text, x - width / 2 + 6, box.y + 10);
   return width;
+}
+
+/** Marks the corner of a node that has a problem. In the overview the mark stays visible. */
+function paintFault(pen, box, theme, { readable, scale }) {
+  const [gravest] = faultsOf(box.index);
+  if (!gravest) return;
+  const [x, y] = [box.x + box.width / 2 - 3, box.y - box.height / 2 + 1];
+  const radius = readable ? BADGE_RADIUS : Math.max(BADGE_RADIUS, 2 / scale);
+  pen.fillStyle = theme[gravest.severity];
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+  pen.fill();
+  if (!readable) return;
+  pen.font = `700 12px ${theme.font}`;
+  pen.fillStyle = theme.panel;
+  pen.fillText("!", x - fitted(pen, "!", 2 * radius).width / 2, y + 0.5);
 }
 
 function paintOverview(pen, boxes, theme, scale) {

@@ -1,6 +1,6 @@
 // Puts a subgraph's nodes, inputs and outputs in rows, so that every edge points down.
 
-/** A box is a node, with the node's index, or after those an input or an output. */
+/** Returns a box for each node, which has its `index`, and for each input and output. */
 export function rankedBoxes({ nodes, tensors, inputs, outputs }) {
   const boxes = nodes.map((_node, index) => ({ index, readers: [], rank: 0 }));
   const terminal = (tensor) => {
@@ -22,10 +22,10 @@ export function rankedBoxes({ nodes, tensors, inputs, outputs }) {
   });
   for (const tensor of outputs) join(terminal(tensor), [tensor]);
 
-  // As late as possible: what prepares a weight or a mask belongs beside its reader, not on top.
+  // Each box sinks as far as it can: what prepares a weight or a mask belongs near its reader.
   for (const box of order.toReversed()) {
     if (box.readers.length) {
-      box.rank = box.readers.reduce((least, one) => Math.min(least, one.rank), Infinity) - 1;
+      box.rank = box.readers.reduce((least, reader) => Math.min(least, reader.rank), Infinity) - 1;
     }
   }
   return order;

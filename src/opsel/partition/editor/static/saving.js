@@ -1,74 +1,155 @@
 // Keeps the page and the file on disk in step, and asks before either loses work.
 
 import { request } from "./api.js";
-import { ask } from "./dialogs.js";
-import { byId, element } from "./dom.js";
-import { adopt, inTurn, isBusy } from "./history.js";
-import { announce, state } from "./state.js";
+import { ask, dismissal, inform } from "./dialogs.js";
+import { byId, counted } from "./dom.js";
+import { download } from "./download.js";
+import { adopt, dropPendingChanges, hasPendingChanges, inTurn } from "./history.js";
+import { differenceListing } from "./listings.js";
+import { announce, faultCount, state } from "./state.js";
 
 const CONFLICT = 409;
+/** The file as the page last read or wrote it. */
 let disk;
+/** The saves that are asked for and not yet answered. */
+const saves = new Set();
+let writing = false;
 
 export const isEdited = () => state.revision.document !== disk.document;
 export const isNew = () => disk.isNew;
+export const isSaving = () => writing || saves.size > 0;
 
 export function startSaving(opened) {
   remember(opened);
-  byId("reload").onclick = () => inTurn(reloadAfterAsking);
-  addEventListener("focus", () => inTurn(lookAtDisk));
+  byId("reload").onclick = () => inTurn(reviewTheDisk);
+  // This stays out of the queue, where a silent server would hold up Save and Undo.
+  addEventListener("focus", () => lookAtDisk().catch(() => {}));
   addEventListener("beforeunload", (event) => {
-    if (isEdited() || isBusy()) event.preventDefault();
+    if (isEdited() || isSaving() || hasPendingChanges()) event.preventDefault();
   });
 }
 
-export const save = () => inTurn(() => write(false));
+export function save() {
+  const attempt = { dismiss: dismissal() };
+  saves.add(attempt);
+  announce("status");
+  return inTurn(async () => {
+    if (!saves.has(attempt)) return;
+    if (await write(disk.stamp)) attempt.dismiss();
+    saves.delete(attempt);
+    announce("status");
+  });
+}
 
 function remember({ revision, stamp, isNew = false }) {
   disk = { document: revision.document, stamp, isNew };
   byId("disk-banner").hidden = true;
 }
 
-function take(answer) {
+/** Writes over the file that has `stamp`, and over no other. Resolves to true if it did. */
+async function write(stamp) {
+  const { document } = state.revision;
+  let answer;
+  try {
+    answer = await send({ document, stamp });
+  } catch (error) {
+    saves.clear();
+    announce("status");
+    if (error.status === CONFLICT) return settleConflict({ again: stamp !== disk.stamp });
+    return offerDownload(error);
+  }
   remember(answer);
-  adopt(answer.revision);
+  // Saving may mend the file, but an Undo in the meantime stands.
+  if (state.revision.document === document) adopt(answer.revision);
   announce("saved");
+  mentionProblems();
+  return true;
 }
 
-async function write(overwrite) {
-  const body = { document: state.revision.document, stamp: disk.stamp, overwrite };
+async function send(body) {
+  writing = true;
+  announce("status");
   try {
-    take(await request("save", body));
-  } catch (error) {
-    await (error.status === CONFLICT ? settleConflict() : offerDownload(error));
+    // A suspended server would carry out a save when it wakes, so it must answer first.
+    await request("stamp");
+    return await request("save", body);
+  } finally {
+    writing = false;
   }
 }
 
-async function settleConflict() {
-  const answer = await ask(
-    "The file changed on disk",
-    `Something else changed or removed ${state.model.partName} since you opened or saved it. ` +
-      "If you load that version, Undo brings yours back.",
-    { load: "Load that version", overwrite: "Overwrite it" },
-  );
-  if (answer === "overwrite") await write(true);
-  if (answer === "load") take(await request("open"));
+function mentionProblems() {
+  if (!faultCount()) return;
+  inform(`Saved, with ${counted(faultCount(), "problem")}. See the Problems tab.`);
+}
+
+const compare = () => request("compare", { document: state.revision.document });
+const whatDiffers = ({ difference }) =>
+  differenceListing(difference, "only on disk", "only in this page");
+
+/** Each answer holds for the version that the question showed. A later one is asked about anew. */
+async function settleConflict({ again }) {
+  const seen = await compare();
+  const answer = await ask(conflictQuestion(seen, again));
+  if (answer === "overwrite") return write(seen.stamp);
+  if (answer === "load" && !(await loadIfStill(seen))) return settleConflict({ again: true });
+  return false;
+}
+
+function conflictQuestion(seen, again) {
+  const { partName } = state.model;
+  if (seen.stamp === null) {
+    const text = `Something else removed ${partName} since you opened or saved it.`;
+    return { title: "The file was removed", text, answers: { overwrite: "Save it again" } };
+  }
+  const loading = seen.unloadable
+    ? `That version cannot be loaded: ${seen.unloadable}.`
+    : "If you load that version, Undo brings yours back.";
+  return {
+    title: again ? "The file changed on disk again" : "The file changed on disk",
+    text: `Something else changed ${partName}. ${loading}`,
+    details: whatDiffers(seen),
+    answers: { ...(!seen.unloadable && { load: "Load that version" }), overwrite: "Overwrite it" },
+  };
+}
+
+async function loadIfStill({ stamp }) {
+  const opened = await request("open");
+  if (opened.stamp !== stamp) return false;
+  remember(opened);
+  adopt(opened.revision);
+  announce("saved");
+  return true;
 }
 
 async function offerDownload(error) {
-  const text = `${error.message}\nYour work is still in this page.`;
-  if (!(await ask("The file was not saved", text, { download: "Download a copy" }))) return;
-  const bytes = Uint8Array.from(atob(state.revision.document), (char) => char.charCodeAt(0));
-  const href = URL.createObjectURL(new Blob([bytes]));
-  element("a", { href, download: state.model.partName }).click();
+  if (error.unreachable) dropPendingChanges();
+  const restart = error.unreachable
+    ? " If you start the command again, its new page in this browser offers to restore it."
+    : "";
+  const wanted = await ask({
+    title: "The file was not saved",
+    text: `${error.message}\nYour work is still in this page.${restart}`,
+    answers: { download: "Download a copy" },
+  });
+  if (wanted) download();
+  return false;
 }
 
-async function reloadAfterAsking() {
-  const text = "It replaces your unsaved changes. Undo brings them back.";
-  if (!isEdited() || (await ask("Load the version on disk?", text, { load: "Load it" }))) {
-    take(await request("open"));
-  }
+async function reviewTheDisk() {
+  const seen = await compare();
+  const nothingToLose = !isEdited() && !seen.unloadable;
+  if (!nothingToLose || !(await loadIfStill(seen))) await settleConflict({ again: false });
 }
 
 async function lookAtDisk() {
-  byId("disk-banner").hidden = (await request("stamp")).stamp === disk.stamp;
+  const known = disk;
+  const { stamp } = await request("stamp");
+  if (known !== disk || isSaving()) return;
+  const removed = stamp === null;
+  byId("disk-news").textContent = removed
+    ? "The file was removed from disk. Save writes it again."
+    : "The file changed on disk since you opened or saved it.";
+  byId("reload").hidden = removed;
+  byId("disk-banner").hidden = stamp === disk.stamp;
 }

@@ -1,10 +1,12 @@
-// The bar under the graph: what is selected, and the backends to assign it to.
+// The bar at the foot of the page: how far a rule would reach, and the backends to assign to.
 
 import { swatch } from "./colours.js";
 import { byId, counted, element, number, refill } from "./dom.js";
 import { assign } from "./history.js";
+import { longName } from "./names.js";
 import {
   hasRule,
+  keyOf,
   nodesOfSelectedOpcodes,
   on,
   selection,
@@ -12,6 +14,8 @@ import {
   state,
   subgraph,
 } from "./state.js";
+
+const NUMBER_KEYS = 9;
 
 export function startSelectionBar() {
   on("revision subgraph selection", render);
@@ -34,20 +38,21 @@ function hint() {
 }
 
 function summary() {
-  const alike = nodesOfSelectedOpcodes();
-  const opcodes = new Set(alike.map((index) => subgraph().nodes[index].opcode));
-  const kind = opcodes.size === 1 ? [...opcodes][0] : counted(opcodes.size, "opcode");
-  const wider = alike.length > selection().size;
-  const reach =
-    wider && state.revision.mode === "opcode"
-      ? `: the rule covers all ${number(alike.length)}`
-      : "";
-  const widen = { "data-key": "widen", title: "O", disabled: !wider, onclick: selectSameOpcode };
+  const selected = [...selection()].map((index) => subgraph().nodes[index]);
+  const opcodes = new Set(selected.map((node) => node.opcode));
+  const wider = reach(new Set(selected.map(keyOf)));
+  const widen = {
+    "data-key": "widen",
+    title: "O",
+    disabled: nodesOfSelectedOpcodes().length === selected.length,
+    onclick: selectSameOpcode,
+  };
   return element(
     "div.row",
     {},
-    element("strong", { id: "selection-count" }, `${number(selection().size)} selected`),
-    element("span.muted.clip.grow", {}, kind + reach),
+    wider && element("strong.tag.warning", { id: "reach" }, wider.extent),
+    element("strong", { id: "selection-count" }, `${number(selected.length)} selected`),
+    longName("span.muted", wider?.reason ?? named(opcodes, "opcode")),
     element(
       "button.quiet",
       widen,
@@ -56,20 +61,38 @@ function summary() {
   );
 }
 
+const named = (words, noun) => (words.size === 1 ? [...words][0] : counted(words.size, noun));
+
+/** Describes the nodes that rules for these keys cover, if those are more than the selection. */
+function reach(keys) {
+  const covered = state.model.subgraphs
+    .filter(({ assignable }) => assignable)
+    .map(({ name, nodes }) => ({
+      name,
+      count: nodes.filter((node) => keys.has(keyOf(node))).length,
+    }))
+    .filter(({ count }) => count > 0);
+  const total = covered.reduce((sum, { count }) => sum + count, 0);
+  if (total === selection().size) return null;
+  const reason =
+    state.revision.mode === "opcode"
+      ? `a rule covers every node of ${named(keys, "opcode")}`
+      : `a rule covers every node with ${keys.size === 1 ? "the name " : ""}${named(keys, "name")}`;
+  const extent = `Applies to ${counted(total, "node")}`;
+  if (covered.length === 1) return { extent, reason };
+  const shares = covered.map(({ name, count }) => `${number(count)} in ${name}`).join(", ");
+  return { extent: `${extent} in ${covered.length} methods`, reason: `${reason}: ${shares}` };
+}
+
 function choices() {
   const buttons = state.revision.backends.map((backend, at) => {
     const attributes = {
-      "data-key": `assign ${backend}`,
+      "data-key": `assign ${at}`,
       "aria-label": `Assign to ${backend}`,
       onclick: () => assign(backend),
     };
-    return element(
-      "button.row",
-      attributes,
-      swatch(backend),
-      backend,
-      at < 9 && element("kbd", {}, String(at + 1)),
-    );
+    const key = at < NUMBER_KEYS && element("kbd", {}, String(at + 1));
+    return element("button.row", attributes, swatch(backend), longName("span", backend), key);
   });
   const clear = {
     "data-key": "clear",
@@ -77,9 +100,9 @@ function choices() {
     onclick: () => assign(null),
   };
   return element(
-    "div.choices.row",
+    "div.row",
     {},
-    ...buttons,
+    element("div.choices", {}, ...buttons),
     element("button.row", clear, "Clear rule", element("kbd", {}, "0")),
   );
 }

@@ -8,7 +8,7 @@ import { save } from "./saving.js";
 import { select, selectSameOpcode, state } from "./state.js";
 
 const PLAIN = {
-  "/": () => byId("filter").focus(),
+  "/": enterFilter,
   "?": () => byId("keys").showModal(),
   "+": zoomIn,
   "=": zoomIn,
@@ -19,7 +19,8 @@ const PLAIN = {
   0: () => assign(null),
   delete: () => assign(null),
 };
-const WITH_COMMAND = { a: selectListed, y: redo, z: (event) => (event.shiftKey ? redo() : undo()) };
+const HISTORY = { y: redo, z: (event) => (event.shiftKey ? redo() : undo()) };
+const WITH_COMMAND = { a: selectListed, ...HISTORY };
 
 export function startShortcuts() {
   addEventListener("keydown", (event) => {
@@ -33,14 +34,29 @@ export function startShortcuts() {
 function actionFor(event) {
   const key = event.key.toLowerCase();
   if (withCommand(event) && key === "s") return saveWhatIsTyped;
-  if (event.target.matches("input:not([type=radio]), select")) return null;
+  if (event.target.matches("input:not([type=radio])")) return actionInField(event, key);
+  if (key === "escape" && event.target.matches("select")) return leaveField;
   if (withCommand(event)) return WITH_COMMAND[key];
   const backend = /^[1-9]$/.test(key) && state.revision.backends[key - 1];
   return backend ? () => assign(backend) : PLAIN[key];
 }
 
+/** Ctrl+Z undoes typing while there is some, and otherwise the last edit. */
+function actionInField(event, key) {
+  if (key === "escape") return !event.isComposing && leaveField;
+  const { id, value, defaultValue } = event.target;
+  return withCommand(event) && id !== "filter" && value === defaultValue && HISTORY[key];
+}
+
+const leaveField = () => byId("list").focus();
+
+function enterFilter() {
+  byId("filter").focus();
+  byId("filter").select();
+}
+
 /** Leaving a backend's field renames it, and that goes first. */
 function saveWhatIsTyped(event) {
-  if (event.target.matches(".name")) event.target.blur();
+  if (event.target.matches(".name")) event.target.closest(".backend").focus();
   save();
 }

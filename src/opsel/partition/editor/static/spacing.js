@@ -20,12 +20,12 @@ const mean = (slots) => slots.reduce((sum, slot) => sum + slot.x, 0) / slots.len
 function wantedX(slot, side) {
   if (slot[side].length) return mean(slot[side]);
   if (slot.x !== undefined) return slot.x;
-  // Not placed yet, and with nothing above: beside whatever else feeds its reader.
+  // A new slot with nothing above it goes beside whatever else feeds its reader.
   const peers = slot.below[0]?.above.slice(0, 8).flatMap((peer) => peer.above.slice(0, 8)) ?? [];
   return peers.length ? mean(peers) + 1 : 0;
 }
 
-/** The least movement that keeps the order: slots that collide move on as one block. */
+/** Moves slots apart as little as their order allows. Those that collide move as one block. */
 function separate(row) {
   const blocks = [];
   let offset = 0;

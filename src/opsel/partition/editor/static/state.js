@@ -12,7 +12,10 @@ export const state = {
 
 const topics = new EventTarget();
 
-/** Topics: revision, saved, subgraph, selection, and reveal, whose detail is node indices. */
+/**
+ * The topics are revision, saved, status, subgraph and selection; reveal and find, whose detail is
+ * node indices; and line, whose detail is a line number.
+ */
 export function on(names, listener) {
   for (const name of names.split(" ")) {
     topics.addEventListener(name, (event) => listener(event.detail));
@@ -24,10 +27,32 @@ export const announce = (name, detail) => topics.dispatchEvent(new CustomEvent(n
 export const subgraph = () => state.model.subgraphs[state.shown];
 export const selection = () => state.selections[state.shown];
 
-/** Null for a node in a subgraph that nothing calls. */
-export function backendOf(index) {
+/** Returns the node's backend, or null in a subgraph that nothing calls. */
+export function backendOf(index, subgraphIndex = state.shown) {
   const { partitions, partitionOf } = state.revision;
-  return partitions[partitionOf[state.shown][index]]?.backend ?? null;
+  return partitions[partitionOf[subgraphIndex][index]]?.backend ?? null;
+}
+
+/** Returns the key by which a rule of the active mode names the node. */
+export const keyOf = (node) => (state.revision.mode === "opcode" ? node.opcode : node.name);
+
+/** Faults are the errors and warnings among the problems, the gravest first. */
+export const faults = () => state.revision.problems.filter(({ severity }) => severity !== "note");
+export const faultCount = () => faults().reduce((sum, fault) => sum + fault.stands_for, 0);
+
+export function faultsOf(index) {
+  state.revision.faultsByNode ??= faultsByNode();
+  return state.revision.faultsByNode[state.shown][index] ?? [];
+}
+
+function faultsByNode() {
+  const bySubgraph = state.model.subgraphs.map(() => []);
+  for (const fault of faults()) {
+    for (const [owner, index] of fault.nodes) {
+      bySubgraph[owner][index] = [...(bySubgraph[owner][index] ?? []), fault];
+    }
+  }
+  return bySubgraph;
 }
 
 export const hasRule = (index) => Boolean(state.revision.ruled[state.shown]?.[index]);
@@ -56,8 +81,16 @@ export function nodesOfSelectedOpcodes() {
 
 export const selectSameOpcode = () => select(nodesOfSelectedOpcodes());
 
+/** Selects the nodes and shows them all, however small that makes them. */
 export function selectAndReveal(subgraphIndex, indices) {
   showSubgraph(subgraphIndex);
   select(indices);
   announce("reveal", indices);
+}
+
+/** Selects the nodes and shows as many as can be read, starting with the first. */
+export function selectAndFind(subgraphIndex, indices) {
+  showSubgraph(subgraphIndex);
+  select(indices);
+  announce("find", indices);
 }
