@@ -16,13 +16,17 @@ from opsel.executorch.names import OperatorName, checked_name
 
 
 def is_kernel_library(document: Any) -> bool:
+    """Tell whether parsed YAML is a list of kernel entries."""
     return isinstance(document, list) and any(
         isinstance(entry, dict) and not entry.keys().isdisjoint(("op", "func", "kernels"))
         for entry in document
     )
 
 
-def read_kernel_library(documents: list[Any], where: str) -> dict[str, tuple[Kernel, ...]]:
+def read_kernel_library(
+    documents: list[Any], where: str, *, names_only: bool = False
+) -> dict[str, tuple[Kernel, ...]]:
+    """Return each operator's kernels. `names_only` is for a file that no build will be given."""
     kernels: dict[str, dict[KernelKey | None, Kernel]] = {}
     total = 0
     for document in documents:
@@ -32,7 +36,7 @@ def read_kernel_library(documents: list[Any], where: str) -> dict[str, tuple[Ker
         validate(document, "kernel-library", where)
         for number, entry in enumerate(document, 1):
             try:
-                found = _kernels(entry)
+                found = [] if names_only and _has_nested_dim_order(entry) else _kernels(entry)
                 names = _names(entry)
             except OpselError as error:
                 raise error.at(f"{where}, entry {number}") from None
@@ -77,22 +81,37 @@ def _kernels(entry: Any) -> list[Kernel]:
 
 
 def _keys(arg_meta: dict[str, list[str]], entry: Any) -> list[KernelKey | None]:
-    """One key for each choice of a dtype for every type alias that the arguments use."""
+    """Return a key for each choice of a dtype for every type alias that the arguments use."""
     dtypes = {
         alias: [parse_dtype(name) for name in _alias(entry, "type_alias", alias)]
         for alias, _ in arg_meta.values()
     }
     if math.prod(map(len, dtypes.values())) > limits.KERNEL_SPECIALISATIONS:
         raise _too_many_kernels(limits.KERNEL_SPECIALISATIONS)
-    arguments = [
-        (alias, tuple(_alias(entry, "dim_order_alias", order)))
-        for alias, order in arg_meta.values()
-    ]
-    choices = (dict(zip(dtypes, one, strict=True)) for one in itertools.product(*dtypes.values()))
+    arguments = [(alias, _dim_order(entry, order)) for alias, order in arg_meta.values()]
+    choices = (
+        dict(zip(dtypes, chosen, strict=True)) for chosen in itertools.product(*dtypes.values())
+    )
     return [
         KernelKey(tuple(KeyTensor(choice[alias], order) for alias, order in arguments))
         for choice in choices
     ]
+
+
+def _has_nested_dim_order(entry: Any) -> bool:
+    orders = (entry.get("dim_order_alias") or {}).values()
+    return any(isinstance(item, list) for order in orders for item in order)
+
+
+def _dim_order(entry: Any, name: str) -> tuple[int, ...]:
+    order = _alias(entry, "dim_order_alias", name)
+    if any(isinstance(item, list) for item in order):
+        raise OpselError(
+            f"the dim_order_alias {quoted(name)} is a nested list. ExecuTorch's kernels/README.md "
+            "shows that form, but its code generator fails on it",
+            hint=f"Write one flat dim order for each alias: `{name[:40]}: [0, 1, 2, 3]`.",
+        )
+    return tuple(order)
 
 
 def _alias(entry: Any, section: str, name: str) -> Any:
