@@ -1,7 +1,8 @@
-"""All printing: results to stdout, everything else to stderr."""
+"""Does all the printing: results go to stdout, and everything else to stderr."""
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -15,6 +16,8 @@ from opsel.errors import Note, OpselError
 
 
 class Status(IntEnum):
+    """The exit status of a command."""
+
     FINE = 0
     NO = 1
     BAD_INPUT = 2
@@ -23,42 +26,77 @@ class Status(IntEnum):
     CLOSED_PIPE = 141
 
 
+def prepare_streams() -> None:
+    """Make printing safe whatever the locale, and whichever streams the caller has closed."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        if getattr(sys, name) is None:
+            # The next file to be opened would take the free number, and get what is printed.
+            # A stdout that is open only for reading fails as a closed one does.
+            null = os.open(os.devnull, os.O_RDONLY if name == "stdout" else os.O_WRONLY)
+            if null != descriptor:
+                os.dup2(null, descriptor)
+                os.close(null)
+            setattr(sys, name, open(descriptor, "w", closefd=False))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def style_for(stream: TextIO | None = None) -> Style:
-    """Colour only on a terminal that shows it, and never under NO_COLOR."""
+    """Return a style that has colour only on a terminal that shows it, and not under NO_COLOR."""
     stream = stream or sys.stdout
     capable = os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
     return Style(colour=capable and stream.isatty() and not os.environ.get("NO_COLOR"))
 
 
 def result(text: str) -> None:
-    sys.stdout.write(text if text.endswith("\n") else text + "\n")
-    sys.stdout.flush()
+    """Print a command's result."""
+    try:
+        sys.stdout.write(text if text.endswith("\n") else text + "\n")
+        sys.stdout.flush()
+    except OSError as problem:
+        if problem.errno != errno.EBADF:
+            raise
+        raise OSError(errno.EBADF, "stdout is closed, so the result cannot be printed") from None
 
 
 def path_result(path: str) -> None:
-    """For a program to read: the path's own bytes, whatever the locale can show."""
+    """Print a path for a program to read: its own bytes, whatever the locale can show."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     result(path)
 
 
 def status_line(text: str) -> None:
-    sys.stderr.write(f"opsel: {printable(text)}\n")
+    """Print one line about the run."""
+    _tell(f"opsel: {printable(text)}\n")
 
 
 def notes(items: Iterable[Note]) -> None:
+    """Print notes and warnings."""
     style = style_for(sys.stderr)
     for note in items:
         label = style.caution("warning") if note.warning else "note"
-        sys.stderr.write(f"opsel: {label}: {printable(note.text)}\n")
+        _tell(f"opsel: {label}: {printable(note.text)}\n")
 
 
 def error(problem: OpselError) -> None:
+    """Print an error with its place and its hint."""
     where = f"{problem.where}: " if problem.where else ""
     label = style_for(sys.stderr).bad("error")
     lines = [f"opsel: {label}: {printable(where + problem.message)}"]
     lines += [f"  {printable(line)}" for line in (problem.hint or "").split("\n") if line]
-    sys.stderr.write("\n".join(lines) + "\n")
+    _tell("\n".join(lines) + "\n")
+
+
+def _tell(text: str) -> None:
+    """A stderr that is full or has no reader must not change the result or the exit status."""
+    try:
+        sys.stderr.write(text)
+        sys.stderr.flush()
+    except OSError:
+        # Python flushes the stream once more at exit, and would then exit with 120.
+        with open(os.devnull, "wb") as null:
+            os.dup2(null.fileno(), sys.stderr.fileno())
 
 
 class Progress:
@@ -84,6 +122,5 @@ class Progress:
             self._draw("")
 
     def _draw(self, line: str) -> None:
-        sys.stderr.write(f"\r{line.ljust(self._width)}\r")
-        sys.stderr.flush()
+        _tell(f"\r{line.ljust(self._width)}\r")
         self._width = len(line)

@@ -1,3 +1,5 @@
+"""`opsel generate`, which also takes the flags of ExecuTorch's gen_oplist.py."""
+
 from __future__ import annotations
 
 import os
@@ -14,11 +16,19 @@ from opsel.cli.options import (
     selectors_argument,
 )
 from opsel.common.files import StrPath
+from opsel.common.output_streams import is_stdout
 from opsel.common.terminal import counted
 from opsel.queries.inspection_report import summary
-from opsel.selection import stored
 from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
-from opsel.selective.writing import write, write_texts
+from opsel.selective.writing import write, write_selection
+
+_GEN_OPLIST_SELECTORS = (
+    "model_file_path",
+    "ops_schema_yaml_path",
+    "root_ops",
+    "ops_dict",
+    "include_all_operators",
+)
 
 
 def _like_gen_oplist(
@@ -31,6 +41,7 @@ def _like_gen_oplist(
 @selectors_argument(required=False)
 @click.option("-o", "--output-dir", metavar="DIR", type=ANY_PATH, help="Where to write.")
 @flags_for(LOAD_OPTIONS | BUILD_OPTIONS)
+@click.option("--force", is_flag=True, help="Replace files that opsel did not write.")
 @click.option("-q", "--quiet", is_flag=True, help="Leave out the closing summary.")
 @click.option(
     "--output_path",
@@ -48,11 +59,14 @@ def _like_gen_oplist(
     is_flag=True,
     help="As in gen_oplist.py: the same as Y.",
 )
-def command(output_dir: str | None, output_path: str | None, quiet: bool, **options: Any) -> None:
+def command(
+    output_dir: str | None, output_path: str | None, *, force: bool, quiet: bool, **options: Any
+) -> None:
     """Write the files of a selective build.
 
     DIR gets selected_operators.yaml, selected_operators.cmake and the headers that prune dtypes,
-    prim operators and the registry. A file is replaced only when it changes.
+    prim operators and the registry. A file is replaced only when it changes, and only if opsel or
+    ExecuTorch's scripts wrote it. With gen_oplist.py's flags, the operators are printed on stdout.
 
     \b
     Examples:
@@ -62,6 +76,7 @@ def command(output_dir: str | None, output_path: str | None, quiet: bool, **opti
     """
     if bool(output_dir) == bool(output_path):
         raise click.UsageError("say where to write, with -o DIR or with --output_path, not both")
+    stands_in = bool(output_path) or any(options[name] for name in _GEN_OPLIST_SELECTORS)
     selectors = _all_selectors(options)
     if not selectors and output_dir:
         raise click.UsageError("no selector is given; to select nothing, pass N")
@@ -72,22 +87,25 @@ def command(output_dir: str | None, output_path: str | None, quiet: bool, **opti
     console.notes(loaded.notes)
     build = request.generate(loaded)
     if output_dir or os.path.isdir(target):
-        changed = write(build, target)
+        changed = write(build, target, force=force)
     else:
-        changed = write_texts({target: build.files[stored.FILE_NAME]})
+        changed = write_selection(build, target, force=force)
     console.notes(build.notes)
+    # The Arm runner and the Zephyr samples build kernels only if they find a name on stdout.
+    if stands_in and loaded.selection.operators and not is_stdout(target):
+        console.result("\n".join(loaded.selection.operators))
     if not quiet:
         written = f"{counted(len(changed), 'file')} written" if changed else "up to date"
         console.status_line(f"{summary(loaded.selection)}; {target}: {written}")
 
 
 def _all_selectors(options: dict[str, Any]) -> list[StrPath]:
-    """Takes the selectors, gen_oplist.py's included, out of `options`."""
+    """Take the selectors, gen_oplist.py's included, out of `options`."""
     files = (*options.pop("model_file_path"), *options.pop("ops_schema_yaml_path"))
     return [
         *options.pop("selectors"),
         *options.pop("root_ops"),
         *options.pop("ops_dict"),
         *map(file_selector, files),
-        *["Y"] * options.pop("include_all_operators"),
+        *(["Y"] if options.pop("include_all_operators") else []),
     ]
