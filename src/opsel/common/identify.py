@@ -124,7 +124,7 @@ def _kind_of_text(head: str) -> FileKind:
     for kind, pattern in _BY_FIRST_TEXT.items():
         if re.match(pattern, head):
             return kind
-    if c_array.is_c_array(head) or c_array.is_c_source(head):
+    if c_array.is_source(head):
         return FileKind.SOURCE
     if re.search(r"(?mi)^\[(partition|opcode|opname)\][ \t\r]*$", head):
         return FileKind.PART_FILE

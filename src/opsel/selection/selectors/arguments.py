@@ -6,23 +6,24 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from functools import partial
 
 from opsel.common import limits
-from opsel.common.files import no_such_file, read_file, read_stream
+from opsel.common.files import Data, no_such_file, read_file, read_stream
 from opsel.common.identify import known_mistake
 from opsel.common.text import decode, without_invisibles
-from opsel.errors import OpselError
+from opsel.errors import OpselError, quoted
 from opsel.selection.model import Selection
-from opsel.selection.selectors.content import load_content, load_document, load_log
+from opsel.selection.selectors.content import load_content, load_document, load_python
 from opsel.selection.selectors.context import Context
-from opsel.selection.selectors.detect import Kind, detect, unquoted
+from opsel.selection.selectors.detect import Kind, detect, is_python, unquoted
 
 Argument = str | os.PathLike[str]
 _LABEL_LENGTH = 60
 
 
 def load_arguments(arguments: Iterable[Argument], base_dir: str, context: Context) -> Selection:
-    """A string is detected. A path object is a path, even one named `Y`."""
+    """Load and union the arguments. A string is detected; a path object is always a path."""
     walk = _Walk(context)
     for argument in arguments:
         if isinstance(argument, str):
@@ -34,6 +35,8 @@ def load_arguments(arguments: Iterable[Argument], base_dir: str, context: Contex
 
 
 class _Walk:
+    """Visits the arguments, the files under folders and the lines of @ files, each once."""
+
     def __init__(self, context: Context) -> None:
         self.selections: list[Selection] = []
         self._context = context
@@ -43,7 +46,7 @@ class _Walk:
         self._files_read = 0
 
     def argument(self, text: str, folder: str, shown_folder: str) -> None:
-        """`shown_folder` is `folder` as the user would write it."""
+        """Load one argument. `shown_folder` is `folder` as the user would write it."""
         self._count += 1
         if self._count > limits.SELECTORS:
             raise OpselError(f"there are over the limit of {limits.SELECTORS:,} selectors")
@@ -70,7 +73,8 @@ class _Walk:
             self._files_read += 1
             if self._context.progress:
                 self._context.progress(self._files_read, shown)
-            self.selections.append(load_content(read_file(path, shown), shown, self._context))
+            data = _read(path, shown)
+            self.selections.append(load_content(data, shown, self._context, path))
 
     def _first_time(self, kind: Kind, identity: str) -> bool:
         first = (kind, identity) not in self._done
@@ -78,8 +82,6 @@ class _Walk:
         return first
 
     def _inline(self, kind: Kind, text: str, path: str, shown_folder: str) -> Selection:
-        from opsel.selection.selectors.names import load_names
-
         context, label = self._context, _label(text)
         if kind is Kind.NOTHING:
             return Selection()
@@ -89,19 +91,16 @@ class _Walk:
             if sys.stdin is None:
                 raise OpselError("stdin is closed", hint="Pipe a selector in, or pass a file.")
             return load_content(read_stream(sys.stdin.buffer, "stdin"), "stdin", context)
-        if log := load_log(text, label, context):
-            return log
-        if kind is Kind.JSON:
-            return _load_json(text, path, context)
-        if kind is Kind.MISSING_PATH:
-            error = no_such_file(path, os.path.join(shown_folder, text[:4096]))
-            if re.search("[,;]", text):
-                error.hint = "Pass each file as an argument of its own."
-            raise error
-        return load_names(text, label, context, in_file=False)
+        load = partial(_load_typed, kind, text, path, os.path.join(shown_folder, text[:4096]))
+        # A log has spaces in it, unless it is a bare error code.
+        if not re.search(r"\s|^\d|^Error", text):
+            return load(context)
+        from opsel.selection.selectors.log_or_text import load_log_or
+
+        return load_log_or(lambda: load(context), text, label, context)
 
     def _argument_file(self, path: str, shown: str) -> None:
-        data = read_file(path, shown)
+        data = _read(path, shown)
         real = os.path.realpath(path)
         if real in self._open_lists:
             raise OpselError("the @ file includes itself", where=shown, hint="Break the cycle.")
@@ -124,8 +123,33 @@ class _Walk:
         self._open_lists.pop()
 
 
+def _read(path: str, shown: str) -> Data:
+    if os.path.islink(path) and not os.path.exists(path):
+        raise OpselError(
+            f"this is a dangling link: no such file as {quoted(os.readlink(path), 200)}",
+            where=shown,
+            hint="Restore what it points to, or remove the link.",
+        )
+    return read_file(path, shown)
+
+
+def _load_typed(kind: Kind, text: str, path: str, shown: str, context: Context) -> Selection:
+    from opsel.selection.selectors.names import load_names
+
+    if is_python(text):
+        return load_python(text, _label(text), context)
+    if kind is Kind.JSON:
+        return _load_json(text, path, context)
+    if kind is Kind.MISSING_PATH:
+        error = no_such_file(path, shown)
+        if re.search("[,;]", text):
+            error.hint = "Pass each file as an argument of its own."
+        raise error
+    return load_names(text, _label(text), context, in_file=False)
+
+
 def _as_meant(text: str, folder: str) -> str:
-    """An existing path as it is; anything else without what a shell or Windows left in it."""
+    """Drop the quotes and backslashes that a shell or Windows left, unless `text` is a path."""
     if os.path.lexists(os.path.join(folder, text)):
         return text
     text = unquoted(without_invisibles(text))

@@ -1,4 +1,4 @@
-"""A file or stdin as a selector: tells its kind from its content, whatever its name."""
+"""A file or stdin as a selector: hands its content to the loader of its kind."""
 
 from __future__ import annotations
 
@@ -6,78 +6,76 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from opsel.common import c_array, limits
+from opsel.common import c_array
 from opsel.common.files import Data
-from opsel.common.identify import is_program, known_mistake, not_a_program
-from opsel.common.text import decode, detect_encoding, head_text
+from opsel.common.identify import FileKind, kind_of, known_mistake, not_a_program
+from opsel.common.text import decode
 from opsel.errors import OpselError
 from opsel.selection.model import Selection
 from opsel.selection.selectors.context import Context
-from opsel.selection.selectors.detect import FALSE_WORDS, MODEL_SUFFIXES, TRUE_WORDS
+from opsel.selection.selectors.detect import FALSE_WORDS, TRUE_WORDS, is_python
 
 _YAML_LINE = r"(?m)^[ \t]*(?:-(?:[ \t]|$)|---|%YAML|[\[{])|^[^#\n]*[^:#\n]:(?:\s|$)"
+_NOT_SELECTORS = {
+    FileKind.MARKUP: "If it came from a download, the download failed.",
+    FileKind.PART_FILE: "Pass it to --partition.",
+}
 
 
-def load_content(data: Data, selector: str, context: Context) -> Selection:
-    if is_program(data):
+def load_content(data: Data, selector: str, context: Context, path: str = "") -> Selection:
+    """Load a file's bytes. `path` locates the files that it refers to, and is "" for stdin."""
+    kind = kind_of(data, selector)
+    if kind is FileKind.PROGRAM:
         from opsel.selection.selectors.program import load_program
 
         return load_program(data, selector, context)
-    if mistake := known_mistake(data, selector):
-        raise mistake
-    named_as_model = selector.lower().endswith(MODEL_SUFFIXES)
-    if detect_encoding(data) is None:
-        # A serial capture often starts with line noise.
-        noisy = len(data) <= limits.TEXT_BYTES and not named_as_model
-        if noisy and (log := load_log(str(data, "latin-1"), selector, context)):
+    if kind is FileKind.TEXT:
+        return _load_text(decode(data, selector), selector, context)
+    if kind is FileKind.SOURCE:
+        return _load_source(data, selector, context, path)
+    if kind is FileKind.RAW_BINARY or kind in _NOT_SELECTORS:
+        from opsel.selection.selectors.log_or_text import load_capture
+
+        if log := load_capture(data, selector, context):
             return log
-        raise not_a_program(data, selector)
-    if named_as_model and len(data) < 8:
-        raise not_a_program(data, selector)
-    head = head_text(data, c_array.HEAD_BYTES)
-    if c_array.is_c_array(head):
-        return _load_c_array(data, selector, context)
-    if c_array.is_c_source(head):
-        raise OpselError(
-            "this is C or C++ source, and holds no array of bytes",
-            where=selector,
-            hint="Pass the file that defines the model's array, or the .pte. "
-            "In a list, start a comment with #.",
-        )
-    if re.match(r"\s*<(?:!doctype|html|\?xml)", head, re.IGNORECASE):
-        raise OpselError(
-            "this is a web page or XML, not a selector",
-            where=selector,
-            hint="If it came from a download, the download failed.",
-        )
-    return _load_text(decode(data, selector), selector, context)
+    if kind in _NOT_SELECTORS:
+        message = f"this is {kind.value}, not a selector"
+        raise OpselError(message, where=selector, hint=_NOT_SELECTORS[kind])
+    raise known_mistake(data, selector) or not_a_program(data, selector)
 
 
-def _load_c_array(data: Data, selector: str, context: Context) -> Selection:
+def _load_source(data: Data, selector: str, context: Context, path: str) -> Selection:
+    from opsel.selection.selectors.log_or_text import load_capture
     from opsel.selection.selectors.program import load_program
+    from opsel.selection.selectors.source import SourceReader
 
-    arrays = c_array.read_c_arrays(decode(data, selector, limits.C_ARRAY_BYTES), selector)
-    programs = [array for array in arrays if is_program(array)]
-    if not any(arrays):
-        raise OpselError("the C array is empty", where=selector, hint="Generate it from the .pte.")
-    if not programs:
-        raise not_a_program(max(arrays, key=len), f"the C array in {selector}")
-    return Selection.union(load_program(program, selector, context) for program in programs)
-
-
-def load_log(text: str, selector: str, context: Context) -> Selection | None:
-    from opsel.executorch.device_log import missing_operators
-
-    names = missing_operators(text)
-    return Selection.of((name, context.use(selector)) for name in names) if names else None
+    reader = SourceReader()
+    try:
+        reader.add(data, path, selector)
+        if not reader.models:
+            raise reader.no_model(selector)
+    except OpselError:
+        # A build's log quotes the lines of source that the compiler warns about.
+        if not reader.models and (log := load_capture(data, selector, context, in_code=True)):
+            return log
+        raise
+    context.notes += reader.notes
+    selections = []
+    for model in reader.models:
+        try:
+            selections.append(load_program(model.data, selector, context))
+        except OpselError as error:
+            error.where = model.where
+            raise (model.if_cut or error) from None
+    return Selection.union(selections)
 
 
 def _load_text(text: str, selector: str, context: Context) -> Selection:
-    from opsel.selection.selectors.names import load_names
+    from opsel.selection.selectors.log_or_text import load_log_or
 
     word = text.strip()[:8].upper()
     # The first byte of a cut model can pass for a separator, and so for an empty list.
-    if re.fullmatch(r"""[\s,;"'`\\]*""", text):
+    if re.fullmatch(r"""[\s,;|"'`\\]*""", text):
         raise OpselError(
             "the file is empty, but for white space or separators",
             where=selector,
@@ -85,16 +83,43 @@ def _load_text(text: str, selector: str, context: Context) -> Selection:
         )
     if word.isalpha() and word in TRUE_WORDS | FALSE_WORDS:
         return Selection(every_operator=context.use(selector) if word in TRUE_WORDS else None)
-    if log := load_log(text, selector, context):
-        return log
-    if re.search(r"(?mi)^\[(partition|opcode|opname)\]", text):
-        raise OpselError(
-            "this is a .part file, not a selector", where=selector, hint="Pass it to --partition."
-        )
+    return load_log_or(lambda: _load_written(text, selector, context), text, selector, context)
+
+
+def _load_written(text: str, selector: str, context: Context) -> Selection:
+    """Load text that a person or a tool wrote as a selector."""
+    from opsel.selection.selectors.names import load_names
+
+    if is_python(text):
+        return load_python(text, selector, context)
     if not re.search(_YAML_LINE, text):
         return load_names(text, selector, context, in_file=True)
     documents = _parse_structured(text, selector)
-    return Selection.union(load_document(one, selector, context) for one in documents)
+    return Selection.union(load_document(document, selector, context) for document in documents)
+
+
+def load_python(text: str, selector: str, context: Context) -> Selection:
+    """Load the lists and dicts of operators in Python or Buck code."""
+    from opsel.selection.selectors.dictionary import load_dictionary
+    from opsel.selection.selectors.python_literals import EVERY_OPERATOR, read_literals
+
+    selections = []
+    for line, document in read_literals(text, selector):
+        if document is EVERY_OPERATOR:
+            selections.append(Selection(every_operator=context.use(selector)))
+            continue
+        try:
+            selections.append(load_dictionary(document, selector, context))
+        except OpselError as error:
+            error.where = f"{selector}:{line}"
+            raise
+    if not selections:
+        raise OpselError(
+            "this is code, and holds no list of operators",
+            where=selector,
+            hint='opsel reads `ops = ["aten::add.out"]`, `ops_dict = {...}` and a pasted set.',
+        )
+    return Selection.union(selections)
 
 
 def _parse_structured(text: str, selector: str) -> list[Any]:
@@ -113,6 +138,7 @@ def _parse_structured(text: str, selector: str) -> list[Any]:
 
 
 def load_document(document: Any, selector: str, context: Context) -> Selection:
+    """Load parsed JSON or YAML: a kernel library, a stored selection, a dict or a list."""
     from opsel.executorch.kernel_yaml import is_kernel_library, read_kernel_library
     from opsel.selection.selectors.dictionary import load_dictionary
     from opsel.selection.selectors.stored import load_stored
@@ -121,7 +147,7 @@ def load_document(document: Any, selector: str, context: Context) -> Selection:
     if document is None:
         return Selection()
     if is_kernel_library(document):
-        names = read_kernel_library([document], selector)
+        names = read_kernel_library([document], selector, names_only=True)
         context.declared.update(names)
         return Selection.of((name, context.use(selector)) for name in names)
     if is_stored_selection(document):

@@ -5,21 +5,29 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
+from opsel.common.identify import MODEL_SUFFIXES as MODEL_SUFFIXES
+
 TRUE_WORDS = frozenset({"Y", "YES", "ON", "TRUE", "1"})
 FALSE_WORDS = frozenset({"N", "NO", "OFF", "FALSE", "0"})
-MODEL_SUFFIXES = (".pte", ".bpte")
-C_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".inc")
+SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".cxx", ".inc", ".s", ".asm")
 _KNOWN_SUFFIXES = (
     *MODEL_SUFFIXES,
-    *C_SUFFIXES,
+    *SOURCE_SUFFIXES,
     *(".yaml", ".yml", ".json", ".txt", ".ops", ".lst", ".csv", ".log", ".part"),
     *(".ptd", ".pt", ".pt2", ".pth", ".onnx", ".tflite", ".circle", ".zip", ".gz"),
     *(".bin", ".elf", ".axf", ".hex", ".so", ".a", ".dll", ".dylib", ".exe"),
 )
 _CLOSING_QUOTES = {'"': '"', "'": "'", "\u201c": "\u201d", "\u2018": "\u2019"}
 
+_PYTHON_START = (
+    r"""\w+(?:: ?[\w\[\], ]+)? *\+?= *(?:[\[({]|\w+\(|"[^"\n]*",)|def \w+\("""
+    r"""|[\w.]*\(\s*(?:["'\[{)]|\w+ *=)|\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*[,}]|\[\s*'"""
+)
+
 
 class Kind(Enum):
+    """What an argument is, before any file is opened."""
+
     NOTHING = auto()
     EVERYTHING = auto()
     JSON = auto()
@@ -32,6 +40,7 @@ class Kind(Enum):
 
 
 def detect(argument: str, *, is_file: bool, is_folder: bool) -> Kind:
+    """Return the kind of a command-line argument. The first rule that fits wins."""
     text = argument.strip()
     if not text or text.upper() in FALSE_WORDS:
         return Kind.NOTHING
@@ -51,17 +60,25 @@ def detect(argument: str, *, is_file: bool, is_folder: bool) -> Kind:
 
 
 def looks_like_path(text: str) -> bool:
-    # A backslash before white space continues a line, and one before a quote escapes it.
-    if re.search(r"""/|\\[^\s"']""", text):
+    """Tell whether `text` was meant as a path, so that a missing file is never a name."""
+    # A backslash before white space continues a line; before a quote or `;` it escapes that.
+    if re.search(r"""/|\\(?![\s"';\\]|$)""", text):
         return True
+    if not text.lower().endswith(_KNOWN_SUFFIXES):
+        return False
     last = re.split(r"[\s,;]", text)[-1]
     # aten.log and acme::gate.a are operators.
-    is_operator = "::" in last or re.match(r"(torch\.ops\.)?aten\.", last)
-    return last.lower().endswith(_KNOWN_SUFFIXES) and not is_operator
+    return not ("::" in last or re.match(r"(torch\.ops\.)?aten\.", last))
+
+
+def is_python(text: str) -> bool:
+    """Tell whether `text` starts as Python or Buck code does, or is a set of strings."""
+    start = re.sub(r"(?m)^[ \t]*#.*", "", text[:65536]).lstrip()
+    return re.match(_PYTHON_START, start) is not None
 
 
 def unquoted(text: str) -> str:
-    """Drops one pair of quotes that a shell or CMake left round the whole argument."""
+    """Drop one pair of quotes that a shell or CMake left round the whole argument."""
     text = text.strip()
     closing = _CLOSING_QUOTES.get(text[:1])
     if closing is None or len(text) < 2 or text[-1] != closing:

@@ -1,58 +1,142 @@
-"""Operator names: typed in one argument, or one or more to a line of a file."""
+"""Operator names: typed in one argument, or on the lines of a file, with or without dtypes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from opsel.common import limits
-from opsel.errors import OpselError, quoted
+from opsel.errors import OpselError, did_you_mean, quoted
+from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.keys import KernelKey
 from opsel.selection.model import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
 
+_WORD = re.compile(r"[\"']?\bv\d/[\d|,;]*[\d;][\"']?|[^\s,;|]+")
+# Quotes, line continuations and the escape of CMake's `\;` are left over from a script.
+_LEFT_OVER = "\"'\u2018\u2019\u201c\u201d`\\"
+_HEADING = r"(?i)sep=|op(?:erator)?s?(?:_?names?)?|names?|d?types?|kernels?"
+_DTYPE_WORD = re.compile(
+    r"(?i)(?:torch\.|(?:\w+::)*ScalarType::)?"
+    r"(?:b?float|q?u?int|complex|bits|fp|bf|byte|char|short|long|half|double|bool)\w*"
+)
 
-def load_names(text: str, selector: str, context: Context, in_file: bool) -> Selection:
-    uses: dict[str, list[tuple[str, OperatorUse]]] = {}
-    for line, word in _words(text):
-        if word in uses:
-            continue
+
+def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> Selection:
+    """Select the names in `text`. The dtypes on a line belong to the operator before them."""
+    uses: list[tuple[str, OperatorUse]] = []
+    seen: set[str] = set()
+    for number, words in _rows(text):
         try:
-            if len(uses) >= limits.SELECTORS:
+            if not any(map(dtype_keys, words)):
+                words = [word for word in dict.fromkeys(words) if word not in seen]
+                seen.update(words)
+            elif (row := " ".join(words)) in seen:
+                continue
+            else:
+                seen.add(row)
+            if len(seen) > limits.SELECTORS:
                 raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
-            if looks_like_path(word):
-                raise OpselError(
-                    f"{quoted(word)} looks like a path, not an operator name",
-                    hint=f"To read a file of selectors, pass @{selector}."
-                    if in_file
-                    else "Pass each file as an argument of its own.",
-                )
-            uses[word] = typed_uses(word, (), selector, context)
+            uses += line_uses(words, selector, context, in_file=in_file)
         except OpselError as error:
-            raise (error.at(f"{selector}:{line}") if in_file else error) from None
-    return Selection.of(use for found in uses.values() for use in found)
+            raise (error.at(f"{selector}:{number}") if in_file else error) from None
+    return Selection.of(uses)
 
 
 def split_names(text: str) -> list[str]:
-    return [word for _, word in _words(text)]
+    """Return the words of `text`, without separators, quotes and comments."""
+    return [word for line in text.split("\n") for word in _words(line)]
 
 
-def _words(text: str) -> Iterator[tuple[int, str]]:
-    line, position = 1, 0
-    for match in re.finditer(r"#[^\n]*|[^\s,;#]+", text):
-        line += text.count("\n", position, match.start())
-        position = match.start()
-        # Quotes and line continuations are left over from a script.
-        word = match[0].strip("\"'\u2018\u2019\u201c\u201d`\\")
-        if word and word[0] != "#":
-            yield line, word
+def dtype_keys(word: str) -> tuple[KernelKey, ...]:
+    """Return the key that a dtype's name or a kernel key stands for, and none for other words."""
+    if word[:1] == "v" and word[2:3] == "/" and word[1].isdigit():
+        return (KernelKey.parse(word),)
+    return _key_of_dtype(word) if _DTYPE_WORD.fullmatch(word) else ()
+
+
+@lru_cache(maxsize=256)
+def _key_of_dtype(word: str) -> tuple[KernelKey, ...]:
+    try:
+        return (KernelKey.for_dtype(parse_dtype(word)),)
+    except OpselError:
+        return ()
+
+
+def line_uses(
+    words: list[str], selector: str, context: Context, *, in_file: bool
+) -> list[tuple[str, OperatorUse]]:
+    """Return the uses that one line's words ask for."""
+    uses = []
+    for word, keys in _with_dtypes(words):
+        if looks_like_path(word):
+            raise OpselError(
+                f"{quoted(word)} looks like a path, not an operator name",
+                hint=f"To read a file of selectors, pass @{selector}."
+                if in_file
+                else "Pass each file as an argument of its own.",
+            )
+        try:
+            uses += typed_uses(word, keys, selector, context)
+        except OpselError as error:
+            raise (error if word == words[0] else _in_a_later_column(word) or error) from None
+    return uses
 
 
 def typed_uses(
     typed: str, keys: Iterable[KernelKey], selector: str, context: Context
 ) -> list[tuple[str, OperatorUse]]:
+    """Return a use for each registry name that the typed name stands for."""
     return [
         (name, context.use(selector, keys, None if name == typed else typed))
         for name in context.resolver.resolve(typed, context.allow_unknown)
     ]
+
+
+def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each line's number and words. A spreadsheet's row of headings is left out."""
+    is_top = True
+    number, position = 1, 0
+    for line in re.finditer(r"[^\n]+", text):
+        number += text.count("\n", position, line.start())
+        position = line.start()
+        words = _words(line[0])
+        if is_top and "\n" in text and all(re.fullmatch(_HEADING, word) for word in words):
+            continue
+        is_top = False
+        yield number, words
+
+
+def _words(line: str) -> list[str]:
+    stripped = (word.strip(_LEFT_OVER) for word in _WORD.findall(line.partition("#")[0]))
+    return [word for word in stripped if word]
+
+
+def _with_dtypes(words: list[str]) -> list[tuple[str, list[KernelKey]]]:
+    """Pair each operator with the dtypes after it, or with all of a line that it is alone on."""
+    pairs: list[tuple[str, list[KernelKey]]] = []
+    leading: list[KernelKey] = []
+    for word in words:
+        if keys := dtype_keys(word):
+            (pairs[-1][1] if pairs else leading).extend(keys)
+        else:
+            pairs.append((word, []))
+    if leading and len(pairs) != 1:
+        raise OpselError(
+            f"{quoted(words[0])} is a dtype, and no operator stands before it",
+            hint="Write the operator first, as in aten::add.out,Float. For all, use --dtypes.",
+        )
+    return [(name, leading + keys) for name, keys in pairs]
+
+
+def _in_a_later_column(word: str) -> OpselError | None:
+    """A word after an operator may have been meant as something other than a name."""
+    if word.isdigit():
+        return OpselError(
+            f"{quoted(word)} is a number, not an operator or a dtype",
+            hint="A list has operators, each with the names of its dtypes, and no other column.",
+        )
+    near = did_you_mean(word, (dtype.name for dtype in DType), cutoff=0.75)
+    return OpselError(f"unknown dtype {quoted(word)}", hint=near) if near else None

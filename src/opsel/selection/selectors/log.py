@@ -1,0 +1,182 @@
+"""A device's log as a selector: its missing operators, refused dtypes and missing delegates."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+from opsel.errors import Note, OpselError, quoted
+from opsel.executorch.catalog import Catalog
+from opsel.executorch.device_log import read_log
+from opsel.executorch.device_log_errors import Certainty, ErrorCode, Fault, LoggedError
+from opsel.executorch.device_log_names import KnownNames
+from opsel.executorch.dtypes import DType
+from opsel.executorch.keys import KernelKey
+from opsel.executorch.names import ATEN, OperatorName, checked_name
+from opsel.selection.model import OperatorUse, Selection
+from opsel.selection.selectors.context import Context
+from opsel.selection.selectors.log_lists import names_beside
+
+NOT_MENDED = "selecting does not mend this error"
+
+_WARNINGS_SHOWN = 10
+_OPERATORS_OF_A_TAG = 4
+"""A switch tag that more kernels share than this does not say which operator was running."""
+
+_CAUSES = {
+    ErrorCode.OperatorMissing: Fault.MISSING_OPERATOR,
+    ErrorCode.NotFound: Fault.MISSING_DELEGATE,
+}
+
+
+def load_log(text: str, selector: str, context: Context) -> Selection | None:
+    """Select what the log's errors ask for, and warn of the rest. None if it has no error."""
+    operators = _registry_names(context.catalog)
+    by_tag = _operators_by_tag(context.catalog)
+    known = KnownNames([*operators, *by_tag])
+    try:
+        log = read_log(text, known)
+    except OpselError as error:
+        raise error.at(selector) from None
+    if not log.errors:
+        return None
+    named = [error.subject for error in log.errors if error.certainty >= Certainty.LIKELY]
+    names = _Names(KnownNames(operators), KnownNames(named), by_tag)
+    errors = [
+        names.complete(error._replace(where=f"{selector}:{error.line}")) for error in log.errors
+    ]
+    context.log_errors += errors
+    context.notes += _warnings(errors)
+    uses = [use for error in errors for use in _uses(error, selector, context)]
+    delegates = {
+        error.subject: frozenset({selector})
+        for error in errors
+        if error.fault is Fault.MISSING_DELEGATE
+    }
+    reported = Selection(Selection.of(uses).operators, MappingProxyType(delegates))
+    return Selection.union([reported, names_beside(log, reported, known, selector, context)])
+
+
+def refused_dtype(error: LoggedError) -> DType | None:
+    """Return the dtype that a pruned kernel refused. newlib-nano prints `hd` for its number."""
+    return {str(dtype.value): dtype for dtype in DType}.get(error.detail)
+
+
+def causes(errors: Sequence[LoggedError]) -> Iterator[LoggedError | None]:
+    """Yield, for each error, the earlier one that it only repeats as a count or a code."""
+    latest: dict[Fault, LoggedError] = {}
+    for error in errors:
+        fault = _CAUSES.get(error.code) if error.fault is Fault.CODE and error.code else None
+        if error.fault is Fault.MISSING_COUNT:
+            fault = Fault.MISSING_OPERATOR
+        yield latest.get(fault) if fault else None
+        latest[error.fault] = error
+
+
+def _registry_names(catalog: Catalog) -> set[str]:
+    outs = {
+        str(OperatorName(ATEN, base, out))
+        for base, overloads in catalog.aten.operators.items()
+        for out in overloads.values()
+        if out
+    }
+    return outs | catalog.operator_names()
+
+
+def _operators_by_tag(catalog: Catalog) -> dict[str, list[str]]:
+    """Map each name that a dtype switch can log to the operators that may have logged it."""
+    sharing: dict[str, list[str]] = defaultdict(list)
+    own: dict[str, list[str]] = defaultdict(list)
+    for operator in sorted(catalog.operator_names()):
+        short, switches = operator.rpartition("::")[2], catalog.switches(operator)
+        for tag in switches.tags if switches else ():
+            sharing[tag].append(operator)
+        for tag in {operator, short, short.replace(".", "_")}:
+            own[tag].append(operator)
+    # `add.out` is also the short name of another namespace's operator, which switches otherwise.
+    return {**own, **sharing}
+
+
+class _Names:
+    """Completes the names that were cut, and finds the operators behind each error."""
+
+    def __init__(self, known: KnownNames, in_log: KnownNames, by_tag: dict[str, list[str]]) -> None:
+        self._known, self._in_log, self._by_tag = known, in_log, by_tag
+        self._tags = KnownNames(by_tag)
+
+    def complete(self, error: LoggedError) -> LoggedError:
+        if error.fault is Fault.MISSING_OPERATOR:
+            error = self._whole(error, self._known)
+            try:
+                return error._replace(operators=(checked_name(error.subject),))
+            except OpselError as problem:
+                raise problem.at(error.where) from None
+        if error.fault is Fault.DTYPE_NOT_SELECTED:
+            error = self._whole(error, self._tags)
+            return error._replace(operators=self._behind_tag(error.subject))
+        return error
+
+    def _whole(self, error: LoggedError, known: KnownNames) -> LoggedError:
+        if error.certainty >= Certainty.LIKELY:
+            return error
+        # The runtime reports each missing operator twice, so the log may have the whole name.
+        for names in (self._in_log, known):
+            found = names.starting_with(error.subject)
+            if len(found) == 1 and error.subject.rpartition("::")[2]:
+                return error._replace(subject=found[0], certainty=Certainty.LIKELY)
+        if error.certainty is Certainty.DOUBTFUL:
+            return error
+        raise OpselError(
+            f"the line is cut short, so its operator is unknown: {quoted(error.text[-80:])}",
+            where=error.where,
+            hint="Complete the line or delete it, or select the model itself.",
+        )
+
+    def _behind_tag(self, tag: str) -> tuple[str, ...]:
+        operators = self._by_tag.get(tag, [tag] if "::" in tag and "." in tag else [])
+        return tuple(operators) if len(operators) <= _OPERATORS_OF_A_TAG else ()
+
+
+def _uses(error: LoggedError, selector: str, context: Context) -> list[tuple[str, OperatorUse]]:
+    if error.fault is not Fault.DTYPE_NOT_SELECTED:
+        return [(operator, context.use(selector)) for operator in error.operators]
+    # With the number unknown, `--dtypes` must not narrow the request: it is any dtype.
+    dtype = refused_dtype(error)
+    use = OperatorUse.requested(None if dtype is None else [KernelKey.for_dtype(dtype)], selector)
+    return [(operator, use) for operator in error.operators]
+
+
+def _warnings(errors: list[LoggedError]) -> list[Note]:
+    left: dict[str, LoggedError] = {}
+    for error, cause in zip(errors, causes(errors), strict=True):
+        if not (cause or error.operators or error.fault is Fault.MISSING_DELEGATE):
+            left.setdefault(error.text, error)
+    unmended = list(left.values())
+    texts = [
+        f"{error.where}: {NOT_MENDED}, which `opsel check` explains: {error.text}"
+        for error in unmended[:_WARNINGS_SHOWN]
+    ]
+    if more := unmended[_WARNINGS_SHOWN:]:
+        texts.append(f"{more[0].where}: {NOT_MENDED}, nor {len(more) - 1:,} more after it")
+    texts += [
+        f"{error.where}: {error.subject} is no out variant's name, so the line may be cut short"
+        for error in errors
+        if error.fault is Fault.MISSING_OPERATOR and error.certainty is Certainty.DOUBTFUL
+    ]
+    return [Note(text, warning=True) for text in (*texts, *_lost_lines(errors))]
+
+
+def _lost_lines(errors: list[LoggedError]) -> Iterator[str]:
+    """The runtime counts the instructions without a kernel, so a log shows what it has lost."""
+    seen = 0
+    for error in errors:
+        if error.fault is Fault.MISSING_OPERATOR and "' not" not in error.text:
+            seen += 1
+        elif error.fault is Fault.MISSING_COUNT:
+            if error.detail.isdigit() and 0 < seen < int(error.detail):
+                yield (
+                    f"{error.where}: {error.detail} instructions had no kernel, and the log shows "
+                    f"{seen}, so it may have lost an operator. Select the model itself."
+                )
+            seen = 0

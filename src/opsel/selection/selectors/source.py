@@ -1,0 +1,141 @@
+"""C, C++ or assembly source as a selector: every model in it, and in the files that it pulls in."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+
+from opsel.common import limits
+from opsel.common.files import Data, read_file
+from opsel.common.identify import MODEL_SUFFIXES, FileKind, kind_of, not_a_program
+from opsel.common.source_code import Reference, Source
+from opsel.common.text import decode
+from opsel.errors import Note, OpselError, quoted
+from opsel.selection.selectors.source_models import (
+    Embedded,
+    embedded_in,
+    embedded_in_bytes,
+    why_no_model,
+)
+
+INCLUDED_FILES = 1000
+MODELS_IN_A_SOURCE = 1000
+
+_HEADER = r"(?i).*\.(?:h|hh|hpp|hxx)|[^.]*"
+_DAMAGED = (FileKind.DAMAGED_PROGRAM, FileKind.LFS_POINTER)
+
+
+class SourceReader:
+    """Collects the models of one source file. `read` opens another file, or declines to."""
+
+    def __init__(self, read: Callable[[str, str], Data | None] = read_file) -> None:
+        self.models: list[Embedded] = []
+        self.notes: list[Note] = []
+        self._read = read
+        self._seen: set[tuple[str, bool]] = set()
+        self._pending: list[tuple[Data, str, str]] = []
+        self._size = 0
+        self._why_none: OpselError | None = None
+
+    def add(self, data: Data, path: str, shown: str) -> None:
+        """Read the source at `path`, which is "" for stdin, and all that it refers to."""
+        self._seen.add((os.path.realpath(path), False))
+        self._pending.append((data, path, shown))
+        while self._pending:
+            self._add_source(*self._pending.pop(0))
+
+    def no_model(self, shown: str) -> OpselError:
+        """Return the error that says what the source holds in place of a model."""
+        return self._why_none or OpselError(
+            "this is C, C++ or assembly source, and holds no array of bytes",
+            where=shown,
+            hint="Pass the file that defines the model's array, or the .pte. "
+            "In a list, start a comment with #.",
+        )
+
+    def _add_source(self, data: Data, path: str, shown: str) -> None:
+        self._size += len(data)
+        if self._size > limits.C_ARRAY_BYTES:
+            limit = limits.C_ARRAY_BYTES // limits.MIB
+            raise OpselError(f"the source is over the limit of {limit} MiB", where=shown)
+        source = Source(decode(data, shown, limits.C_ARRAY_BYTES), shown)
+        self._take(embedded_in(source))
+        for reference in source.references():
+            where = f"{shown}:{reference.line}"
+            for found, name in self._files(reference, os.path.dirname(path), where):
+                self._follow(reference, found, os.path.join(os.path.dirname(shown), name))
+        if not self.models:
+            self._why_none = self._why_none or why_no_model(source)
+
+    def _take(self, found: Iterator[Embedded]) -> None:
+        for model in found:
+            if kind_of(model.data) is not FileKind.TFLITE:
+                self.models.append(model)
+                if len(self.models) > MODELS_IN_A_SOURCE:
+                    limit = f"over the limit of {MODELS_IN_A_SOURCE:,} models"
+                    raise OpselError(f"the source holds {limit}", where=model.where)
+                continue
+            mistake = not_a_program(model.data, model.where)
+            self._why_none = mistake
+            self.notes.append(Note(f"{model.where}: {mistake.message}", warning=True))
+
+    def _files(self, reference: Reference, folder: str, where: str) -> Iterator[tuple[str, str]]:
+        """Yield the path and the name of each file that a directive names."""
+        for name in reference.names or [""]:
+            spellings = dict.fromkeys((name, name.replace("\\", "/")))
+            # An assembler looks in the working directory, and a compiler beside the source.
+            folders = (folder, "") if "incbin" in reference.directive.lower() else (folder,)
+            paths = (os.path.join(start, text) for start in folders for text in spellings)
+            if path := next((path for path in paths if os.path.isfile(path)), None):
+                yield path, name
+            else:
+                self._not_found(reference, name, where)
+
+    def _not_found(self, reference: Reference, name: str, where: str) -> None:
+        problem = (
+            f"{reference.directive} names {quoted(name)}, and no such file is beside the source"
+            if name
+            else f"{reference.directive} takes its file's name from a macro that is set elsewhere"
+        )
+        if reference.is_binary or reference.in_array or not re.fullmatch(_HEADER, name):
+            raise OpselError(
+                problem,
+                where=where,
+                hint="opsel does not know your include path. Pass the model's own file.",
+            )
+        if not reference.is_system:
+            text = f"{where}: {problem}. If it holds a model, pass it too."
+            self.notes.append(Note(text, warning=True))
+
+    def _follow(self, reference: Reference, path: str, shown: str) -> None:
+        identity = (os.path.realpath(path), reference.is_binary)
+        if identity in self._seen:
+            return
+        self._seen.add(identity)
+        if len(self._seen) > INCLUDED_FILES + 1:
+            raise OpselError(
+                f"the source pulls in over the limit of {INCLUDED_FILES:,} files", where=shown
+            )
+        data = self._read(path, shown)
+        if data is None:
+            return
+        kind = kind_of(data, shown)
+        is_hollow = kind is FileKind.EMPTY and (reference.is_binary or reference.in_array)
+        if kind in _DAMAGED or is_hollow:
+            raise not_a_program(data, shown)
+        if reference.is_binary:
+            self._add_binary(data, shown, kind)
+        else:
+            self._pending.append((data, path, shown))
+
+    def _add_binary(self, data: Data, shown: str, kind: FileKind) -> None:
+        count = len(self.models)
+        if kind is FileKind.PROGRAM:
+            self.models.append(Embedded(data, shown))
+        else:
+            self._take(embedded_in_bytes(data, shown))
+        if len(self.models) == count:
+            if kind is FileKind.COMPRESSED or shown.lower().endswith(MODEL_SUFFIXES):
+                raise not_a_program(data, shown)
+            self._why_none = self._why_none or not_a_program(data, shown)

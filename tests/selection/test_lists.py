@@ -1,0 +1,94 @@
+"""Lists as spreadsheets, Python, Buck and CMake write them."""
+
+import pytest
+
+from support import opsel
+from support.selections import FLOAT_KEY, dtypes_of, inspected, refusal
+
+BOTH = {"aten::add.out": None, "aten::mul.out": None}
+TYPED = {"aten::add.out": ["Float"], "aten::mul.out": ["Half", "Long"]}
+BUCK = """load("@fbsource//xplat/executorch/codegen:codegen.bzl", "et_operator_library")
+
+COMMON = ["aten::add.out"]
+
+et_operator_library(
+    name = "app_ops",  # for the app
+    ops = COMMON + [
+        "aten::mul.out",
+    ],
+    visibility = ["PUBLIC"],
+)
+"""
+NESTED = """- op: add.out
+  type_alias: {T0: [Double]}
+  dim_order_alias: {D0: [[0, 1, 2, 3]]}
+  kernels:
+    - arg_meta: {self: [T0, D0], other: [T0, D0], out: [T0, D0]}
+      kernel_name: torch::executor::add_out
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("aten::add.out,Float\r\naten::mul.out,Half\r\naten::mul.out,Long\r\n", TYPED),
+        ('sep=;\nOperator;Dtypes\naten::add.out;float32\n;\naten::mul.out;"Half,Long"\n', TYPED),
+        ("Float\tadd.out\nmul.out\ttorch.float16|int64\n", TYPED),
+        (f'add.out,"{FLOAT_KEY}"\nmul.out,Half,Long', TYPED),
+        ("op,dtype\nadd.out,\nmul.out,\n", BOTH),
+        ('ops = [\n    "aten::add.out",\n    "aten::mul.out",\n],\n', BOTH),
+        ('    name = "x",\n    ops = ["aten::add.out", "aten::mul.out"],\n', BOTH),
+        (BUCK, BOTH),
+        ('ops_dict = {"aten::add.out": [ScalarType.Float], "mul.out": ["Half", "Long"]}', TYPED),
+        ("{'aten::add.out', 'aten::mul.out'}", BOTH),
+        ('{"aten::add.out",\n "aten::mul.out"}', BOTH),
+        ("['aten::add.out', 'aten::mul.out']", BOTH),
+        ("('aten::add.out', 'aten::mul.out')", BOTH),
+        ("frozenset({'aten::add.out', 'aten::mul.out'})", BOTH),
+        ("OPS = {torch.ops.aten.add.out}\nOPS |= {'mul.out'}", BOTH),
+        ("aten::add.out\\;aten::mul.out", BOTH),
+        ("aten::add.out\\\\;aten::mul.out\\;", BOTH),
+    ],
+)
+def test_a_list_is_read_whole_from_a_file_and_as_an_argument(text, wanted, here):
+    (here / "ops").write_bytes(text.encode())
+    assert dtypes_of("ops") == wanted
+    if "/" not in text or text == BUCK:
+        assert dtypes_of(text) == wanted
+
+
+def test_bucks_include_all_operators_is_y(here):
+    (here / "BUCK").write_text('et_operator_library(name = "all", include_all_operators = True)')
+    assert inspected("BUCK")["include_all_operators"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("add.out,Float\nmul.out,Hlaf\n", "ops:2: unknown dtype 'Hlaf'"),
+        ("add.out,12\n", "ops:1: '12' is a number"),
+        ("add.out\nHalf\n", "ops:2: 'Half' is a dtype"),
+        ('ops = ["add.out"]\nmore = other_ops()\n', "ops:2: 'other_ops()' is computed"),
+        ('ops = ["add.out"] + SHARED\n', "ops:1: 'SHARED' is computed"),
+        ('ops = ["add.out"]\nops.append("mul.out")\n', "ops:2: "),
+        ('ops = ["add.out"]\nlib(name = "m", model = ":m")', "ops:2: model names a target"),
+        ('ops = ["add.out",\n', "not valid"),
+        ('\nops = ["addd.out"]', "ops:2: PyTorch has no operator"),
+        ("ops = [" + "'add.out'," * 110_000 + "]", "limit of 1 MiB"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_read_is_refused_at_its_line(text, cause, here):
+    (here / "ops").write_text(text)
+    assert cause in refusal("inspect", "ops")
+
+
+def test_a_nested_dim_order_selects_but_cannot_be_built(here):
+    (here / "readme.yaml").write_text(NESTED)
+    assert dtypes_of("readme.yaml") == {"aten::add.out": None}
+    assert "code generator fails on it" in refusal("inspect", "add", "--kernels=readme.yaml")
+
+
+@pytest.mark.parametrize("name", ["conv1d", "conv2d"])
+def test_an_operator_that_export_rewrites_names_the_one_to_select(name):
+    assert "convolution.out" in opsel("inspect", name).stderr
