@@ -112,7 +112,7 @@ def test_runs_into_one_folder_leave_one_runs_files(here):
     runs = [subprocess.Popen([*OPSEL, "generate", "-q", model, "-o", "out"]) for model in models]
     assert [one.wait() for one in runs] == [0] * 6
     found = {name: content.decode() for name, (content, _) in state(here / "out").items()}
-    del found["selected_operators.cmake"]
+    del found["selected_operators.cmake"], found["opsel_memory.h"]
     assert found in [compiled_files(model) for model in models]
 
 

@@ -14,7 +14,8 @@ _DIRECTIVE = (
 )
 _ASSEMBLY = (
     r"[ \t]*(?:[\w.$]{1,200}:?[ \t]+|[\w.$]{1,200}:)?"
-    r"(?:\.?(?i:incbin)[ \t(]|\.include[ \t]+\"|(?:\.[248]?byte|\.word|\.long|DC[BD]|d[bd])[ \t]+\d|\.section[ \t]+[.\"_])"
+    r"(?:\.?(?i:incbin)[ \t(]|\.include[ \t]+\""
+    r"|(?:\.[248]?byte|\.word|\.long|DC[BD]|d[bd])[ \t]+\d|\.section[ \t]+[.\"_])"
 )
 _ARRAY = (
     r"\b(?:char|u?int\d*_t|byte)\b[^;{}=]{0,400}(?:=\s{0,200})?\{"

@@ -11,11 +11,8 @@ from opsel.errors import OpselError
 from opsel.executorch import tree
 from opsel.selection.loading import Loaded
 from opsel.selective.kernel_sources import prune
+from opsel.selective.source_list_names import FLAGS_FILE, PRELUDE_FILE, SOURCES_FILE
 from opsel.selective.sources import sources_under
-
-SOURCES_FILE = "kernel_sources.txt"
-FLAGS_FILE = "kernel_flags.txt"
-PRELUDE_FILE = "opsel_kernel_prelude.h"
 
 _C10 = "runtime/core/portable_type/c10"
 
