@@ -11,8 +11,11 @@ struct Tensor {
 
 using OpFunction = void (*)(Tensor**);
 
-// As in ExecuTorch, the constructor is not constexpr: only the optimiser makes a table static.
+// Before ExecuTorch 1.2 the constructor is not constexpr, so start-up code may fill the tables.
 struct Kernel {
+#ifndef FILLED_AT_START_UP
+  constexpr
+#endif
   Kernel(const char* name, OpFunction function) : name(name), key(nullptr), function(function) {}
   const char* name;
   const char* key;

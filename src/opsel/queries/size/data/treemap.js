@@ -81,7 +81,10 @@ function makeTile(trail, box, isOpen) {
   tile.title = `${names.join(" › ")}: ${figure(node.bytes)} bytes, ${share(node.bytes)}`;
   tile.className = node.children ? "tile box" : "tile";
   const query = byId("search").value.trim().toLowerCase();
-  tile.classList.toggle("found", query !== "" && holdsMatch(isOpen ? { name: node.name } : node, query));
+  tile.classList.toggle(
+    "found",
+    query !== "" && holdsMatch(isOpen ? { name: node.name } : node, query),
+  );
   const hue = HUES[trail[1].group];
   tile.style.cssText =
     `left:${box.x}px;top:${box.y}px;width:${box.width}px;height:${box.height}px;` +
@@ -109,7 +112,9 @@ function* tiles(trail, area) {
 
 function drawMap() {
   const map = byId("map");
-  map.replaceChildren(...tiles(path, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }));
+  map.replaceChildren(
+    ...tiles(path, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }),
+  );
 }
 
 function tableRow(node) {
