@@ -1,0 +1,1 @@
+"""Readers for compiled code: linked programs, libraries, flash images and their archives."""
