@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from opsel.partition.loading import plan_partitions
     from opsel.partition.plan import Plan
     from opsel.queries.check.api import check
-    from opsel.queries.check.gaps import Check
+    from opsel.queries.check.result import Check
     from opsel.queries.diff import Diff, diff
     from opsel.queries.inspection import Inspection, inspect
     from opsel.queries.size.api import size
@@ -71,7 +71,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "queries.check.gaps": ("Check",),
+    "queries.check.result": ("Check",),
     "opsets.coverage.results": ("Coverage", "Fit", "Verdict"),
     "queries.diff": ("Diff", "diff"),
     "queries.inspection": ("Inspection", "inspect"),

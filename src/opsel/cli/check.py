@@ -1,3 +1,5 @@
+"""`opsel check`."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -6,15 +8,12 @@ import click
 
 from opsel.cli import console
 from opsel.cli.console import Status
-from opsel.cli.options import (
-    ANY_PATH,
-    format_option,
-    load_selectors,
-    selection_options,
-    selectors_argument,
-)
-from opsel.queries.check.api import check
+from opsel.cli.options import ANY_PATH, format_option, selection_options, selectors_argument
+from opsel.errors import Note
+from opsel.queries.check.api import check, nothing_to_check
 from opsel.queries.check.report import check_json, check_text
+from opsel.queries.logs import other_notes
+from opsel.selection.loading import load
 
 
 @click.command("check")
@@ -24,8 +23,8 @@ from opsel.queries.check.report import check_json, check_text
     metavar="BUILD",
     multiple=True,
     type=ANY_PATH,
-    help="A build already made: a selector, usually its selected_operators.yaml, or a linked "
-    "program or firmware image. Repeat it for a build in several files.",
+    help="A build already made: its selected_operators.yaml, a program, a library, a firmware "
+    "image, an app or a folder. Repeat it for a build in several files.",
 )
 @format_option()
 @selection_options
@@ -34,15 +33,23 @@ def command(
 ) -> Status:
     """Will these run on those kernel libraries, or on a shipped build?
 
-    Lists every gap with its fix, and exits 1 if there is one.
+    Lists every gap with its fix, and exits 1 if there is one. Given a device's log, it explains
+    each error.
 
     \b
     Examples:
       opsel check model.pte --kernels portable
       opsel check model.pte --against release/selected_operators.yaml
       opsel check model.pte --against firmware.elf
+      opsel check device.log --against app.apk
     """
-    found = check(load_selectors(selectors, **options), against)
+    if not any(selector.strip() for selector in selectors):
+        raise nothing_to_check()
+    with console.Progress() as progress:
+        loaded = load(*selectors, progress=progress, keep_programs=True, **options)
+    console.notes(other_notes(loaded))
+    found = check(loaded, against)
+    console.notes(Note(text, warning=True) for text in found.warnings)
     as_json = output_format == "json"
     console.result(check_json(found) if as_json else check_text(found, console.style_for()))
     return Status.FINE if found.ok else Status.NO

@@ -76,7 +76,7 @@ def _unpacked_relocations(elf: Elf, section: Section) -> Region:
 
 
 def _packed_entries(numbers: Iterator[int]) -> Iterator[tuple[int, int]]:
-    """Yield the offset and addend of each relocation. A group states once what its entries share."""
+    """Yield each relocation's offset and addend. A group states once what its entries share."""
     left, offset, addend = next(numbers), next(numbers), 0
     if left > MOST_PACKED_RELOCATIONS:
         raise ValueError(f"there are over the limit of {MOST_PACKED_RELOCATIONS:,} relocations")

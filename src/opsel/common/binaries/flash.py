@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from opsel.common import limits
 from opsel.common.binaries.image import Image, Region, damaged
@@ -134,7 +135,7 @@ def _cut_short(what: str, detail: str, where: str) -> OpselError:
 def _assemble(records: Iterable[_Record], file: memoryview, what: str, where: str) -> Image:
     """Join the records that touch, in whatever order they come. The gaps take no memory."""
     runs = _joined(sorted(_joined(records), key=lambda run: run[0]))
-    for (address, contents), (following, _) in zip(runs, runs[1:], strict=False):
+    for (address, contents), (following, _) in pairwise(runs):
         if address + len(contents) > following:
             raise damaged(what, f"two records give different bytes near 0x{following:X}", where)
     return Image(tuple(Region(address, memoryview(run)) for address, run in runs), file)

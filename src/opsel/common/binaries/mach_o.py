@@ -12,7 +12,7 @@ _WHAT = "Mach-O file"
 _MACHINES = {7: "x86", 0x1000007: "x86_64", 12: "arm", 0x100000C: "arm64", 0x200000C: "arm64_32"}
 _POINTER_SIZES = {b"\xce\xfa\xed\xfe": 4, b"\xcf\xfa\xed\xfe": 8}
 _SLICE_LAYOUTS = {b"\xca\xfe\xba\xbe": ">8xII4x", b"\xca\xfe\xba\xbf": ">8xQQ8x"}
-# A Java class has the magic of a universal file, and its version, 45 or more, in place of the count.
+# A Java class has the magic of a universal file, and its version, 45 or more, as the count.
 _MOST_SLICES = 30
 _ROLES = {1: Role.OBJECT, 2: Role.PROGRAM}
 _SEGMENT_COMMANDS = (0x1, 0x19)

@@ -1,91 +1,170 @@
-"""Questions about a selection: will it run, what changed, and why is that in it?"""
+"""`opsel.check`: will a selection run on some kernel libraries, or on a build?"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
 
-from opsel.common.files import Data, StrPath, path_list, read_file
-from opsel.common.identify import executable_format, is_program, known_mistake
-from opsel.common.text import detect_encoding
+from opsel.common.files import StrPath, path_list
+from opsel.common.terminal import some_of
 from opsel.errors import OpselError
-from opsel.queries.check.binary import holds_c_string, loads_shared_runtime
-from opsel.queries.check.gaps import Check, ShippedBuild, build_from_selection, check_selection
-from opsel.selection.loading import Loaded, load_in
-from opsel.selection.selectors.context import Context
-from opsel.selection.selectors.detect import MODEL_SUFFIXES
+from opsel.executorch.catalog import MACRO, PRIM
+from opsel.executorch.tree import LIBRARIES
+from opsel.queries.check.build import Build
+from opsel.queries.check.caveats import Caveats
+from opsel.queries.check.gaps import Findings, build_findings, library_findings
+from opsel.queries.check.result import BackendCheck, Check, Gap, OperatorCheck
+from opsel.queries.logs import KnownBuild, explain_logs
+from opsel.selection.loading import Loaded
+
+_NEVER_CHECKED = "shapes, argument values and results"
 
 
 def check(loaded: Loaded, against: Iterable[StrPath] | StrPath = ()) -> Check:
-    """Does every operator have a kernel in the loaded libraries, or in the build `against`?
+    """Return whether the selection runs on the loaded libraries, or on the build `against`.
 
-    That build is any selectors, or any linked binaries and raw firmware images.
+    That build is any mix of stored selections, other selectors, binaries, archives and folders.
+    A gap lists its calls if the models were loaded with `keep_programs`.
     """
     parts = [against] if isinstance(against, str | os.PathLike) else list(against)
-    if parts and not any(path.strip() for path in path_list(parts)):
+    if parts:
+        return _check_builds(loaded, parts)
+    findings, caveats = library_findings(loaded), Caveats(loaded)
+    caveats.add_libraries(findings)
+    result = _result(loaded, [findings], findings.gaps, caveats, [])
+    return result._replace(log_errors=tuple(explain_logs(loaded)))
+
+
+def _check_builds(loaded: Loaded, parts: Sequence[StrPath]) -> Check:
+    from opsel.queries.check.against import read_against
+
+    _require_a_question(loaded, parts)
+    against, caveats = read_against(parts, loaded), Caveats(loaded)
+    caveats.notes += against.notes
+    caveats.warnings += against.warnings
+    builds = against.builds
+    findings = [build_findings(loaded, build) for build in builds]
+    for build, found in zip(builds, findings, strict=True):
+        _require_readable(build, found)
+        caveats.add_build(build, found)
+    names = [build.name for build in builds] if len(builds) > 1 else []
+    gaps = _merged_gaps(findings, names)
+    label = ", ".join(path_list(parts))
+    return _result(loaded, findings, gaps, caveats, builds)._replace(
+        against_kind="binary" if any(build.binaries for build in builds) else "selection",
+        against=label,
+        builds=tuple(names),
+        log_errors=tuple(explain_logs(loaded, _known_build(loaded, builds, gaps, label))),
+    )
+
+
+def _require_a_question(loaded: Loaded, parts: Sequence[StrPath]) -> None:
+    selection = loaded.selection
+    if not all(path.strip() for path in path_list(parts)):
         raise OpselError("the build to check against is empty", hint="Is a variable unset?")
-    if parts and loaded.selection.include_all_operators:
+    if selection.include_all_operators:
         raise OpselError(
             "Y names no operator, so there is nothing to look for in a build",
             hint="Pass the models or operators that must run on it.",
         )
-    return check_selection(
-        loaded.selection, loaded.catalog, _build(parts, loaded) if parts else None
+    # A model may well have no operator, and a log may name none.
+    if not (selection.operators or selection.backends or loaded.memory or loaded.log_errors):
+        raise nothing_to_check()
+
+
+def nothing_to_check() -> OpselError:
+    """Return the error for selectors that name nothing, which would otherwise pass."""
+    return OpselError(
+        "the selection is empty, so there is nothing to check",
+        hint="Pass the models or operators that must run. Is a variable unset?",
     )
 
 
-def _build(parts: Sequence[StrPath], loaded: Loaded) -> ShippedBuild:
-    label = ", ".join(path_list(parts))
-    binaries = [data for part in parts if (data := _binary(part, loaded.base_dir)) is not None]
-    if binaries and len(binaries) < len(parts):
+def _require_readable(build: Build, findings: Findings) -> None:
+    """A name that was not found may be in a member that cannot be searched."""
+    members = [member for binary in build.binaries for member in binary.unreadable]
+    unfound = [gap.name for gap in findings.gaps if not build.holds(gap.name)]
+    if members and unfound:
         raise OpselError(
-            "the build is given both as a binary and as a selector",
-            hint="Check against each in a run of its own.",
+            f"cannot tell whether it registers {some_of(unfound)}: it was compiled with -flto, "
+            "which encodes its strings",
+            where=members[0],
+            hint="Pass the linked program, or the build's selected_operators.yaml.",
         )
-    if binaries:
-        return _build_from_binaries(binaries, loaded, label)
-    context = Context(loaded.catalog, allow_unknown=True, as_built=True)
-    built = load_in(context, parts, loaded.base_dir).selection
-    return build_from_selection(
-        built,
-        loaded.selection,
-        loaded.catalog,
-        label,
-        pruned_prims=context.pruned_prims,
-        knows_backends=context.knows_backends,
+
+
+def _merged_gaps(findings: Sequence[Findings], names: Sequence[str]) -> list[Gap]:
+    """Return each distinct gap once, with the builds that have it."""
+    merged: dict[tuple[str, ...], Gap] = {}
+    for number, found in enumerate(findings):
+        for gap in found.gaps:
+            key = (gap.kind, gap.name, gap.problem)
+            earlier = merged.get(key, gap).builds
+            merged[key] = gap._replace(builds=_distinct([*earlier, *names[number : number + 1]]))
+    return list(merged.values())
+
+
+def _result(
+    loaded: Loaded,
+    findings: Sequence[Findings],
+    gaps: Sequence[Gap],
+    caveats: Caveats,
+    builds: Sequence[Build],
+) -> Check:
+    failed = {gap.name for gap in gaps}
+    libraries = {
+        name: placement.library.name
+        for assignment, _ in reversed(findings[0].assignments)
+        for name, placement in assignment.placed.items()
+    }
+    operators = {
+        name: OperatorCheck(name not in failed, libraries.get(name), _link(libraries.get(name)))
+        for name in loaded.selection.operators
+    }
+    backends = {
+        name: BackendCheck(loaded.catalog.backend_target(name), _is_present(name, builds))
+        for name in loaded.selection.backends
+    }
+    return Check(
+        "libraries",
+        None,
+        operators,
+        backends,
+        tuple(gaps),
+        _distinct(caveats.notes),
+        _distinct(caveats.rests_on),
+        _distinct([*caveats.not_checked, _NEVER_CHECKED]),
+        _distinct(caveats.warnings),
+        caveats.dtypes_checked,
     )
 
 
-def _binary(part: StrPath, base_dir: str) -> Data | None:
-    """The bytes of a linked program or a raw image. None for a selector."""
-    path = os.path.join(base_dir, part)
-    if not os.path.isfile(path):
-        return None
-    data = read_file(path, os.fspath(part))
-    if executable_format(data):
-        return data
-    if is_program(data) or known_mistake(data, path) or path.lower().endswith(MODEL_SUFFIXES):
-        return None
-    encoding = detect_encoding(data)
-    # Erased flash is 0xFF, so an image can go on for long before its first NUL.
-    is_raw = encoding is None or (encoding == "utf-8" and b"\0" in bytes(data[: 16 << 20]))
-    return data if is_raw else None
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts))
 
 
-def _build_from_binaries(binaries: Sequence[Data], loaded: Loaded, label: str) -> ShippedBuild:
-    def found(names: Iterable[str]) -> set[str]:
-        return {name for name in names if any(holds_c_string(data, name) for data in binaries)}
+def _link(library: str | None) -> str | None:
+    if library in LIBRARIES:
+        return LIBRARIES[library].cmake_target
+    return {PRIM: "executorch", MACRO: MACRO}.get(library or "")
 
-    selection, prims = loaded.selection, loaded.catalog.prims.kernels
-    operators = found(selection.operators)
-    notes = [
-        "The dtypes of a binary cannot be seen. Check against its selected_operators.yaml too."
-    ]
-    elsewhere = sorted((selection.operators.keys() & prims.keys()) - operators)
-    if elsewhere and any(map(loads_shared_runtime, binaries)) and not found(prims):
-        operators.update(elsewhere)
-        notes.append(
-            f"Taken as present, since the binary loads ExecuTorch's shared library, which "
-            f"registers the prim operators: {', '.join(elsewhere)}."
-        )
-    return ShippedBuild("binary", label, operators, found(selection.backends), None, tuple(notes))
+
+def _is_present(backend: str, builds: Sequence[Build]) -> bool | None:
+    answers = {build.has_backend(backend) for build in builds}
+    if False in answers:
+        return False
+    return True if answers == {True} else None
+
+
+def _known_build(
+    loaded: Loaded, builds: Sequence[Build], gaps: Sequence[Gap], label: str
+) -> KnownBuild:
+    """Return what holds for every build, since a log does not say which of them ran."""
+    operators, names = loaded.selection.operators, [*loaded.selection.backends]
+    selected = linked = lacks_dtypes = None
+    if all(build.selections or build.carried for build in builds):
+        selected = [name for name in operators if all(build.describing(name) for build in builds)]
+        lacks_dtypes = [gap.name for gap in gaps if gap.kind == "dtype"]
+    if all(build.binaries for build in builds):
+        linked = [name for name in (*operators, *names) if all(b.holds(name) for b in builds)]
+    return KnownBuild(label, selected, linked, lacks_dtypes)

@@ -1,221 +1,190 @@
-"""Will a selection run on some kernel libraries, on a shipped selection, or on a binary?"""
+"""Finds what stops a selection from running on some kernel libraries, or on one build."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from opsel.executorch.call_sites import CallSite, call_sites_in
 from opsel.executorch.catalog import MACRO, PRIM, Catalog
 from opsel.executorch.dtypes import ALL_DTYPES, DType, dtype_names
-from opsel.executorch.tree import LIBRARIES
-from opsel.selection.assignment import Assignment, assign
+from opsel.executorch.keys import KernelKey
+from opsel.executorch.names import ATEN, OperatorName
+from opsel.queries.check.build import Build
+from opsel.queries.check.built_selection import BuiltSelection
+from opsel.queries.check.result import Gap
+from opsel.queries.logs import LINK_WHOLE
+from opsel.selection.assignment import Assignment, Unplaced, assign
+from opsel.selection.loading import Loaded
 from opsel.selection.model import OperatorUse, Selection
-from opsel.selective.dtype_table import DtypeTable, dtype_table, switches_of, tags_of
-from opsel.selective.widening import needed_dtypes
 
 
-class Gap(NamedTuple):
-    kind: str
-    """`operator`, `dtype` or `backend`."""
-    name: str
-    problem: str
-    fix: str
-    needed_by: tuple[str, ...]
-    available_in: tuple[str, ...] = ()
-    dtypes: tuple[str, ...] = ()
+class Findings(NamedTuple):
+    """The gaps of one build, and the assignments that they were found from."""
+
+    gaps: list[Gap]
+    assignments: list[tuple[Assignment, Catalog]]
+    """Where the operators go. The catalog has the libraries that were known for them."""
 
 
-class OperatorCheck(NamedTuple):
-    ok: bool
-    library: str | None
-    link: str | None
-    """The CMake target that holds its kernel."""
+def library_findings(loaded: Loaded) -> Findings:
+    """Judge the selection on the kernel libraries of its own catalog."""
+    assignment = assign(loaded.selection, loaded.catalog)
+    gaps = [_no_kernel(unplaced, loaded) for unplaced in assignment.unplaced]
+    return Findings([*gaps, *_refused(assignment, loaded)], [(assignment, loaded.catalog)])
 
 
-class BackendCheck(NamedTuple):
-    cmake_target: str | None
-    present: bool | None
-    """None where it cannot be seen."""
+def build_findings(loaded: Loaded, build: Build) -> Findings:
+    """Judge the selection on a build. An operator's first gap hides those that would follow."""
+    wanted = loaded.selection.operators
+    known = assign(loaded.selection, loaded.catalog)
+    absent = {name: gap for name in wanted if (gap := _absence(name, loaded, build, known))}
+    gaps: list[Gap] = []
+    assignments = []
+    for built in (*build.selections, *build.carried):
+        listed = {name: use for name, use in wanted.items() if built.lists(name)}
+        assignment = built.assign(listed)
+        lacking = _without_kernel(assignment, built, build)
+        # A missing kernel also explains why the binary lacks the name.
+        absent |= {unplaced.operator: _no_kernel(unplaced, loaded, built) for unplaced in lacking}
+        gaps += [*_dtype_gaps(listed, built, loaded), *_refused(assignment, loaded)]
+        assignments.append((assignment, built.catalog))
+    undescribed = {name: use for name, use in wanted.items() if not build.describing(name)}
+    by_name = assign(Selection(undescribed), loaded.catalog)
+    for unplaced in by_name.unplaced if loaded.catalog.chosen else ():
+        absent[unplaced.operator] = _no_kernel(unplaced, loaded)
+    gaps = [gap for gap in (*gaps, *_refused(by_name, loaded)) if gap.name not in absent]
+    gaps = sorted([*absent.values(), *gaps], key=lambda gap: gap.name)
+    gaps += filter(None, (_backend_gap(name, loaded, build) for name in loaded.selection.backends))
+    return Findings(gaps, [*assignments, (by_name, loaded.catalog)])
 
 
-class Check(NamedTuple):
-    against_kind: str
-    """`libraries`, `selection` or `binary`."""
-    against: str | None
-    operators: Mapping[str, OperatorCheck]
-    backends: Mapping[str, BackendCheck]
-    gaps: tuple[Gap, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def ok(self) -> bool:
-        return not self.gaps
-
-
-class ShippedBuild(NamedTuple):
-    kind: str
-    label: str
-    operators: Collection[str]
-    """Those of the wanted ones that it registers."""
-    backends: Collection[str] | None
-    """None where its delegates are not recorded."""
-    dtypes: DtypeTable | None
-    notes: tuple[str, ...]
+def _gap(
+    kind: str,
+    operator: str,
+    problem: str,
+    fix: str,
+    loaded: Loaded,
+    keys: Iterable[KernelKey | None] = (None,),
+) -> Gap:
+    """Return a gap with the selectors and the calls that run into it. `None` is any key."""
+    use = loaded.selection.operators.get(operator, loaded.selection.every_operator)
+    calls: list[CallSite] = []
+    for key in keys:
+        calls += call_sites_in(loaded.programs, operator, key)
+    return Gap(kind, operator, problem, fix, tuple(use.selected_by if use else ()), calls=(*calls,))
 
 
-def build_from_selection(
-    built: Selection,
-    wanted: Selection,
-    catalog: Catalog,
-    label: str,
-    *,
-    pruned_prims: bool,
-    knows_backends: bool,
-) -> ShippedBuild:
-    registered = set(built.operators)
-    if built.include_all_operators:
-        registered.update(op for one in catalog.drawn_on for op in one.kernels)
-    notes = []
-    if built.include_all_operators or not pruned_prims:
-        unlisted = sorted((wanted.operators.keys() & catalog.prims.kernels.keys()) - registered)
-        registered.update(unlisted)
-        if unlisted and not built.include_all_operators:
-            notes.append(
-                f"Taken as present, since a runtime has every prim operator unless it was built "
-                f"with selected_prim_ops.h: {', '.join(unlisted)}."
-            )
-    backends = built.backends if knows_backends else None
-    table = dtype_table(built, catalog)
-    return ShippedBuild("selection", label, registered, backends, table, tuple(notes))
+def _no_kernel(unplaced: Unplaced, loaded: Loaded, built: BuiltSelection | None = None) -> Gap:
+    problem = f"selected, but {unplaced.problem}" if built else unplaced.problem
+    gap = _gap("operator", unplaced.operator, problem, unplaced.fix, loaded)
+    return gap._replace(available_in=unplaced.available_in)
 
 
-def check_selection(wanted: Selection, catalog: Catalog, build: ShippedBuild | None) -> Check:
-    assignment = assign(wanted, catalog)
-    gaps = _library_gaps(wanted, assignment, catalog, build)
-    notes = list(build.notes) if build else []
-    if build:
-        gaps += _build_gaps(wanted, assignment, catalog, build, {gap.name for gap in gaps})
-        notes += _unverified(wanted, assignment, catalog, build)
-    failed = {gap.name for gap in gaps}
-    operators = {
-        name: OperatorCheck(name not in failed, library, _link(library))
-        for name in wanted.operators
-        for library in [assignment.library_of(name)]
-    }
-    recorded = build.backends if build else None
-    backends = {
-        name: BackendCheck(
-            catalog.backend_target(name), None if recorded is None else name in recorded
-        )
-        for name in wanted.backends
-    }
-    for name, backend in backends.items():
-        if backend.present is False and build:
-            gaps.append(_backend_gap(name, backend, sorted(wanted.backends[name]), build))
-    kind, label = (build.kind, build.label) if build else ("libraries", None)
-    return Check(kind, label, operators, backends, tuple(gaps), tuple(notes))
+def _without_kernel(assignment: Assignment, built: BuiltSelection, build: Build) -> list[Unplaced]:
+    """Return the selected operators that had no kernel. Codegen drops those in silence."""
+
+    def is_lost(operator: str) -> bool:
+        has_some_kernel = any(operator in library.kernels for library in built.catalog.chosen)
+        if build.holds(operator) and not has_some_kernel:
+            return False
+        # Where the libraries are not known, a custom operator may have the user's own kernel.
+        return bool(built.catalog.chosen) or OperatorName.split(operator).namespace == ATEN
+
+    return [unplaced for unplaced in assignment.unplaced if is_lost(unplaced.operator)]
 
 
-def _link(library: str | None) -> str | None:
-    if library in LIBRARIES:
-        return LIBRARIES[library].cmake_target
-    return {PRIM: "executorch", MACRO: MACRO}.get(library or "")
+def _refused(assignment: Assignment, loaded: Loaded) -> Iterator[Gap]:
+    for refusal in assignment.refusals:
+        if refusal.certain:
+            problem = f"{refusal.cause} ({refusal.call})"
+            gap = _gap("refused", refusal.operator, problem, refusal.fix, loaded, [refusal.key])
+            yield _needed_by_its_calls(gap)
 
 
-def _library_gaps(
-    wanted: Selection, assignment: Assignment, catalog: Catalog, build: ShippedBuild | None
-) -> list[Gap]:
-    """A shipped build may have libraries that we were not told of."""
-    if build and not catalog.chosen:
-        return []
-    return [
-        Gap(
-            "operator",
-            gap.operator,
-            gap.problem,
-            gap.fix,
-            tuple(wanted.operators[gap.operator].selected_by),
-            gap.available_in,
-        )
-        for gap in assignment.unplaced
-    ]
+def _needed_by_its_calls(gap: Gap) -> Gap:
+    """Other models may use the operator in ways that run, so they are not named."""
+    models = tuple(dict.fromkeys(call.model for call in gap.calls))
+    return gap._replace(needed_by=models or gap.needed_by)
 
 
-def _build_gaps(
-    wanted: Selection,
-    assignment: Assignment,
-    catalog: Catalog,
-    build: ShippedBuild,
-    reported: set[str],
-) -> list[Gap]:
-    gaps = []
-    for name, use in wanted.operators.items():
-        needed_by = tuple(use.selected_by)
-        if name in reported:
-            continue
-        if name not in build.operators:
-            fix = _operator_fix(name, assignment)
-            providers = tuple(catalog.providers(name))
-            gaps.append(Gap("operator", name, "not in the build", fix, needed_by, providers))
-        elif build.dtypes and (missing := _refused_dtypes(name, use, catalog, build.dtypes)):
-            names = tuple(dtype_names(missing))
-            if use.any_dtype:
-                has = ", ".join(dtype_names(ALL_DTYPES - missing)) or "none"
-                problem = f"any dtype is asked for, and the build has only {has}"
-                fix = "Rebuild with it selected by name, or check a model or its dtypes instead."
-            else:
-                problem = f"the build lacks {', '.join(names)}"
-                quoted_names = ", ".join(f'"{one}"' for one in names)
-                fix = f"""Rebuild with the model selected, or '{{"{name}": [{quoted_names}]}}'."""
-            gaps.append(Gap("dtype", name, problem, fix, needed_by, dtypes=names))
-    return gaps
+def _absence(name: str, loaded: Loaded, build: Build, known: Assignment) -> Gap | None:
+    """Return the gap of an operator that a selection or the binaries show to be missing."""
+    unlisted = build.selections and not any(built.lists(name) for built in build.selections)
+    unlinked = build.binaries and not build.holds(name) and not build.takes_from_runtime(name)
+    problem, fix = "not in the build", ""
+    if unlisted and build.holds(name):
+        problem = "the binary holds its name, but the selection does not have it"
+        fix = "If the build registers it, declare that with --provided or --linked-whole."
+    elif unlinked and not unlisted and build.describing(name) and name not in build.prims:
+        problem = "selected, but not in the binary: the linker dropped its registration"
+        fix = f"{LINK_WHOLE} If a shared library holds it, pass that to --against too."
+    elif not unlisted and not unlinked:
+        return None
+    elif build.binaries and (build.selections or build.carried) and not build.describing(name):
+        problem = "not in the build: it was not selected"
+    if unlinked and (reason := build.why_rejected(name)):
+        problem += f"; {reason}"
+    gap = _gap("operator", name, problem, fix or _operator_fix(name, known, build), loaded)
+    return gap._replace(available_in=tuple(loaded.catalog.providers(name)))
 
 
-def _operator_fix(name: str, assignment: Assignment) -> str:
-    library = assignment.library_of(name)
+def _operator_fix(name: str, known: Assignment, build: Build) -> str:
+    library = known.library_of(name)
     if library == MACRO:
         return f"It registers itself by macro: link the target {MACRO} whole."
     if library == PRIM:
-        return "It is a prim operator: link the target executorch whole, with it selected."
-    if library:
+        fix = "It is a prim operator: link the target executorch whole, with it selected."
+        return (
+            f"{fix} If another library holds the runtime, pass that too." if build.binaries else fix
+        )
+    if name in known.placed:
         return f"Rebuild with it selected; {library} has its kernel."
-    return next(f"It has {g.problem}. {g.fix}" for g in assignment.unplaced if g.operator == name)
+    unplaced = next(found for found in known.unplaced if found.operator == name)
+    return f"It has {unplaced.problem}. {unplaced.fix}"
 
 
-def _refused_dtypes(
-    name: str, use: OperatorUse, catalog: Catalog, table: DtypeTable
-) -> frozenset[DType]:
-    switches = switches_of(name, catalog)
-    if switches is not None and not switches.tags:
-        return frozenset()
-    needed = needed_dtypes(name, use, switches)
-    allowed = ALL_DTYPES.intersection(*map(table.allowed, tags_of(name, switches)))
-    return (ALL_DTYPES if needed is None else frozenset(needed)) - allowed
+def _dtype_gaps(
+    listed: Mapping[str, OperatorUse], built: BuiltSelection, loaded: Loaded
+) -> Iterator[Gap]:
+    for name, use in listed.items():
+        if missing := built.refused_dtypes(name, use):
+            keys = [
+                key
+                for key, facts in use.keys.items()
+                if built.refused_dtypes(name, use._replace(any_dtype=False, keys={key: facts}))
+            ]
+            gap = _gap("dtype", name, *_dtype_words(name, use, missing), loaded, keys)
+            gap = gap._replace(dtypes=tuple(dtype_names(missing)))
+            yield gap if use.any_dtype else _needed_by_its_calls(gap)
 
 
-def _backend_gap(
-    name: str, backend: BackendCheck, needed_by: list[str], build: ShippedBuild
-) -> Gap:
-    fix = f"Link {backend.cmake_target or 'the library that registers it'} whole."
-    if build.kind == "binary":
-        problem = "the delegate is not in the build"
+def _dtype_words(name: str, use: OperatorUse, missing: frozenset[DType]) -> tuple[str, str]:
+    if use.any_dtype:
+        has = ", ".join(dtype_names(ALL_DTYPES - missing)) or "none"
+        return (
+            f"any dtype is asked for, and the build has only {has}",
+            "Rebuild with it selected by name, or check a model or its dtypes instead.",
+        )
+    listed = ", ".join(f'"{dtype}"' for dtype in dtype_names(missing))
+    return (
+        f"the build lacks {', '.join(dtype_names(missing))}",
+        f"""Rebuild with the model selected, or '{{"{name}": [{listed}]}}'.""",
+    )
+
+
+def _backend_gap(name: str, loaded: Loaded, build: Build) -> Gap | None:
+    fix = f"Link {loaded.catalog.backend_target(name) or 'the library that registers it'} whole."
+    if build.has_backend(name) is not False:
+        return None
+    if build.binaries:
+        problem = "; ".join(
+            filter(None, ["the delegate is not in the build", build.why_rejected(name)])
+        )
         fix += " If a shared library holds it, pass that to --against too."
     else:
         problem = "no model of the build needed this delegate"
         fix += " If it is linked anyway, check against the binary."
-    return Gap("backend", name, problem, fix, tuple(needed_by))
-
-
-def _unverified(
-    wanted: Selection, assignment: Assignment, catalog: Catalog, build: ShippedBuild
-) -> list[str]:
-    notes = []
-    unknown = [gap.operator for gap in assignment.unplaced if gap.operator in build.operators]
-    if unknown and build.kind == "selection" and not catalog.chosen:
-        notes.append(
-            f"Selected, but in no known library, so codegen may have dropped it: "
-            f"{', '.join(unknown)}. Pass the build's --kernels to be sure."
-        )
-    if wanted.backends and build.backends is None:
-        notes.append("The build does not record its delegates. Check the binary for them.")
-    return notes
+    needed_by = tuple(sorted(loaded.selection.backends[name]))
+    calls = tuple(call_sites_in(loaded.programs, name))
+    return Gap("backend", name, problem, fix, needed_by, calls=calls)

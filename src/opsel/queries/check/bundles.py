@@ -1,0 +1,184 @@
+"""Finds the builds in a folder, an app or a zip archive.
+
+One build is the binaries that run together, in one process. Each ABI of an app is a build of its
+own, and so is each program in a folder, since no operator passes from one to another.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from opsel.common.binaries.containers import Entry, UnpackBudget, zip_entries
+from opsel.common.binaries.flash import is_uf2
+from opsel.common.binaries.formats import STRUCTURED_KINDS
+from opsel.common.binaries.image import Role
+from opsel.common.identify import FileKind, kind_of
+from opsel.common.terminal import some_of
+from opsel.errors import OpselError
+from opsel.queries.check.binary import Binary, read_binaries
+from opsel.queries.check.built_selection import read_stored
+from opsel.queries.check.registrations import Sought
+from opsel.selection import stored
+from opsel.selection.yaml_reader import StoredSelection
+
+ARCHIVE_DEPTH = 3
+"""How deeply archives may nest, as an `.apk` does in an `.apks` in a `.zip`."""
+
+_ANDROID_MACHINES = {
+    "arm64-v8a": "arm64",
+    "armeabi-v7a": "arm",
+    "armeabi": "armeabi",
+    "x86": "x86",
+    "x86_64": "x86_64",
+    "riscv64": "riscv",
+}
+_ANDROID_FOLDERS = ("lib", "libs", "jni", "jniLibs")
+_ARCHIVE_NAME = r"(?i)\.(?:apk|apks|xapk|aab|aar|ipa|zip)\Z"
+_LIBRARY_NAME = r"(?i)\.(?:so(?:\.\d+)*|dylib|dll)\Z"
+# A file with one of these names is read even if it does not start as it should, to report that.
+_CODE_NAME = rf"{_LIBRARY_NAME}|\.(?:a|elf|axf|exe|hex|srec|uf2)\Z"
+_IMAGE_NAME = r"(?i)\.(?:bin|img)\Z"
+_NOT_LINKED_NAME = r"(?i)\.(?:o|obj|class|debug|dwo|dwp)\Z"
+
+Together = tuple[Binary, ...]
+"""The binaries of one build."""
+
+
+class Bundle(NamedTuple):
+    """What one argument of `--against` holds."""
+
+    builds: list[Together]
+    selections: list[tuple[str, StoredSelection]]
+    notes: list[str]
+
+
+def read_bundle(
+    entries: Sequence[Entry], sought: Sought, budget: UnpackBudget | None = None, depth: int = 0
+) -> Bundle:
+    """Read the selections and binaries among `entries`. Models and other files are left alone."""
+    selections = [entry for entry in entries if entry.parts[-1].lower() == stored.FILE_NAME]
+    archives = [entry for entry in entries if re.search(_ARCHIVE_NAME, entry.parts[-1])]
+    code = [entry for entry in entries if _android_abi(entry)] or [*filter(_is_code, entries)]
+    if budget:
+        budget.spend(sum(entry.size for entry in (*selections, *archives, *code)))
+    binaries = [binary for entry in code for binary in _binaries(entry, sought)]
+    builds, left_out = _group(binaries)
+    bundle = Bundle(builds, _selections(selections), [])
+    if left_out:
+        names = some_of([binary.where for binary in left_out])
+        bundle.notes.append(f"Left out, since nothing shows that they belong to a build: {names}.")
+    for entry in archives:
+        inner = read_archive(entry.read(), entry.where, sought, budget, depth + 1)
+        bundle.builds.extend(inner.builds)
+        bundle.selections.extend(inner.selections)
+        bundle.notes.extend(inner.notes)
+    return bundle
+
+
+def read_archive(
+    data: memoryview, where: str, sought: Sought, budget: UnpackBudget | None = None, depth: int = 0
+) -> Bundle:
+    """Read a zip archive as the folder that it would unpack to."""
+    if depth > ARCHIVE_DEPTH:
+        raise OpselError(f"archives nest over the limit of {ARCHIVE_DEPTH} levels", where=where)
+    budget = budget or UnpackBudget(len(data), where)
+    return read_bundle(zip_entries(data, where), sought, budget, max(depth, 1))
+
+
+def _selections(entries: Sequence[Entry]) -> list[tuple[str, StoredSelection]]:
+    """A library's share only repeats a part of the whole selection, if that is there too."""
+    shares = [entry for entry in entries if stored.LIBRARY_MARK.encode() in entry.head()]
+    wholes = [entry for entry in entries if entry not in shares]
+    return [(entry.where, read_stored(entry.read(), entry.where)) for entry in wholes or shares]
+
+
+def _android_abi(entry: Entry) -> str | None:
+    """Return the ABI of a library that lies where Android loads it from."""
+    parts = (*(entry.folder or "").split(os.sep)[-2:], entry.parts[-1])
+    folder, abi, name = ("", "", *(parts if entry.folder else entry.parts))[-3:]
+    is_loaded = folder in _ANDROID_FOLDERS and abi in _ANDROID_MACHINES and name.endswith(".so")
+    return abi if is_loaded else None
+
+
+def _is_code(entry: Entry) -> bool:
+    name = entry.parts[-1]
+    if re.search(_NOT_LINKED_NAME, name):
+        return False
+    head = entry.head()
+    kind = kind_of(head)
+    if kind in STRUCTURED_KINDS or is_uf2(memoryview(head)):
+        return True
+    if re.search(_IMAGE_NAME, name):
+        # Erased flash can look like text for as far as the head goes.
+        return kind is FileKind.RAW_BINARY or head.startswith(b"\xff" * 16)
+    # A linker script, or a symbolic link in a zip archive, is text under a library's name.
+    return kind is not FileKind.TEXT and bool(re.search(_CODE_NAME, name))
+
+
+def _binaries(entry: Entry, sought: Sought) -> list[Binary]:
+    data, name = entry.read(), entry.parts[-1]
+    if (kind := kind_of(data)) in (FileKind.EMPTY, FileKind.LFS_POINTER):
+        hint = "Run `git lfs pull`." if data else "Copy or build it again."
+        raise OpselError(f"this is {kind.value}, not compiled code", where=entry.where, hint=hint)
+    binaries = read_binaries(data, entry.where, sought, entry.folder)
+    if re.search(_LIBRARY_NAME, name):
+        binaries = [binary._replace(role=Role.SHARED_LIBRARY) for binary in binaries]
+    if abi := _android_abi(entry):
+        return [binary._replace(machine=_ANDROID_MACHINES[abi], abi=abi) for binary in binaries]
+    return binaries
+
+
+def _group(binaries: list[Binary]) -> tuple[list[Together], list[Binary]]:
+    """Return the builds, and the programs and ExecuTorch libraries that are in none of them."""
+    programs, shared, static = (
+        [binary for binary in binaries if binary.role is role]
+        for role in (Role.PROGRAM, Role.SHARED_LIBRARY, Role.OBJECT)
+    )
+    choices = ([_with_libraries(program, shared) for program in programs], _by_machine(shared))
+    if any(binary.abi for binary in binaries):
+        return choices[1], []
+    # What is linked furthest is the build, and the rest is what it was made from.
+    for candidates in (*choices, _by_machine(static)):
+        if builds := [build for build in candidates if any(part.is_executorch for part in build)]:
+            break
+    else:
+        builds = choices[0] or choices[1] or _by_machine(static)
+    used = {binary.where for build in builds for binary in build}
+    notable = [*programs, *(library for library in shared if library.is_executorch)]
+    return builds, [binary for binary in notable if binary.where not in used]
+
+
+def _with_libraries(program: Binary, shared: list[Binary]) -> Together:
+    """Return a program with the libraries that it loads, and those that they load."""
+    together = [program]
+    for binary in together:
+        needed = set(map(_stem, binary.needed))
+        together += [
+            library
+            for library in shared
+            if library.machine == program.machine
+            and _stem(library.where) in needed
+            and _stem(library.where) not in {_stem(part.where) for part in together}
+        ]
+    return tuple(together)
+
+
+def _stem(path: str) -> str:
+    """Return `libfoo` for `lib/libfoo.so.1`, since a library has several names."""
+    return re.sub(_LIBRARY_NAME, "", re.split(r"[/\\!]", path)[-1]).lower()
+
+
+def _by_machine(libraries: list[Binary]) -> list[Together]:
+    """Libraries of one architecture go together, unless two folders hold one of the same name."""
+    places = {(lib.machine, _stem(lib.where), os.path.dirname(lib.where)) for lib in libraries}
+    copies = Counter((machine, stem) for machine, stem, _ in places)
+    repeated = {machine for (machine, _), count in copies.items() if count > 1}
+    groups: dict[tuple[str | None, str], list[Binary]] = defaultdict(list)
+    for library in libraries:
+        folder = os.path.dirname(library.where) if library.machine in repeated else ""
+        groups[library.machine, folder].append(library)
+    return [tuple(group) for group in groups.values()]

@@ -1,0 +1,174 @@
+"""`check --against` a program, a library or a flash image that a real compiler and linker made."""
+
+import struct
+
+import pytest
+
+from opsel.common.binaries.image import WINDOW_BYTES
+from support import MODELS, need_program, opsel
+from support.binaries import (
+    ANDROID,
+    CORTEX_M,
+    DECLARATIONS,
+    HOST,
+    RUNTIME,
+    compile_object,
+    converted,
+    link,
+    logs,
+    registration,
+    static_library,
+)
+from support.checks import checked, gaps
+from support.cmake import run
+from support.programs import as_c_array
+from support.selections import ADD, ADD_MUL, refusal
+
+pytestmark = pytest.mark.usefixtures("here")
+
+DELEGATED = MODELS / "linear_xnnpack.pte"
+CLONE = "dim_order_ops::_clone_dim_order.out"
+OTHERS = ("aten::add.out", "aten::relu.out", "aten::sub.out")
+NO_MUL = ["operator aten::mul.out"]
+TARGETS = {
+    "host": (HOST, "-shared", "-Wl,-z,norelro"),
+    "cortex-m": (CORTEX_M,),
+    "cortex-m-pic": (CORTEX_M, "-fPIC"),
+    **{abi: (compiler, "-shared") for abi, compiler in ANDROID.items() if abi != "x86"},
+    "packed": (ANDROID["arm64-v8a"], "-shared", "-Wl,--pack-dyn-relocs=android"),
+}
+each_target = pytest.mark.parametrize("target", TARGETS)
+each_form = pytest.mark.parametrize("form", ["table", "code"])
+
+
+@each_target
+@each_form
+def test_a_switch_tag_is_no_registration(target, form):
+    switch = logs("Unhandled dtype %s for %s", CLONE)
+    link("tag", registration(*OTHERS, form=form, extra=switch), *TARGETS[target])
+    link("both", registration(*OTHERS, CLONE, form=form, extra=switch), *TARGETS[target])
+    (gap,) = checked(ADD, CLONE, "--against=tag")["gaps"]
+    assert gap["name"] == CLONE and "switch tag" in gap["problem"]
+    assert gaps(ADD, CLONE, "--against=both") == []
+
+
+@each_target
+@each_form
+def test_a_name_that_the_linker_merged_into_a_longer_string_is_found(target, form):
+    longer = logs("native_call_aten::add.out", "native_call_aten::mul.out")
+    merged = ("-O2", "-Wl,-O2")
+    program = link("app", registration(*OTHERS, form=form, extra=longer), *TARGETS[target], *merged)
+    assert program.read_bytes().count(b"aten::add.out\0") == 1
+    assert gaps(ADD_MUL, "--against=app") == NO_MUL
+
+
+def test_a_name_may_follow_a_float_with_no_nul_between(here):
+    (here / "fw.bin").write_bytes(bytes(8) + struct.pack("<f", 8.0) + b"aten::add.out\0")
+    assert gaps(ADD_MUL, "--against=fw.bin") == NO_MUL
+
+
+def test_debug_information_and_symbols_register_nothing():
+    named = "struct XnnpackBackend { int x; }; XnnpackBackend instance;"
+    program = link("app", registration(*OTHERS, extra=named), HOST, "-g")
+    assert b"XnnpackBackend\0" in program.read_bytes()
+    assert gaps(DELEGATED, "--against=app") == ["backend XnnpackBackend"]
+    link("app", registration(backends=["XnnpackBackend"], extra=named), HOST, "-g")
+    assert "delegate XnnpackBackend: in the build" in opsel("check", DELEGATED, "--against=app")[1]
+
+
+def test_an_embedded_model_registers_nothing():
+    model = as_c_array(ADD_MUL.read_bytes() + DELEGATED.read_bytes(), "unsigned char model[] = {")
+    link("app", registration(*OTHERS, extra=model), CORTEX_M)
+    assert gaps(ADD_MUL, DELEGATED, "--against=app") == [*NO_MUL, "backend XnnpackBackend"]
+
+
+@pytest.mark.parametrize("output_format", ["ihex", "srec", "binary"])
+def test_a_flash_image_gives_its_programs_answer(output_format):
+    extra = logs("Unhandled dtype %s for %s", CLONE, "native_call_aten::add.out")
+    source = registration(*OTHERS, "aten::neg.out", extra=extra)
+    converted(link("app", source, CORTEX_M, "-O2", "-Wl,-Ttext=0x08000000"), "image", output_format)
+    assert gaps(ADD_MUL, CLONE, "--against=image") == [*NO_MUL, f"operator {CLONE}"]
+
+
+@pytest.mark.parametrize("offset", range(-16, 8, 3))
+def test_a_name_is_found_wherever_the_file_is_split_for_searching(offset, here):
+    for name, before, expected in (("whole", b"\0", []), ("tail", b"call_", ["operator"])):
+        padding = bytes(WINDOW_BYTES + offset - len(before))
+        (here / name).write_bytes(padding + before + b"aten::add.out\0" + bytes(99))
+        assert [gap["kind"] for gap in checked(ADD, "--against", name)["gaps"]] == expected
+
+
+@pytest.mark.parametrize(
+    ("triple", "flags"),
+    [
+        ("arm64-apple-macos12", ["-Wl,-platform_version,macos,12.0,12.0", "-Wl,-e,_start"]),
+        (
+            "x86_64-pc-windows-msvc",
+            ["-Wl,/entry:start", "-Wl,/subsystem:console", "-Wl,/opt:noref"],
+        ),
+    ],
+)
+def test_apple_and_windows_programs_and_libraries(triple, flags):
+    need_program("ld.lld")
+    compiler = ("clang++", f"--target={triple}")
+    named = "struct XnnpackBackend { int x; }; XnnpackBackend instance;"
+    registering = compile_object("ops.o", registration(*OTHERS, extra=named), compiler, "-g")
+    objects = (registering, compile_object("runtime.o", RUNTIME, compiler))
+    run(*compiler, "-fuse-ld=lld", "-nostdlib", *flags, *objects, "-o", "app.exe")
+    static_library("ops.a", registering, mode="rcS")
+    for build in ("app.exe", "ops.a"):
+        assert gaps(ADD_MUL, DELEGATED, "--against", build) == [*NO_MUL, "backend XnnpackBackend"]
+
+
+@pytest.mark.parametrize("mode", ["rcs", "rcsT"])
+def test_a_static_library_comes_with_the_flag_that_links_it_whole(mode):
+    kernel = compile_object("kernel.o", DECLARATIONS + logs("Unhandled dtype %s for %s", CLONE))
+    registering = compile_object("a_name_longer_than_sixteen.o", registration(*OTHERS))
+    static_library("libops.a", kernel, registering, mode=mode)
+    assert gaps(ADD_MUL, CLONE, "--against=libops.a") == [*NO_MUL, f"operator {CLONE}"]
+    report = checked(ADD, "--against=libops.a")
+    assert "what the linker keeps" in report["not_checked"]
+    for flag in ("--whole-archive libops.a", "-force_load,libops.a", "/WHOLEARCHIVE:libops.a"):
+        assert flag in " ".join(report["notes"])
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_link_time_bytecode_is_neither_missing_nor_ok(compiler):
+    registering = compile_object("ops.o", registration(*OTHERS), [compiler], "-flto")
+    static_library("libops.a", registering, mode="rcS")
+    message = refusal("check", ADD, "--against=libops.a")
+    assert "libops.a(ops.o)" in message and "-flto" in message
+
+
+def test_an_operator_that_two_libraries_register_is_a_warning():
+    link("liba.so", registration(*OTHERS), HOST, "-shared")
+    link("libb.so", registration("aten::sub.out", "aten::mul.out"), HOST, "-shared")
+    result = opsel("check", ADD_MUL, "--against=liba.so", "--against=libb.so")
+    assert result.status == 0
+    assert "warning: liba.so and libb.so both register aten::sub.out" in result.stderr
+    members = [compile_object(name, registration(*OTHERS)) for name in ("a.o", "b.o")]
+    static_library("libops.a", *members)
+    assert "two members of libops.a" in checked(ADD, "--against=libops.a")["warnings"][0]
+
+
+def test_libraries_of_two_architectures_do_not_add_up():
+    link("add.so", registration("aten::add.out"), ANDROID["arm64-v8a"], "-shared")
+    link("mul.so", registration("aten::mul.out"), ANDROID["x86_64"], "-shared")
+    assert gaps(ADD_MUL, "--against=add.so", "--against=mul.so") == [
+        "operator aten::mul.out arm64",
+        "operator aten::add.out x86_64",
+    ]
+
+
+@pytest.mark.parametrize("output_format", ["elf32-littlearm", "ihex", "srec", "ar"])
+def test_a_file_that_is_cut_short_is_not_an_answer(output_format, here):
+    if output_format == "ar":
+        objects = [compile_object(f"{n}.o", registration(*OTHERS) + f"int v{n};") for n in (1, 2)]
+        whole = static_library("whole", *objects).read_bytes()
+    else:
+        program = link("app", registration(*OTHERS), CORTEX_M)
+        whole = converted(program, "whole", output_format).read_bytes()
+    assert gaps(ADD, "--against=whole") == []
+    for size in (len(whole) // 2, len(whole) * 3 // 4, len(whole) - 20):
+        (here / "cut").write_bytes(whole[:size])
+        assert "cut short" in refusal("check", ADD, "--against=cut")
