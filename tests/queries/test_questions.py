@@ -38,6 +38,8 @@ def test_prims_macro_operators_and_delegates_are_named_with_what_to_link():
         "prim, part of the runtime: 4 operators; link executorch\n"
         "registered by macro: 1 operator; link custom_ops\n"
         "delegate XnnpackBackend: link xnnpack_backend\n"
+        "Rests on the kernel tables of ExecuTorch 1.4 and 1.5. Not checked: what your build links; "
+        "which calls 5 kernels will accept; shapes, argument values and results.\n"
         "OK: 11 operators found in the kernel libraries\n",
     )
 

@@ -38,6 +38,11 @@ extern "C" void start() {{ last = "ET12"; }}
 """
 
 
+def bare_metal(triple):
+    """Return the command that compiles and links for this target, with no SDK."""
+    return ("clang++", "-fuse-ld=lld", f"--target={triple}")
+
+
 def registration(*operators, backends=(), form="table", extra=""):
     """Return a source file that registers them before `main`.
 

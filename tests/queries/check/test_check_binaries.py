@@ -12,6 +12,7 @@ from support.binaries import (
     DECLARATIONS,
     HOST,
     RUNTIME,
+    bare_metal,
     compile_object,
     converted,
     link,
@@ -28,38 +29,35 @@ pytestmark = pytest.mark.usefixtures("here")
 
 DELEGATED = MODELS / "linear_xnnpack.pte"
 CLONE = "dim_order_ops::_clone_dim_order.out"
+COPY = "dim_order_ops::_to_dim_order_copy.out"
 OTHERS = ("aten::add.out", "aten::relu.out", "aten::sub.out")
 NO_MUL = ["operator aten::mul.out"]
 TARGETS = {
     "host": (HOST, "-shared", "-Wl,-z,norelro"),
     "cortex-m": (CORTEX_M,),
     "cortex-m-pic": (CORTEX_M, "-fPIC"),
-    **{abi: (compiler, "-shared") for abi, compiler in ANDROID.items() if abi != "x86"},
+    **{abi: (compiler, "-shared") for abi, compiler in ANDROID.items()},
+    "thumb-pic": (ANDROID["armeabi-v7a"], "-shared", "-mthumb"),
+    "cortex-a": (bare_metal("armv7a-none-eabi"),),
+    "cortex-m-clang": (bare_metal("thumbv7em-none-eabi"), "-mexecute-only"),
+    "riscv": (bare_metal("riscv32-unknown-elf"), "-mno-relax"),
+    "riscv-pic": (bare_metal("riscv64-linux-gnu"), "-mno-relax", "-shared"),
     "packed": (ANDROID["arm64-v8a"], "-shared", "-Wl,--pack-dyn-relocs=android"),
 }
-each_target = pytest.mark.parametrize("target", TARGETS)
-each_form = pytest.mark.parametrize("form", ["table", "code"])
 
 
-@each_target
-@each_form
-def test_a_switch_tag_is_no_registration(target, form):
-    switch = logs("Unhandled dtype %s for %s", CLONE)
-    link("tag", registration(*OTHERS, form=form, extra=switch), *TARGETS[target])
-    link("both", registration(*OTHERS, CLONE, form=form, extra=switch), *TARGETS[target])
-    (gap,) = checked(ADD, CLONE, "--against=tag")["gaps"]
-    assert gap["name"] == CLONE and "switch tag" in gap["problem"]
-    assert gaps(ADD, CLONE, "--against=both") == []
-
-
-@each_target
-@each_form
-def test_a_name_that_the_linker_merged_into_a_longer_string_is_found(target, form):
-    longer = logs("native_call_aten::add.out", "native_call_aten::mul.out")
-    merged = ("-O2", "-Wl,-O2")
-    program = link("app", registration(*OTHERS, form=form, extra=longer), *TARGETS[target], *merged)
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("form", ["table", "code"])
+def test_a_name_counts_only_where_a_registration_refers_to_it(target, form):
+    """`add` and `mul` end longer strings, and the other two are switch tags."""
+    longer = ("native_call_aten::add.out", "native_call_aten::mul.out")
+    extra = logs("Unhandled dtype %s for %s", COPY, CLONE, *longer)
+    source = registration(*OTHERS, COPY, form=form, extra=extra)
+    program = link("app", source, *TARGETS[target], "-O2", "-Wl,-O2")
     assert program.read_bytes().count(b"aten::add.out\0") == 1
-    assert gaps(ADD_MUL, "--against=app") == NO_MUL
+    tail, tag = checked(ADD_MUL, CLONE, COPY, "--against=app")["gaps"]
+    assert tail["name"] == "aten::mul.out" and "longer string" in tail["problem"]
+    assert tag["name"] == CLONE and "switch tag" in tag["problem"]
 
 
 def test_a_name_may_follow_a_float_with_no_nul_between(here):

@@ -69,6 +69,14 @@ def test_a_library_under_several_names_counts_once(here):
     assert report["ok"] and not report["warnings"]
 
 
+def test_two_versions_of_a_library_do_not_add_up():
+    link("lib/libops.so.1", registration("aten::add.out"), HOST, "-shared")
+    link("lib/libops.so.2", registration("aten::mul.out"), HOST, "-shared")
+    assert "two versions of one library" in refusal("check", ADD_MUL, "--against=lib")
+    link("lib/main", "", HOST, "-Wl,--no-as-needed", "-Llib", "-l:libops.so.1")
+    assert gaps(ADD_MUL, "--against=lib") == NO_MUL
+
+
 def test_two_programs_in_a_folder_do_not_add_up():
     link("bin/one", registration("aten::add.out"), HOST)
     link("bin/two", registration("aten::mul.out"), HOST)

@@ -137,7 +137,8 @@ def zip_entries(data: memoryview, where: str) -> list[Entry]:
         parts = tuple(member.filename.replace("\\", "/").split("/"))
         if parts[-1] and all(map(_is_searched, parts)):
             place = f"{where}!{member.filename}"
-            head, read = (partial(step, archive, member, place) for step in (_head, _unpack))
+            head = partial(_head, archive, member, place)
+            read = partial(_unpack, archive, member, place)
             entries.append(Entry(parts, place, member.file_size, head, read))
     return entries
 

@@ -138,38 +138,58 @@ def _group(binaries: list[Binary]) -> tuple[list[Together], list[Binary]]:
         [binary for binary in binaries if binary.role is role]
         for role in (Role.PROGRAM, Role.SHARED_LIBRARY, Role.OBJECT)
     )
-    choices = ([_with_libraries(program, shared) for program in programs], _by_machine(shared))
     if any(binary.abi for binary in binaries):
-        return choices[1], []
+        return _by_machine(shared), []
     # What is linked furthest is the build, and the rest is what it was made from.
-    for candidates in (*choices, _by_machine(static)):
-        if builds := [build for build in candidates if any(part.is_executorch for part in build)]:
-            break
-    else:
-        builds = choices[0] or choices[1] or _by_machine(static)
+    runnable = [_with_libraries(program, shared) for program in programs]
+    builds = (
+        _with_executorch(runnable)
+        or _with_executorch(_by_machine(shared))
+        or _with_executorch(_by_machine(static))
+        or runnable
+        or _by_machine(shared or static)
+    )
     used = {binary.where for build in builds for binary in build}
     notable = [*programs, *(library for library in shared if library.is_executorch)]
     return builds, [binary for binary in notable if binary.where not in used]
 
 
+def _with_executorch(builds: list[Together]) -> list[Together]:
+    return [build for build in builds if any(binary.is_executorch for binary in build)]
+
+
 def _with_libraries(program: Binary, shared: list[Binary]) -> Together:
     """Return a program with the libraries that it loads, and those that they load."""
+    by_stem: dict[str, list[Binary]] = defaultdict(list)
+    for library in shared:
+        if library.machine == program.machine:
+            by_stem[_stem(library.where)].append(library)
     together = [program]
     for binary in together:
-        needed = set(map(_stem, binary.needed))
-        together += [
-            library
-            for library in shared
-            if library.machine == program.machine
-            and _stem(library.where) in needed
-            and _stem(library.where) not in {_stem(part.where) for part in together}
-        ]
+        for name in binary.needed:
+            if candidates := by_stem.pop(_stem(name), None):
+                together.append(_likeliest(candidates, name, program))
     return tuple(together)
+
+
+def _likeliest(libraries: list[Binary], name: str, program: Binary) -> Binary:
+    """Of the libraries that could be `name`, return the one of that very name, or the nearest."""
+    return max(
+        libraries,
+        key=lambda library: (
+            _file_name(library.where) == _file_name(name),
+            len(os.path.commonprefix([library.where, program.where])),
+        ),
+    )
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\!]", path)[-1]
 
 
 def _stem(path: str) -> str:
     """Return `libfoo` for `lib/libfoo.so.1`, since a library has several names."""
-    return re.sub(_LIBRARY_NAME, "", re.split(r"[/\\!]", path)[-1]).lower()
+    return re.sub(_LIBRARY_NAME, "", _file_name(path)).lower()
 
 
 def _by_machine(libraries: list[Binary]) -> list[Together]:
@@ -181,4 +201,18 @@ def _by_machine(libraries: list[Binary]) -> list[Together]:
     for library in libraries:
         folder = os.path.dirname(library.where) if library.machine in repeated else ""
         groups[library.machine, folder].append(library)
-    return [tuple(group) for group in groups.values()]
+    return [_one_of_each(group) for group in groups.values()]
+
+
+def _one_of_each(libraries: list[Binary]) -> Together:
+    """Count a library once, although `libfoo.so` and `libfoo.so.1` both name it."""
+    kept: dict[str, Binary] = {}
+    for library in libraries:
+        first = kept.setdefault(_stem(library.where), library)
+        if (first.names, first.notes) != (library.names, library.notes):
+            raise OpselError(
+                f"{first.where} and {library.where} are two versions of one library, and a "
+                "program loads only one of them",
+                hint="Pass the libraries that you ship, each with its own --against.",
+            )
+    return tuple(kept.values())

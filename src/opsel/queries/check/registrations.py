@@ -70,7 +70,7 @@ def find_registrations(image: Image, sought: Sought) -> Registrations:
     names = {*plain, *_referred_to(image, _targets(places, tails))}
     names |= _in_tables(image, _targets(places, tags))
     if tags - names and _has_runtime(image):
-        others = _targets(places, names & sought.operators)
+        others = _targets(places, names & sought.operators - tags)
         names |= _in_registering_code(image, _targets(places, tags - names), others, messages)
     rejected = {name: ONLY_A_TAG if name in tags else ONLY_A_TAIL for name in places.keys() - names}
     return Registrations(frozenset(names), rejected)
