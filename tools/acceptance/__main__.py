@@ -6,7 +6,8 @@
 
 A wheel has the optimized kernels, the portable ones that those do not replace, and the quantized
 ones. A runner is `runner.cpp`, linked with the libraries that are named, strongest first.
-Each updates only the entries that it measures.
+Each updates only the entries that it measures. `--cross-check` changes nothing: it runs the sample
+inputs of PyTorch's own tests, and exits 1 if one runs that the shipped table refuses.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acceptance.arguments import ones
+from acceptance.cross_check import cross_check
 from acceptance.recipes import RECIPES
 from acceptance.runners import RAN, Runner, build_for_wheel
 from acceptance.samples import sample_calls, schema_of
@@ -61,15 +63,15 @@ def highest_rank(runner):
     return _HIGHEST_RANK_TRIED
 
 
-def update(table, subjects, patterns):
-    """Measure each operator that matches a pattern, on each subject that has it."""
+def update(table, subjects, operators):
+    """Measure each operator on each subject that has it, and write the table."""
     for release, runner, _ in subjects:
         table.highest_rank[release] = highest_rank(runner)
         if not table.highest_rank[release]:
             raise SystemExit(f"the runner for {release} runs no program. {runner.first_error}")
-    for operator in sorted(RECIPES):
+    for operator in operators:
         having = [subject for subject in subjects if operator in subject.library_of]
-        if not having or not any(fnmatch(operator, pattern) for pattern in patterns):
+        if not having:
             continue
         schema = schema_of(operator)
         samples = [SingleCall(operator, schema, call) for call in sample_calls(operator)]
@@ -82,6 +84,7 @@ def update(table, subjects, patterns):
                 print(
                     f"{operator}: no call ran on {release}, so it is left out: {runner.first_error}"
                 )
+    table.write()
 
 
 def _wheel_version(package):
@@ -98,10 +101,10 @@ def main(arguments=None):
     )
     parser.add_argument("--only", nargs="+", default=["*"], metavar="OPERATOR_PATTERN")
     parser.add_argument("--table", default=SHIPPED, help="the file to update")
+    parser.add_argument("--cross-check", action="store_true")
     options = parser.parse_args(arguments)
     if not options.wheel and not options.runner:
         parser.error("give --wheel or --runner")
-    table = Table(options.table)
     with tempfile.TemporaryDirectory() as folder:
         subjects = [
             subject(
@@ -111,11 +114,19 @@ def main(arguments=None):
         ]
         for version, libraries, path in options.runner:
             subjects.append(subject(version, libraries.split(","), Path(path).resolve()))
-        update(table, subjects, options.only)
-        for release, runner, _ in subjects:
-            print(f"{release}: {runner.calls:,} calls")
-            runner.close()
-    table.write()
+        operators = [
+            operator
+            for operator in sorted(RECIPES)
+            if any(fnmatch(operator, pattern) for pattern in options.only)
+        ]
+        try:
+            if options.cross_check:
+                raise SystemExit(1 if cross_check(subjects, operators) else 0)
+            update(Table(options.table), subjects, operators)
+        finally:
+            for release, runner, _ in subjects:
+                print(f"{release}: {runner.calls:,} calls")
+                runner.close()
 
 
 if __name__ == "__main__":

@@ -8,7 +8,10 @@ from opsel.executorch.dtypes import DType
 
 PRIM_SCHEMAS = (
     "executorch_prim::et_view.default(Tensor self, int[] size, *, Tensor(a!) out) -> ()",
+    "executorch_prim::et_copy_index.tensor(Tensor out, Tensor item, int index) -> ()",
     "aten::_local_scalar_dense(Tensor self, *, int result) -> ()",
+    "aten::sym_numel(Tensor self, *, int result) -> ()",
+    "aten::sym_size.int(Tensor self, int dim, *, int result) -> ()",
 )
 _RANGE = (0, 100)  # Every integer dtype holds it.
 
@@ -22,6 +25,11 @@ recipe("et_view.default", "executorch_prim")(
     lambda rank: [(tensor, shape, Tensor(tuple(shape))) for tensor, shape in reshapes(rank)]
 )
 recipe("_local_scalar_dense")(lambda rank: [(Tensor((1,) * rank), 0)])
+recipe("sym_numel")(lambda rank: [(ones(rank), 0)])
+recipe("sym_size.int")(lambda rank: [(ones(rank), 0, 0)] if rank else [])
+recipe("et_copy_index.tensor", "executorch_prim")(
+    lambda rank: [(Tensor((1, *ones(rank).shape)), ones(rank), 0)]
+)
 recipe("_to_dim_order_copy.out _clone_dim_order.out", "dim_order_ops")(
     lambda rank: [(ones(rank), False, DimOrderOfOut(), ones(rank))]
 )

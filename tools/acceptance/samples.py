@@ -16,7 +16,7 @@ from opsel.executorch.dtypes import parse_dtype
 
 
 @cache
-def _custom_schemas():
+def custom_schemas():
     """Return the schemas that PyTorch lacks, from the YAML files of the installed ExecuTorch."""
     kernels = Path(find_spec("executorch").submodule_search_locations[0]) / "kernels"
     texts = list(PRIM_SCHEMAS)
@@ -29,10 +29,11 @@ def _packet(operator):
     return getattr(torch.ops.aten, operator.removeprefix("aten::").partition(".")[0])
 
 
+@cache
 def schema_of(operator):
     """Return the operator's schema, as PyTorch parses it."""
-    if operator in _custom_schemas():
-        return torch._C.parse_schema(_custom_schemas()[operator])
+    if operator in custom_schemas():
+        return torch._C.parse_schema(custom_schemas()[operator])
     return getattr(_packet(operator), operator.partition(".")[2] or "default")._schema
 
 
@@ -43,16 +44,17 @@ def sample_calls(operator):
     for rank in RANKS:
         for given in RECIPES[operator](rank):
             call = dict(zip((argument.name for argument in schema.arguments), given, strict=False))
-            if operator not in _custom_schemas():
+            if operator not in custom_schemas():
                 call = _completed(operator, schema, call)
-            if call and all(len(tensor.shape) <= HIGHEST_RANK for tensor in _tensors(call)):
+            if call and all(len(tensor.shape) <= HIGHEST_RANK for tensor in tensors_of(call)):
                 calls[repr(call)] = call
     if not calls:
         raise SystemExit(f"{operator}: PyTorch takes none of its sample calls")
     return list(calls.values())
 
 
-def _tensors(call):
+def tensors_of(call):
+    """Yield each tensor of a call, those in lists too."""
     for value in call.values():
         items = value if isinstance(value, list) else [value]
         yield from (item for item in items if isinstance(item, Tensor))
@@ -68,7 +70,7 @@ def _completed(operator, schema, call):
     except (RuntimeError, IndexError, ValueError):
         return None
     results = [result] if len(outs) == 1 else result
-    call = {**call, **dict(zip(outs, map(_described, results), strict=True))} if outs else call
+    call = {**call, **dict(zip(outs, map(described, results), strict=True))} if outs else call
     return {
         argument.name: call.get(argument.name, argument.default_value)
         for argument in schema.arguments
@@ -89,7 +91,8 @@ def _real(value):
     return [_real(item) for item in value] if isinstance(value, list) else value
 
 
-def _described(result):
+def described(result):
+    """Return the shape and the dtype of a real tensor, or of each in a list."""
     if isinstance(result, list | tuple):
-        return [_described(item) for item in result]
+        return [described(item) for item in result]
     return Tensor(tuple(result.shape), parse_dtype(str(result.dtype)))

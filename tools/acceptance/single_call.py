@@ -16,6 +16,7 @@ NULL, INT, BOOL, DOUBLE, TENSOR, STRING = range(1, 7)
 INT_LIST, DOUBLE_LIST, BOOL_LIST, TENSOR_LIST, OPTIONAL_TENSOR_LIST = range(7, 12)
 _KERNEL_CALL = 1
 _WIDEST_DTYPE = 16
+_PRIMS = ("executorch_prim::", "aten::_local_scalar_dense", "aten::sym_")
 # The fields of each table of program.fbs, in order, as far as they are written here.
 _FIELDS = {
     "Value": "item",
@@ -78,6 +79,7 @@ class SingleCall:
         returned = self._returned(operator, schema, indices)
         outs = [call[argument.name] for argument in schema.arguments if argument.is_out]
         self.returns_a_list = len(outs) > 1 or any(isinstance(out, list) for out in outs)
+        self.result = _tensors_in(outs[0] if outs else next(iter(call.values())))[0]
         self.key_length = len(self.operands) + len(returned)
         arguments = self._vector("Int32", stack + returned)
         choices = {
@@ -91,7 +93,7 @@ class SingleCall:
 
     def _returned(self, operator, schema, indices):
         """Return the value that the exporter puts after the arguments. A prim has none."""
-        if operator.startswith(("executorch_prim::", "aten::_local_scalar_dense")):
+        if operator.startswith(_PRIMS):
             return []
         outs = [indices[argument.name][0] for argument in schema.arguments if argument.is_out]
         if len(outs) > 1:

@@ -2,27 +2,34 @@
 
 Dtypes and layouts get a grid each, and a call runs if both say so. Every sample is run with every
 layout and with the usual dtypes together, so where the two are not independent the grids say
-"varies". A few samples are also run with every combination of dtypes.
+"varies". Some samples are also run with every combination of dtypes.
 """
 
 from collections import defaultdict
 from functools import partial
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
+from acceptance.axes import (
+    USUAL_DTYPES,
+    dtype_axis,
+    layout_axis,
+    run_along,
+    usual_points,
+    valid_points,
+)
 from acceptance.grids import Outcomes
-from acceptance.runners import CRASHED, FAILED, RAN, Axis
+from acceptance.runners import CRASHED, FAILED, RAN
 from opsel.executorch.acceptance import LIST_MARK, SCALAR
 from opsel.executorch.acceptance_grid import (
-    CHANNELS_LAST,
     DTYPE_LETTERS,
     SCALAR_LETTERS,
     dtype_of,
     family_letter,
     layout_letter,
 )
-from opsel.executorch.dtypes import ALL_DTYPES, COMPLEX, REALS, WIDE_UNSIGNED, DType
+from opsel.executorch.dtypes import ALL_DTYPES, COMPLEX, REALS, WIDE_UNSIGNED
 
 MOST_AXES = 4
 # The more tensors an operator has, the fewer dtypes can be tried in every combination.
@@ -30,7 +37,7 @@ _DTYPES_FOR_AXES = {
     1: ALL_DTYPES,
     2: ALL_DTYPES,
     3: REALS | COMPLEX | WIDE_UNSIGNED,
-    4: REALS | {DType.ComplexFloat, DType.ComplexDouble, DType.UInt16},
+    4: USUAL_DTYPES,
 }
 _CALLS_FOR_COMBINATIONS = 20_000
 _FEWEST_SAMPLES_FOR_COMBINATIONS = 2
@@ -48,11 +55,16 @@ def _form(runner, samples):
     operands = list(samples[0].operands.values())
     groups = _groups(operands)
     dtypes, layouts = Outcomes(), Outcomes()
-    live = [sample for sample in samples if _sweep_layouts(runner, sample, groups, dtypes, layouts)]
+    alike = defaultdict(list)
+    for sample in samples:
+        if running := _sweep_layouts(runner, sample, groups, dtypes, layouts):
+            alike[running].append(sample)
     tried = sorted(_DTYPES_FOR_AXES[len(groups)])
     count = _CALLS_FOR_COMBINATIONS // len(tried) ** len(groups)
-    for sample in _spread(live, max(count, _FEWEST_SAMPLES_FOR_COMBINATIONS)):
-        _sweep_dtypes(runner, sample, groups, tried, dtypes)
+    # Samples that run with other dtypes take other paths through the kernel, so each kind is tried.
+    for kind in alike.values():
+        for sample in _spread(kind, max(count // len(alike), _FEWEST_SAMPLES_FOR_COMBINATIONS)):
+            _sweep_dtypes(runner, sample, groups, tried, dtypes)
     names = ["+".join(operands[position].name for position in group) for group in groups]
     if samples[0].scalars:
         names.append(SCALAR)
@@ -81,42 +93,6 @@ def _spread(samples, count):
     return samples[:: len(samples) // count | 1] if len(samples) > count else samples
 
 
-def _dtype_axis(sample, groups, points):
-    """Return the axis whose choices give each group the dtype that a point has for it."""
-    operands = list(sample.operands.values())
-    members = [(at, operands[position]) for at, group in enumerate(groups) for position in group]
-    typed = [(at, place) for at, operand in members for place in operand.dtype_places]
-    flags = [(at, place) for at, operand in members for place in operand.int32_places]
-    choices = [
-        bytes([point[at] for at, _ in typed] + [point[at] == DType.Int for at, _ in flags])
-        for point in points
-    ]
-    return Axis([place for _, place in typed + flags], choices)
-
-
-def _choice_axis(choices):
-    values = zip(*(choice.values for choice in choices), strict=True)
-    return Axis([choice.place for choice in choices], list(map(bytes, values)) or [b""])
-
-
-def _layout_axis(operand):
-    rank = len(operand.tensor.shape)
-    contiguous = tuple(range(rank))
-    channels_last = [order for order in CHANNELS_LAST if len(order) == rank]
-    orders = list(dict.fromkeys([contiguous, *channels_last, contiguous[::-1]]))
-    places = [place for places in operand.order_places for place in places]
-    choices = [bytes(order * len(operand.order_places)) for order in orders]
-    return Axis(places, choices), [layout_letter(order) for order in orders]
-
-
-def _run(runner, sample, axes):
-    """Return the outcomes, with one more dimension for the kind of the scalars."""
-    axes = [*axes, _choice_axis(sample.scalars), _choice_axis(sample.alternatives)]
-    outcomes = runner.sweep(sample.data, axes)
-    # The exporter passes the alternative that suits the out dtype, so the better try counts.
-    return np.where((outcomes == RAN).any(-1), RAN, outcomes[..., 0])
-
-
 def _scalar_letters(sample):
     return SCALAR_LETTERS.values() if sample.scalars else [""]
 
@@ -126,33 +102,13 @@ def _spelled(sample, points):
     return [word + scalar for word in words for scalar in _scalar_letters(sample)]
 
 
-def _usual_points(sample, groups):
-    """Return the sample's own dtypes, and those with the first one replaced in some places."""
-    operands = list(sample.operands.values())
-    own = [operands[group[0]].tensor.dtype for group in groups]
-    main = DType.Float if DType.Float in own else own[0]
-    places = [at for at, dtype in enumerate(own) if dtype == main]
-    points = [
-        tuple(dtype if at in replaced else own[at] for at in range(len(own)))
-        for replaced in (places, places[:-1], places[1:-1], places[:1])
-        for dtype in sorted(_DTYPES_FOR_AXES[MOST_AXES])
-    ]
-    return list(dict.fromkeys([tuple(own), *points]))
-
-
-def _valid(sample, groups, points):
-    """Leave out the points at which the sample would not be a call that PyTorch takes."""
-    operands = list(sample.operands.values())
-    invalid = [operands[group[0]].tensor.invalid for group in groups]
-    return [point for point in points if not any(map(frozenset.__contains__, invalid, point))]
-
-
 def _sweep_layouts(runner, sample, groups, dtypes, layouts):
-    """Record every layout of a sample. Return whether it runs as it is."""
-    axes, letters = zip(*map(_layout_axis, sample.operands.values()), strict=True)
-    points = _valid(sample, groups, _usual_points(sample, groups))
+    """Record every layout of a sample. If it runs as it is, return the dtypes that it takes."""
+    axes, orders = zip(*map(layout_axis, sample.operands.values()), strict=True)
+    letters = [map(layout_letter, choices) for choices in orders]
+    points = valid_points(sample, groups, usual_points(sample, groups))
     dtype_words, layout_words = _spelled(sample, points), list(map("".join, product(*letters)))
-    outcomes = _run(runner, sample, [*axes, _dtype_axis(sample, groups, points)])
+    outcomes = run_along(runner, sample, [*axes, dtype_axis(sample, groups, points)])
     outcomes = outcomes.reshape(len(layout_words), len(dtype_words))
     ran = outcomes == RAN
     own = np.array([word.startswith(dtype_words[0][: len(groups)]) for word in dtype_words])
@@ -164,17 +120,17 @@ def _sweep_layouts(runner, sample, groups, dtypes, layouts):
         tries = outcomes[:, blamed & (families == family)]
         words = [word + family for word in layout_words]
         layouts.record(words, *((tries == kind).any(1) for kind in (RAN, FAILED, CRASHED)))
-    runs_as_it_is = ran[0, own].any()
-    if runs_as_it_is:
-        dtypes.record(dtype_words, ran.any(0), outcomes[0] == FAILED, outcomes[0] == CRASHED)
-    return runs_as_it_is
+    if not ran[0, own].any():
+        return frozenset()
+    dtypes.record(dtype_words, ran.any(0), outcomes[0] == FAILED, outcomes[0] == CRASHED)
+    return frozenset(compress(dtype_words, ran[0]))
 
 
 def _sweep_dtypes(runner, sample, groups, tried, dtypes):
     """Record every combination of the tried dtypes, with contiguous tensors."""
-    choices = [_valid(sample, [group], [(dtype,) for dtype in tried]) for group in groups]
-    axes = map(partial(_dtype_axis, sample), ([group] for group in groups), choices)
-    outcomes = _run(runner, sample, axes).ravel()
+    choices = [valid_points(sample, [group], [(dtype,) for dtype in tried]) for group in groups]
+    axes = map(partial(dtype_axis, sample), ([group] for group in groups), choices)
+    outcomes = run_along(runner, sample, axes).ravel()
     letters = [[DTYPE_LETTERS[dtype] for (dtype,) in points] for points in choices]
     words = list(map("".join, product(*letters, _scalar_letters(sample))))
     dtypes.record(words, outcomes == RAN, outcomes == FAILED, outcomes == CRASHED)
