@@ -1,4 +1,4 @@
-# find_package(opsel CONFIG) defines opsel_select_ops and opsel_prune_kernels.
+# find_package(opsel CONFIG) defines the functions of docs/cmake.md.
 
 if(CMAKE_VERSION VERSION_LESS 3.24)
   set(opsel_FOUND FALSE)
@@ -22,8 +22,9 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
 # Names that start with _ are private to this package.
-foreach(_opsel_module IN ITEMS arguments state bridge targets built_files select_ops copy_target
-                               describe_target prune_kernels)
+foreach(_opsel_module IN ITEMS arguments state bridge targets built_files executorch select_ops
+                               copy_target describe_target prune_kernels route kernel_libraries
+                               registration runtime_size add_ops model_tests)
   include("${CMAKE_CURRENT_LIST_DIR}/${_opsel_module}.cmake" NO_POLICY_SCOPE)
 endforeach()
 cmake_policy(POP)

@@ -71,11 +71,16 @@ function(_opsel_select out caller source_dir binary_dir words request)
   _opsel_add(request top_binary_dir "${CMAKE_BINARY_DIR}")
   _opsel_add(request output_dir "${selection}")
   _opsel_add(request built "${built}")
-  _opsel_get(request_file "${selection}" request_file)
-  _opsel_write_request("${request_file}" "${request}")
-
   _opsel_decode(depends "${arg_DEPENDS}")
   list(REMOVE_ITEM depends "")
+  if(NOT "${built}${depends}" STREQUAL "")
+    _opsel_add(request at_build_time ON)
+  endif()
+  _opsel_get(request_file "${selection}" request_file)
+  _opsel_write_request("${request_file}" "${request}")
+  _opsel_decode(root "${arg_EXECUTORCH_ROOT}")
+  _opsel_set("${selection}" executorch_root "${root}")
+
   if(built STREQUAL "" AND depends STREQUAL "")
     _opsel_select_now("${selection}")
   else()
@@ -136,6 +141,13 @@ function(_opsel_select_at_build_time selection built depends)
   message(STATUS "opsel: ${name}: selected at build time, from files that the build makes")
 endfunction()
 
+# Sets `out` to the list `name` of opsel's answer about `selection`.
+function(_opsel_read_selection out selection name)
+  _opsel_get(request_file "${selection}" request_file)
+  _opsel_read_answer(items "${request_file}" ${name})
+  set(${out} "${items}" PARENT_SCOPE)
+endfunction()
+
 # Records a variable that opsel_select_ops sets for its caller.
 function(_opsel_publish selection variable value)
   _opsel_set("${selection}" ${variable} "${value}")
@@ -144,7 +156,8 @@ endfunction()
 
 # Sets `out` to the variables that selected_operators.cmake sets for a selection with `libraries`.
 function(_opsel_result_variables out libraries)
-  set(names OPERATORS OPERATOR_COUNT ROOT_OPS INCLUDE_ALL_OPS DTYPES BACKENDS MAX_KERNEL_NUM INPUTS)
+  set(names OPERATORS OPERATOR_COUNT ROOT_OPS INCLUDE_ALL_OPS DTYPES BACKENDS MAX_KERNEL_NUM INPUTS
+            MODELS)
   list(TRANSFORM names PREPEND OPSEL_)
   foreach(library IN LISTS libraries)
     _opsel_share_variable(name ${library})

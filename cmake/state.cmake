@@ -37,3 +37,18 @@ function(_opsel_find_selection out name)
   list(POP_BACK selections latest)
   set(${out} "${latest}" PARENT_SCOPE)
 endfunction()
+
+# Calls `function` with `argument` at the end of the configure, when every target exists.
+function(_opsel_at_the_end function argument)
+  # A deferred call would read its variables only then, so the values are written into it.
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+                                           CALL ${function} [==[${argument}]==])")
+endfunction()
+
+# Makes `target` wait for the files of `selection`, if the build makes them.
+function(_opsel_after_selection target selection)
+  _opsel_get(rule "${selection}" rule)
+  if(NOT rule STREQUAL "")
+    add_dependencies(${target} ${rule})
+  endif()
+endfunction()

@@ -3,7 +3,8 @@ from __future__ import annotations
 import click
 
 from opsel.cli import console
-from opsel.selective.cmake_bridge import Request, prune, select
+from opsel.selective.cmake_bridge import prune, select
+from opsel.selective.cmake_request import Request
 
 
 @click.command("cmake-bridge", hidden=True)

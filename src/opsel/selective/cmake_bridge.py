@@ -1,81 +1,23 @@
-"""What the CMake package asks of opsel. Not public: both sides ship together.
-
-A request is a JSON file, because no quoting carries every argument through CMake and a shell. Each
-keyword of the CMake function is a key, with the list of its arguments as they were written.
-"""
+"""The jobs that the CMake package asks of opsel."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 
-from opsel import __version__
-from opsel.common.files import StrPath, peek_file, recording
+from opsel.common.files import StrPath, recording
 from opsel.errors import Note, OpselError, quoted
 from opsel.selection import stored
 from opsel.selection.loading import Loaded
 from opsel.selection.options import MOST_OF_A_COUNT, Shape
 from opsel.selective import cmake_files as cmake
+from opsel.selective.cmake_request import Request
+from opsel.selective.cmake_route import route_links
 from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
 from opsel.selective.writing import write, write_texts
-
-
-class Request:
-    def __init__(self, path: str) -> None:
-        text = os.fsdecode(bytes(peek_file(path)))
-        self._values: dict[str, list[str]] = defaultdict(list)
-        try:
-            for key, values in json.loads(text, strict=False, object_pairs_hook=list):
-                self._values[key] += map(_decoded, values)
-        except (ValueError, TypeError):
-            raise OpselError("this is not a request of the CMake package", where=path) from None
-        if self.one("version") != __version__:
-            raise OpselError(
-                f"the CMake package is version {self.one('version')} and opsel is {__version__}",
-                hint="Delete opsel_DIR and OPSEL_EXECUTABLE from the CMake cache.",
-            )
-        self.path = path
-        self.base_dir = self.one("source_dir")
-
-    def one(self, key: str) -> str:
-        return next(reversed(self._values[key]), "")
-
-    def raw(self, key: str) -> list[str]:
-        return list(dict.fromkeys(self._values[key]))
-
-    def items(self, key: str) -> list[str]:
-        """With each CMake list taken apart, unless it is the name of a file."""
-        return [
-            item
-            for value in self._values[key]
-            for item in ([value] if self._exists(value) else split_cmake_list(value))
-            if item
-        ]
-
-    def _exists(self, value: str) -> bool:
-        return os.path.lexists(os.path.join(self.base_dir, value.removeprefix("@")))
-
-
-def _decoded(value: str) -> str:
-    """Undo the encoding of cmake/arguments.cmake, in which %00 stands for empty text."""
-    return re.sub("%([0-9A-F]{2})", lambda code: chr(int(code[1], 16)).strip("\0"), value)
-
-
-def split_cmake_list(text: str) -> Iterator[str]:
-    """Splits at each `;` that is not escaped and not inside JSON."""
-    depth = start = 0
-    for token in re.finditer(r'\\.|"(?:[^"\\]|\\.)*"|[][{};]', text, re.DOTALL):
-        in_json = text[start : token.end()].lstrip(" \t\n'")[:1] in ("{", "[")
-        depth += in_json * ((token[0] in ("{", "[")) - (token[0] in ("}", "]")))
-        if token[0] == ";" and depth <= 0:
-            yield text[start : token.start()].replace("\\;", ";")
-            depth, start = 0, token.end()
-    yield text[start:].replace("\\;", ";")
 
 
 def select(request: Request, plan_only: bool) -> list[Note]:
@@ -86,6 +28,7 @@ def select(request: Request, plan_only: bool) -> list[Note]:
     folder = request.one("output_dir")
     options = _options(request, [] if plan_only else _selectors(request))
     loaded = _load(request, options)
+    links, route_notes = route_links(request, loaded)
     build = options.generate(loaded)
     # generate_bindings_for_kernels finds a YAML by a target's name, which cannot hold a slash.
     copies = {
@@ -99,14 +42,14 @@ def select(request: Request, plan_only: bool) -> list[Note]:
     folders = [_watchable(path, request) for path in _outside_build(loaded.folders, request)]
     _answer(
         request,
-        {"outputs": outputs, "folders": folders, "libraries": build.libraries},
+        {"outputs": outputs, "folders": folders, "libraries": build.libraries, "links": links},
         # A plan has not read the models, and must not replace the record of a run that has.
         None if plan_only else outputs[0],
         build.inputs,
     )
     if plan_only:
         return []
-    return [*loaded.notes, *build.notes]
+    return [*loaded.notes, *route_notes, *build.notes]
 
 
 def prune(request: Request) -> list[Note]:
