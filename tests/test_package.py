@@ -163,7 +163,8 @@ def test_the_wheel_built_from_the_sdist_runs_the_main_job_from_cmake(tmp_path):
     with zipfile.ZipFile(wheel) as packed, tarfile.open(sdist) as source:
         assert any(name.endswith("/tests/conftest.py") for name in source.getnames())
         assert not [name for name in source.getnames() if "node_modules" in name]
-        shipped = {path.name for top in ("cmake", "schemas") for path in (REPO / top).iterdir()}
+        tops = (REPO / "cmake", REPO / "schemas")
+        shipped = {path.name for top in tops for path in top.rglob("*") if path.is_file()}
         shipped |= {"py.typed", "index.html", "aten.json"}
         assert shipped <= {Path(name).name for name in packed.namelist()}
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
