@@ -15,10 +15,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import torch
-
 from acceptance.arguments import AnyScalar, DtypeOf, Either, OutInt32, Tensor
 from acceptance.recipes import RECIPES
 from acceptance.samples import schema_of
+
 from opsel.common.resources import data_dir
 from opsel.executorch.dtypes import COMPLEX, FLOATS, REALS, DType, dtype_names, parse_dtype
 

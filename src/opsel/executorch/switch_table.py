@@ -1,4 +1,4 @@
-"""What `tools/` found out about the built-in kernels' dtypes, from their sources and from PyTorch."""
+"""What `tools/` learnt of the built-in kernels' dtypes, from their sources and from PyTorch."""
 
 from __future__ import annotations
 
