@@ -124,14 +124,15 @@ def _read_sources(
     """Return the switches that kernel sources hold, the scan's notes, and the source list files."""
     if not paths and not loaded.catalog.root:
         return {}, (), {}
-    from opsel.selective.kernel_sources import scan_kernels
+    from opsel.selective.kernel_sources import read_kernels, scan_switches
     from opsel.selective.source_list import source_list_files
 
-    scanned, notes = scan_kernels(loaded, paths)
+    code = read_kernels(loaded, paths)
+    scanned, notes = scan_switches(loaded, code)
     used = {placement.library.name for placement in assignment.placed.values()}
     if loaded.selection.include_all_operators:
         used.update(library.name for library in loaded.catalog.drawn_on)
-    return scanned, notes, source_list_files(loaded, used, paths)
+    return scanned, notes, source_list_files(loaded, code, used, paths)
 
 
 def _record(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from opsel.common.terminal import some_of
@@ -45,22 +45,40 @@ class Pruned(NamedTuple):
     notes: tuple[Note, ...]
 
 
-def scan_kernels(loaded: Loaded, paths: Sequence[str]) -> Findings:
-    """Read the dtype switches in `paths`, and in the user's ExecuTorch tree."""
+class KernelCode(NamedTuple):
+    """A set of sources, read once for all the questions that are asked of it."""
+
+    references: References
+    functions: _Functions
+    """The functions of each known operator."""
+
+
+def read_kernels(loaded: Loaded, paths: Sequence[str]) -> KernelCode:
+    """Read the sources in `paths`, and those of the libraries in the user's ExecuTorch tree."""
     catalog = loaded.catalog
     folders = [os.path.join(loaded.base_dir, path) for path in paths]
     include_dirs = [os.path.abspath(path) for path in folders if os.path.isdir(path)]
     if catalog.root:
-        places = (tree.LIBRARIES.get(library.name) for library in catalog.drawn_on)
-        in_tree = (os.path.join(catalog.root, place.sources) for place in places if place)
-        folders += filter(_holds_sources, in_tree)
         root = os.path.abspath(catalog.root)
+        folders += library_folders(root, (library.name for library in catalog.drawn_on))
         include_dirs += [root, os.path.join(root, "include")]
     # A folder of headers alone is of use beside other sources, and a mistake by itself.
     found = (path for top in folders for path in sources_under(top, or_headers=len(folders) > 1))
     sources = read_sources(found, include_dirs)
-    functions = kernel_functions(catalog, sources, folders, ())
-    return _scan(loaded, References(sources), functions, ())
+    return KernelCode(References(sources), kernel_functions(catalog, sources, folders, ()))
+
+
+def library_folders(root: str, libraries: Iterable[str]) -> list[str]:
+    """Return the folders of a tree that hold these libraries' sources."""
+    # Every other library calls the portable one's helpers.
+    names = {*libraries, "portable"}
+    places = (place for name, place in tree.LIBRARIES.items() if name in names)
+    return list(filter(_holds_sources, (os.path.join(root, place.sources) for place in places)))
+
+
+def scan_kernels(loaded: Loaded, paths: Sequence[str]) -> Findings:
+    """Read the dtype switches in `paths`, and in the user's ExecuTorch tree."""
+    return scan_switches(loaded, read_kernels(loaded, paths))
 
 
 def prune(
@@ -91,26 +109,35 @@ def prune(
     sources = read_sources(
         readable, include_dirs, forced_includes=forced_includes, definitions=definitions
     )
-    references = References(sources)
-    functions = kernel_functions(catalog, sources, top_folders, yaml_paths)
-    scanned, notes = _scan(loaded, references, functions, unreadable)
+    code = KernelCode(
+        References(sources), kernel_functions(catalog, sources, top_folders, yaml_paths)
+    )
+    scanned, notes = scan_switches(loaded, code, unreadable)
     header = variants_header(dtype_table(selection, catalog, scanned))
     notes += tuple(table_notes(selection, catalog, scanned))
-    if selection.include_all_operators or unreadable:
+    if unreadable:
         return Pruned((), header, scanned, notes)
-    needed = needed_sources(
+    needed = files_to_compile(loaded, code, always_kept)
+    dropped = tuple(path for path in readable if os.path.normpath(path) not in needed)
+    return Pruned(dropped, header, scanned, notes)
+
+
+def files_to_compile(loaded: Loaded, code: KernelCode, always_kept: Sequence[str] = ()) -> set[str]:
+    """Return the normalised path of each source that the selection needs."""
+    selection, (references, functions) = loaded.selection, code
+    if selection.include_all_operators:
+        return references.sources.units.keys() - references.sources.companions
+    return needed_sources(
         references,
         wanted={name for operator in selection.operators for name in functions.get(operator, ())},
         known=set().union(*functions.values()),
         kept=map(os.path.normpath, always_kept),
         all_located=all(
-            _has_known_home(operator, catalog)
+            _has_known_home(operator, loaded.catalog)
             or any(map(references.exporting, functions.get(operator, ())))
             for operator in selection.operators
         ),
     )
-    dropped = tuple(path for path in readable if os.path.normpath(path) not in needed)
-    return Pruned(dropped, header, scanned, notes)
 
 
 def _has_known_home(operator: str, catalog: Catalog) -> bool:
@@ -130,10 +157,10 @@ def _holds_sources(folder: str) -> bool:
     )
 
 
-def _scan(
-    loaded: Loaded, references: References, functions: _Functions, unreadable: Sequence[str]
-) -> Findings:
+def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = ()) -> Findings:
+    """Return what the code adds to the shipped table. `unreadable` is as for `prune`."""
     selection, catalog = loaded.selection, loaded.catalog
+    references, functions = code
     if selection.every_operator is not None and selection.every_operator.any_dtype:
         return Findings({}, ())
     scanner = SwitchScanner(references)

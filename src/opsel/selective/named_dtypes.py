@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
@@ -27,11 +28,20 @@ _C_TYPES = {
     "BFloat16": DType.BFloat16,
 }
 _NAMES = "|".join(DType.__members__)
+_DTYPE_WORDS = frozenset(
+    {
+        "ScalarType",
+        "CppTypeToScalarType",
+        *DType.__members__,
+        *(f"k{dtype.name}" for dtype in DType),
+    }
+)
+_CONTEXT_TOKENS = 24
 _SCOPES = r"(?:(?:\w+ )?:: ){0,8}"
 # The code is matched as its tokens, with one space between them.
 _ENUMERATOR = re.compile(rf"(?:(\w+) :: |\bk)({_NAMES})\b")
 _BARE_ENUMERATOR = re.compile(rf"()\b({_NAMES})\b")
-_FROM_C_TYPE = re.compile(rf"\bCppTypeToScalarType < {_SCOPES}([^>]{{1,200}}?) >")
+_FROM_C_TYPE = re.compile(rf"\bCppTypeToScalarType < {_SCOPES}([^>;]{{1,2000}}?)(?: [>;]|$)")
 _COMPUTED = re.compile(
     rf"_cast < {_SCOPES}ScalarType >|\( {_SCOPES}ScalarType \) [\w(]|\bScalarType [({{] [^)}}]"
     rf"|\bScalarType :: (?!(?:{_NAMES}|Undefined|NumOptions)\b)\w+"
@@ -58,7 +68,7 @@ def named_dtypes(tokens: Sequence[str], *, using_enum: bool) -> NamedDtypes:
 
     `using_enum` says that the file may name a dtype without its scope.
     """
-    code = " ".join(token for token in tokens if token[0] != '"')
+    code = _around_dtype_words(tokens)
     found = {
         DType[match[2]]
         for match in (_BARE_ENUMERATOR if using_enum else _ENUMERATOR).finditer(code)
@@ -69,7 +79,7 @@ def named_dtypes(tokens: Sequence[str], *, using_enum: bool) -> NamedDtypes:
         if match[1] in _C_TYPES:
             found.add(_C_TYPES[match[1]])
         # The type that a switch has just chosen is one that the header already allows.
-        elif match[1] not in _SWITCH_ALIAS.findall(code) and _is_value(code, match):
+        elif match[1] not in _SWITCH_ALIAS.findall(" ".join(tokens)) and _is_value(code, match):
             unresolved.append(match)
     expression = unresolved[0][0].replace(" ", "").lstrip("_") if unresolved else None
     return NamedDtypes(frozenset(found), expression)
@@ -80,6 +90,22 @@ def fixed_by_signature(signature: Sequence[str]) -> frozenset[DType]:
     names = _TENSOR_PARAMETER.findall(" ".join(signature))
     words = (word for name in names for word in name.lower().split("_"))
     return frozenset(dtype for word in words for dtype in _FIXED_BY_WORD.get(word, ()))
+
+
+def _around_dtype_words(tokens: Sequence[str]) -> str:
+    """Return the code near each word that the patterns look for. The rest would only cost time."""
+    spans: list[list[int]] = []
+    for at in compress(range(len(tokens)), map(_DTYPE_WORDS.__contains__, tokens)):
+        following = tokens[at + 1 : at + 2]
+        # `ScalarType name` declares a variable.
+        if tokens[at] == "ScalarType" and following and following[0].isidentifier():
+            continue
+        if spans and at - _CONTEXT_TOKENS <= spans[-1][1]:
+            spans[-1][1] = at + _CONTEXT_TOKENS
+        else:
+            spans.append([max(0, at - _CONTEXT_TOKENS), at + _CONTEXT_TOKENS])
+    near = ([token for token in tokens[start:end] if token[0] != '"'] for start, end in spans)
+    return " ; ".join(map(" ".join, near))
 
 
 def _is_value(code: str, match: re.Match[str]) -> bool:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from opsel.common.cpp import Definition, Form
 from opsel.selective.sources import HEADER_SUFFIXES, Sources
+
+_TENSOR_REFERENCE = re.compile(r" Tensor & (\w+)")
 
 
 class Node(NamedTuple):
@@ -82,7 +84,8 @@ class References:
         return self._edges[node]
 
     def _find_names_used(self, definition: Definition) -> set[str]:
-        return (self._named.keys() & definition.tokens) - _tensor_parameters(definition.tokens)
+        names = self._named.keys() & definition.tokens
+        return names - _tensor_parameters(definition.tokens, names)
 
     def _find_meanings(self, unit: str, name: str) -> list[Node]:
         visible = self.visible(unit, name)
@@ -95,13 +98,11 @@ class References:
         ]
 
 
-def _tensor_parameters(tokens: Sequence[str]) -> set[str]:
-    """Return the names of tensor parameters: batch norm's `var_out` is not the kernel `var_out`."""
-    parameters = {
-        tokens[at + 2]
-        for at in range(len(tokens) - 2)
-        if tokens[at] == "Tensor" and tokens[at + 1] == "&"
+def _tensor_parameters(tokens: Sequence[str], names: set[str]) -> set[str]:
+    """Return the names that mean a tensor here: batch norm's `var_out` is not the kernel."""
+    code = " ".join(tokens)
+    return {
+        name
+        for name in names.intersection(_TENSOR_REFERENCE.findall(code))
+        if f" {name} (" not in code and f" {name} <" not in code
     }
-    if not parameters:
-        return parameters
-    return parameters - {name for name, following in pairwise(tokens) if following in ("(", "<")}

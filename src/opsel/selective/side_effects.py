@@ -39,7 +39,7 @@ def acts_alone(references: References, node: Node, known: Collection[str]) -> bo
     if definition.form is Form.TYPE:
         return _also_defines_an_object(definition)
     if definition.form is Form.VARIABLE:
-        return _runs_code(definition)
+        return runs_code(definition)
     return definition.form is Form.DECLARATION and _is_an_object(references, definition)
 
 
@@ -99,7 +99,8 @@ def _also_defines_an_object(definition: Definition) -> bool:
     return outline[-2] != "}" or bool(_INLINE_MEMBER.search(" ".join(definition.tokens)))
 
 
-def _runs_code(variable: Definition) -> bool:
+def runs_code(variable: Definition) -> bool:
+    """Return whether constructing a variable may run code, or the linker is told to keep it."""
     tokens = variable.tokens
     if not _KEEPING_ATTRIBUTES.isdisjoint(tokens):
         return True
