@@ -2,7 +2,8 @@
 
 import pytest
 
-from opsel.opsets.shipped import SET_NAMES
+from opsel.opsets.shipped import SET_NAMES, signature_of
+from opsel.selection.loading import load
 from support import REPO, opsel
 
 
@@ -14,8 +15,8 @@ def opsets(*args):
 
 def test_each_set_is_listed_with_its_source_and_licence():
     listed = opsets()["opsets"]
-    assert [one["name"] for one in listed] == list(SET_NAMES)
-    assert all(one["version"] and one["sources"][0]["licence"] for one in listed)
+    assert [opset["name"] for opset in listed] == list(SET_NAMES)
+    assert all(opset["version"] and opset["sources"][0]["licence"] for opset in listed)
 
 
 @pytest.mark.parametrize("name", SET_NAMES)
@@ -95,3 +96,24 @@ def test_bad_usage(args, message):
     result = opsel("opsets", *args)
     assert (result.status, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "exir_ops.edge.aten.add.Tensor",
+        "executorch.exir.dialects.edge._ops.aten._softmax.default",
+        "torch.ops.aten.convolution.default",
+        "aten.mul.Scalar",
+        "ATEN::relu.out",
+        "exir_ops.edge.dim_order_ops._to_dim_order_copy.default",
+        "torch.ops.quantized_decomposed.quantize_per_tensor.default",
+        "quantized_decomposed.embedding_byte",
+    ],
+)
+def test_a_name_means_the_kernels_that_it_selects(typed):
+    matched = {match["name"] for match in opsets("--op", typed)["matches"]}
+    kernels = load(typed).selection.operators
+    assert kernels
+    for kernel in kernels:
+        assert matched & set(signature_of(kernel).names), kernel

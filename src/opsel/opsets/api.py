@@ -46,7 +46,7 @@ def operator_sets() -> list[OperatorSet]:
 def find_operator(name: str, opset: SetLike | None = None) -> list[OperatorView]:
     """Return the operators that `name` can mean, in one set or in all, with their counterparts."""
     homes = [operator_set(opset)] if opset else operator_sets()
-    return views_of(name, homes, operator_sets(), load_catalog().aten)
+    return views_of(name, homes, operator_sets(), load_catalog())
 
 
 def missing_from(opset: SetLike, other: SetLike) -> dict[str, Counterpart]:

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from opsel.errors import OpselError, did_you_mean, quoted
-from opsel.executorch.aten import AtenNames
-from opsel.executorch.names import ATEN, OperatorName
-from opsel.executorch.resolve import canonical_spelling
-from opsel.opsets.call import QUANTIZED, Signature
+from opsel.executorch.catalog import Catalog
+from opsel.opsets.call import Signature
 from opsel.opsets.coverage.judge import CallJudge, combined, no_counterpart
 from opsel.opsets.coverage.matching import has_steps
 from opsel.opsets.coverage.results import Basis, Judgement
 from opsel.opsets.model import Lowering, OperatorSet, Outcome
+from opsel.opsets.operator_query import OperatorQuery
 from opsel.opsets.shipped import family, signatures
-
-_NAMESPACES = (ATEN, "prims", QUANTIZED, "dim_order_ops", "executorch_prim")
 
 
 class Bridge(NamedTuple):
@@ -88,23 +84,24 @@ def without_counterpart(opset: OperatorSet, other: OperatorSet) -> dict[str, Cou
 
 
 def views_of(
-    typed: str, homes: Sequence[OperatorSet], others: Sequence[OperatorSet], aten: AtenNames
+    typed: str, homes: Sequence[OperatorSet], others: Sequence[OperatorSet], catalog: Catalog
 ) -> list[OperatorView]:
     """Return each operator of `homes` that `typed` can mean. An ATen operator comes only once."""
     views: dict[tuple[str, str], OperatorView] = {}
+    query = OperatorQuery(typed, catalog)
     for opset in homes:
         comparisons = [Comparison(opset, other) for other in others if other is not opset]
-        for name in _meant(typed, opset.available()):
+        for name in query.among(opset.available()):
             counterparts = tuple(comparison.counterpart(name) for comparison in comparisons)
             key = ("" if "::" in name else opset.name, name)
             views.setdefault(key, OperatorView(opset, name, counterparts))
     if not views:
-        for signature in _signatures_meant(typed):
+        for signature in query.signatures():
             bridge = Bridge(signature, None)
             found = (Counterpart(other.name, _across(CallJudge(other), bridge)) for other in others)
             views["", signature.operator] = OperatorView(None, signature.operator, tuple(found))
     if not views:
-        raise _no_such_operator(typed, homes, aten)
+        raise query.not_found(homes)
     return list(views.values())
 
 
@@ -153,37 +150,3 @@ def _of_row(judge: CallJudge, row: Lowering) -> Judgement:
     if row.outcome is Outcome.MISSING:
         return no_counterpart(row)
     return Judgement.unknown(row.why_unverified)
-
-
-def _spelled(typed: str) -> str:
-    return canonical_spelling(typed.strip(), _NAMESPACES).removesuffix(".default")
-
-
-def _meant(typed: str, names: Iterable[str]) -> list[str]:
-    """Return the names that `typed` spells, or whose kernel it names.
-
-    Letter case does not matter, and the namespace and the overload may be left out.
-    """
-    text = _spelled(typed)
-    kernel = signatures().get(text if "::" in text else f"aten::{text}")
-    found = []
-    for name in names:
-        spellings = {name, name.rpartition("::")[2]}
-        spellings |= {spelling.partition(".")[0] for spelling in spellings}
-        if text.lower() in map(str.lower, spellings) or (kernel and name in kernel.names):
-            found.append(name)
-    return found
-
-
-def _signatures_meant(typed: str) -> list[Signature]:
-    by_operator = {signature.operator: signature for signature in signatures().values()}
-    return [by_operator[name] for name in _meant(typed, by_operator)]
-
-
-def _no_such_operator(typed: str, homes: Sequence[OperatorSet], aten: AtenNames) -> OpselError:
-    place = f"{homes[0].name} has no" if len(homes) == 1 else "no set has the"
-    names = [name for opset in homes for name in opset.available()]
-    hint = did_you_mean(typed, names, cutoff=0.7) or "`opsel opsets NAME` lists a set's operators."
-    if aten.overloads(OperatorName.split(_spelled(typed)).base):
-        hint = "PyTorch has it, and export usually decomposes it. Run `opsel coverage` on a model."
-    return OpselError(f"{place} operator {quoted(typed)}", hint=hint)
