@@ -18,7 +18,7 @@ ANNOTATED = (
 
 
 def planner(model):
-    return planner_for(model, "m.part", (), None)
+    return planner_for(model, "m.part")
 
 
 @pytest.mark.parametrize(
@@ -165,6 +165,6 @@ def test_after_any_edits_one_reads_what_was_meant(tmp_path):
             else:
                 continue
             assert read_as_one(data) == (backends, default, mode, rules[mode])
-            assert {one.key: one.value for one in own.plan(own.read(data)).rules.active} == rules[
-                mode
-            ]
+            assert {
+                rule.key: rule.value for rule in own.plan(own.read(data)).rules.active
+            } == rules[mode]

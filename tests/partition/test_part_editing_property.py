@@ -37,7 +37,7 @@ NAMED_BY = {
 
 @pytest.fixture(scope="module")
 def planner():
-    made = planner_for(MODELS / "llama_fp32.pte", "m.part", (), None)
+    made = planner_for(MODELS / "llama_fp32.pte", "m.part")
     for mode in Mode:
         assert made.targets(mode).names >= set(TARGETS[mode.value])
     return made

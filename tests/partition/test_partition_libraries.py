@@ -67,7 +67,7 @@ def test_rules_for_single_nodes_are_more_than_a_build_can_do():
         rules_for("add_0=optimized", comply="opname")
     report = shown(MODELS / "add.pte", Path("m.part").read_bytes())
     assert groups(report) == [("optimized", ["add_0"])]
-    assert [one["kind"] for one in report["problems"]] == ["per-node-rules"]
+    assert [problem["kind"] for problem in report["problems"]] == ["per-node-rules"]
 
 
 def test_rules_only_in_the_inactive_section_get_a_warning():
@@ -88,7 +88,7 @@ def test_a_library_without_the_kernel_is_an_error():
 def test_what_the_default_lacks_goes_to_the_next_library():
     report = shown(MODELS / "control_flow.pte", part_text(backends="optimized,portable"))
     assert [nodes for backend, nodes in groups(report) if backend == "optimized"] == [["sum_0"]]
-    assert {one["kind"] for one in report["problems"]} == {"passed-on"}
+    assert {problem["kind"] for problem in report["problems"]} == {"passed-on"}
     alone = show(MODELS / "control_flow.pte", part_text(backends="optimized"))
     assert alone.status == 1
     assert "no backend has a kernel for aten::sin.out. It is in portable." in alone.stderr
@@ -98,9 +98,40 @@ def test_a_library_of_one_s_own_is_checked_once_it_is_given():
     Path("npu.yaml").write_text("- op: add.out\n  kernels:\n    - kernel_name: npu::add_out\n")
     text = part_text("add=npu", "mul=npu", backends="portable,npu")
     unchecked = shown(MODELS / "add_mul.pte", text)["problems"]
-    assert [one["kind"] for one in unchecked if one["line"]] == ["unknown-library"]
+    assert [problem["kind"] for problem in unchecked if problem["line"]] == ["unknown-library"]
     checked = shown(MODELS / "add_mul.pte", text, "--kernels", "npu.yaml")["problems"]
-    assert [(one["kind"], one["line"]) for one in checked if one["line"]] == [("missing-kernel", 8)]
+    assert [(problem["kind"], problem["line"]) for problem in checked if problem["line"]] == [
+        ("missing-kernel", 8)
+    ]
+
+
+def test_the_release_decides_which_kernels_a_backend_has():
+    model, text = MODELS / "control_flow.pte", part_text("sum=optimized", backends=BOTH)
+    for version, status in (("1.4.1", 0), ("1.0.1", 1)):
+        release = ["--executorch-version", version]
+        assert show(model, text, *release).status == status
+        built = opsel("generate", model, "--partition", "model.part", "-o", version, *release)
+        assert built.status == status
+
+
+def test_a_tree_s_version_wins_with_a_warning():
+    tree = Path("tree/kernels/portable")
+    tree.mkdir(parents=True)
+    (tree / "functions.yaml").write_text("- op: add.out\n  kernels:\n    - kernel_name: add_out\n")
+    Path("tree/version.txt").write_text("1.4.1\n")
+    options = ["--executorch-root", "tree", "--executorch-version", "1.6.0"]
+    [problem] = shown(MODELS / "add.pte", part_text(backends="portable"), *options)["problems"]
+    assert (problem["kind"], problem["severity"]) == ("option", "warning")
+    assert "'1.6.0' is not used" in problem["message"]
+
+
+def test_an_operator_that_one_s_own_code_registers_needs_no_library():
+    model, text = FAULTS / "custom_op.pte", part_text(backends=BOTH)
+    [problem] = shown(model, text)["problems"]
+    assert "no backend has a kernel for acme::preemph.out" in problem["message"]
+    provided = ["--provided", "acme::preemph.out"]
+    assert shown(model, text, *provided)["problems"] == []
+    assert opsel("generate", model, "--partition", "model.part", "-o", "out", *provided).status == 0
 
 
 def test_a_delegate_needs_no_library():
@@ -113,7 +144,8 @@ def test_a_delegate_needs_no_library():
 def test_rules_apply_to_every_method():
     report = shown(MODELS / "multi_method.pte", part_text("mul=optimized", backends=BOTH))
     assert [
-        (one["subgraph"], one["backend"], one["waits_for"]) for one in report["partitions"]
+        (partition["subgraph"], partition["backend"], partition["waits_for"])
+        for partition in report["partitions"]
     ] == [
         ("decode", "optimized", []),
         ("decode", "portable", [1]),

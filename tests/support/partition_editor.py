@@ -14,6 +14,12 @@ PART = Path("model.part")
 PRESS_MILLISECONDS = 120
 """A person holds a button this long. The server often answers before the release."""
 
+# A busy machine must not make the page give up on its server. A test of that sets `impatient`.
+PATIENCE = """{
+    const timeout = AbortSignal.timeout.bind(AbortSignal);
+    AbortSignal.timeout = (time) => timeout(window.impatient ? time : 100 * time);
+}"""
+
 _QUIET_BROWSER = [
     "--disable-gpu",
     "--disable-quic",
@@ -56,7 +62,7 @@ def editor_process(*args, launcher=()):
 @contextmanager
 def editor_thread(model, part):
     """Yield a server that runs in this process, which starts sooner than the command."""
-    workspace = Workspace(str(model), str(part), planner_for(model, part, (), None))
+    workspace = Workspace(str(model), str(part), planner_for(model, part))
     with EditorServer(workspace) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

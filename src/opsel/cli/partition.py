@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import click
 
 from opsel.cli import console
 from opsel.cli.console import Status
-from opsel.cli.options import ANY_PATH, Command, format_option
+from opsel.cli.options import ANY_PATH, flags_for, format_option
 from opsel.errors import OpselError
 from opsel.partition.loading import plan_partitions, planner_for
 from opsel.partition.report import partition_report
+from opsel.selection.loading import load
+from opsel.selection.options import declared_options
 
-
-def _library_options(command: Command) -> Command:
-    command = click.option(
-        "--executorch-root",
-        metavar="DIR",
-        type=ANY_PATH,
-        help="For a .pte: check the built-in libraries as this ExecuTorch tree has them.",
-    )(command)
-    return click.option(
-        "--kernels",
-        metavar="[NAME=]YAML",
-        multiple=True,
-        type=ANY_PATH,
-        help="For a .pte: the kernels of a backend that is not built in. Repeat it for several.",
-    )(command)
+_LOAD_OPTIONS = declared_options(load)
+_catalog_options = flags_for(
+    {
+        "kernels": _LOAD_OPTIONS["kernels"]._replace(
+            help="For a .pte: the kernels of a backend that is not built in. Repeat it.",
+            metavar="[NAME=]YAML",
+        ),
+        **{
+            name: _LOAD_OPTIONS[name]
+            for name in ("executorch_root", "executorch_version", "provided")
+        },
+    }
+)
 
 
 @click.group(invoke_without_command=True)
@@ -52,20 +53,13 @@ def command(context: click.Context) -> None:
 @click.argument("part", type=ANY_PATH)
 @format_option()
 @click.option("--strict", is_flag=True, help="Exit with 1 if there is any warning.")
-@_library_options
-def show(
-    model: str,
-    part: str,
-    output_format: str,
-    strict: bool,
-    kernels: tuple[str, ...],
-    executorch_root: str | None,
-) -> Status:
+@_catalog_options
+def show(model: str, part: str, output_format: str, strict: bool, **options: Any) -> Status:
     """List the partitions that PART makes of MODEL.
 
     Each comes with its nodes and the tensors that cross its border, in ONE's order.
     """
-    plan = plan_partitions(model, part, kernels=kernels, executorch_root=executorch_root)
+    plan = plan_partitions(model, part, **options)
     console.result(partition_report(plan, output_format, console.style_for()))
     for problem in plan.problems:
         note = problem.as_note(part)
@@ -89,14 +83,9 @@ def show(
     metavar="PORT",
     help="Listen on this port of 127.0.0.1, not on the one that PART's path gives.",
 )
-@_library_options
+@_catalog_options
 def edit(
-    model: str,
-    part: str | None,
-    no_browser: bool,
-    port: int | None,
-    kernels: tuple[str, ...],
-    executorch_root: str | None,
+    model: str, part: str | None, no_browser: bool, port: int | None, **options: Any
 ) -> Status:
     """Edit PART in the browser, on a graph of MODEL.
 
@@ -106,7 +95,7 @@ def edit(
     from opsel.partition.editor.workspace import Workspace
 
     part = part or os.path.splitext(model)[0] + ".part"
-    workspace = Workspace(model, part, planner_for(model, part, kernels, executorch_root))
+    workspace = Workspace(model, part, planner_for(model, part, **options))
     server = (
         EditorServer.on_usual_port(workspace) if port is None else EditorServer(workspace, port)
     )

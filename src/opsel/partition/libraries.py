@@ -9,7 +9,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from opsel.errors import Note, OpselError, quoted
-from opsel.executorch.catalog import MACRO, PRIM, Catalog
+from opsel.executorch.catalog import MACRO, PRIM, PROVIDED, Catalog
 from opsel.executorch.library import KernelLibrary
 from opsel.partition.matching import Advice, OperatorTargets, match_rules, nearest
 from opsel.partition.problems import digest
@@ -82,5 +82,5 @@ def passed_on(assignment: Assignment, default: str, ruled: Container[str]) -> di
     return {
         operator: placement.library.name
         for operator, placement in assignment.placed.items()
-        if operator not in ruled and placement.library.name not in (default, PRIM, MACRO)
+        if operator not in ruled and placement.library.name not in (default, PRIM, MACRO, PROVIDED)
     }

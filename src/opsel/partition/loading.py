@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable
+from typing import Any
 
-from opsel.common.files import Data, StrPath, path_list, read_file
+from opsel.common.files import Data, StrPath, read_file
 from opsel.common.identify import TEXT_KINDS, FileKind, kind_of, known_mistake
 from opsel.errors import OpselError
-from opsel.executorch.catalog import Catalog, load_catalog
+from opsel.executorch.catalog import Catalog
 from opsel.executorch.pte import read_program
 from opsel.partition.graph import Graph
 from opsel.partition.libraries import LibraryRules, rules_for_build
@@ -17,6 +18,7 @@ from opsel.partition.plan import Plan, Planner
 from opsel.partition.program_graph import program_graph
 from opsel.partition.rules import read_rules
 from opsel.partition.tflite import read_tflite
+from opsel.selection.loading import load
 from opsel.selection.model import Selection
 from opsel.selection.selectors.program import program_selection
 
@@ -48,22 +50,30 @@ def plan_partitions(
     *,
     kernels: Iterable[StrPath] = (),
     executorch_root: StrPath | None = None,
+    executorch_version: str | None = None,
+    provided: Iterable[str] = (),
 ) -> Plan:
     """Return the partitions that the `.part` file gives, and its problems. Raises `OpselError`.
 
-    For a `.pte`, `kernels` and `executorch_root` tell which kernels each backend has.
+    For a `.pte`, the keywords tell which kernels exist, as they do for `opsel.load`.
     """
-    planner = planner_for(model, part, kernels, executorch_root)
+    planner = planner_for(
+        model,
+        part,
+        kernels=kernels,
+        executorch_root=executorch_root,
+        executorch_version=executorch_version,
+        provided=provided,
+    )
     return planner.plan(planner.read(read_file(part)))
 
 
-def planner_for(
-    model: StrPath, part: StrPath, kernels: Iterable[StrPath], executorch_root: StrPath | None
-) -> Planner:
+def planner_for(model: StrPath, part: StrPath, **catalog_options: Any) -> Planner:
     """Return a planner for the model. `part` only names the file in messages."""
-    root = os.fspath(executorch_root) if executorch_root else None
     graph, selection = _read_model(model)
-    return Planner(graph, selection, load_catalog(path_list(kernels), root), os.fspath(part))
+    # With no selectors this reads only the options, exactly as it does for `generate`.
+    loaded = load(**catalog_options)
+    return Planner(graph, selection, loaded.catalog, os.fspath(part), loaded.notes)
 
 
 def library_rules(

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.common.files import Data
+from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
 from opsel.partition.cycles import cycles
 from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node
@@ -52,7 +53,12 @@ class Planner:
     """Holds what depends on the model alone, so that planning again after an edit is quick."""
 
     def __init__(
-        self, graph: Graph, selection: Selection | None, catalog: Catalog, where: str
+        self,
+        graph: Graph,
+        selection: Selection | None,
+        catalog: Catalog,
+        where: str,
+        option_notes: Sequence[Note] = (),
     ) -> None:
         """`selection` holds a `.pte`'s operators. `where` is the .part file's name in messages."""
         self.graph = graph
@@ -64,6 +70,10 @@ class Planner:
         self._last_read: tuple[bytes, PartFile] | None = None
         self._unwritable = list(unwritable_names(graph))
         self._shared = [] if graph.format is ModelFormat.PTE else list(shared_names(graph))
+        self._about_options = [
+            Problem("option", note.text, None, "warning" if note.warning else "note")
+            for note in option_notes
+        ]
         self._kernels = KernelCheck(graph, selection, catalog) if selection else None
 
     def targets(self, mode: Mode) -> Targets:
@@ -90,6 +100,7 @@ class Planner:
         problems = [*rules.problems, *unmatched, *missing, *self._shared, *self._cycles(partitions)]
         if self._kernels:
             problems += self._kernels.unknown_libraries(rules, backends)
+            problems += self._about_options
         if rules.mode is Mode.OPNAME:
             problems += self._unwritable
         return Plan(self.graph, rules, tuple(partitions), digest(problems), frozenset(rule_for))
