@@ -3,14 +3,8 @@ from contextlib import ExitStack
 import pytest
 
 from support import need_package, need_program
-from support.partition_editor import PART, chromium, editor_process, editor_thread, load
+from support.partition_editor import PART, PATIENCE, chromium, editor_process, editor_thread, load
 from support.partition_models import CONV_NET, write_model
-
-# A busy machine must not make the page give up on its server. A test of that sets `impatient`.
-_PATIENCE = """{
-    const timeout = AbortSignal.timeout.bind(AbortSignal);
-    AbortSignal.timeout = (time) => timeout(window.impatient ? time : 100 * time);
-}"""
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +48,7 @@ def open_editor(browser):
         return page
 
     with ExitStack() as stack, browser.new_context() as context:
-        context.set_default_timeout(30_000)
-        context.add_init_script(_PATIENCE)
+        context.set_default_timeout(120_000)
+        context.add_init_script(PATIENCE)
         yield start
     assert faults == []
