@@ -73,7 +73,7 @@ def time_assigning(browser, folder, what, comply, words):
 
 
 def stacked_llama(path, copies):
-    """The llama's graph as a .circle model, with each copy reading the one before."""
+    """Write the llama's graph as a .circle model, with each copy reading the one before."""
     subgraph = read_graph(LLAMA).subgraphs[0]
     ops, carried = [], "x"
     for copy in range(copies):
@@ -81,7 +81,7 @@ def stacked_llama(path, copies):
         names[subgraph.inputs[0]] = carried
         for node in subgraph.nodes:
             opcode = "BATCH_MATMUL" if "mm.out" in node.opcode else "ADD"
-            inputs, outputs = ([names[at] for at in one] for one in (node.inputs, node.outputs))
+            inputs, outputs = ([names[at] for at in side] for side in (node.inputs, node.outputs))
             ops.append(Op(opcode, inputs, outputs))
         carried = names[subgraph.outputs[0]]
     write_model(path, Net(["x"], ops, [carried]))

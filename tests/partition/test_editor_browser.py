@@ -13,7 +13,7 @@ from support.partition_reference import read_as_one
 
 
 def colour_of(page, index):
-    """Of a pixel inside the node's box, clear of its text."""
+    """Return the colour of a pixel inside the node's box, clear of its text."""
     settle(page)
     script = """([x, y]) => {
         const canvas = document.getElementById("graph"), box = canvas.getBoundingClientRect();
@@ -131,7 +131,11 @@ def test_backends_and_live_results(open_editor, conv_model):
     page.click("#tab-partitions")
     report = opsel("partition", "show", conv_model, PART, "--format", "json").json()
     backends = page.locator("#results .chip").all_text_contents()
-    assert backends == [one["backend"] for one in report["partitions"]] == ["dsp", "ethos", "dsp"]
+    assert (
+        backends
+        == [partition["backend"] for partition in report["partitions"]]
+        == ["dsp", "ethos", "dsp"]
+    )
     page.locator("#results .item").last.click()
     assert selected(page) == report["partitions"][-1]["nodes"]
     click(page, "Remove ethos")
@@ -213,7 +217,8 @@ def test_a_large_model_is_laid_out_in_view_without_overlaps(open_editor):
         .map(({ x, y, width }) => [y, x, width])""")
     assert len(boxes) == 2615
     boxes.sort()
-    assert all(a[0] != b[0] or b[1] - a[1] >= a[2] for a, b in pairwise(boxes))
+    for (y, x, width), (next_y, next_x, _) in pairwise(boxes):
+        assert y != next_y or next_x - x >= width
     page.mouse.click(*centre_of(page, 2614))
     assert page.get_attribute("#node-2614", "aria-selected") == "true"
     assert page.locator("[role=option]").count() < 40

@@ -58,7 +58,9 @@ SAVED = {
 def test_a_file_as_people_save_it(conv_model, data, warning):
     report = shown(conv_model, data)
     assert groups(report) == groups(shown(conv_model, CLEAN))
-    assert [warning in one["message"] for one in report["problems"]] == [True] * bool(warning)
+    assert [warning in problem["message"] for problem in report["problems"]] == [True] * bool(
+        warning
+    )
     part = read_part(data, "p")
     assert part.to_bytes() == data
     assert part.needs_repair == bool(warning)

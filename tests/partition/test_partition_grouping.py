@@ -37,22 +37,29 @@ def test_one_pass_gives_what_one_s_restarting_search_gives():
         weights = chance.choice([(8, 1, 0), (1, 8, 0), (1, 1, 1)])
         backends = chance.choices(["cpu", "npu", "dsp"], weights, k=len(net.ops))
         ours = [
-            (list(one.nodes), [names[at] for at in one.inputs], [names[at] for at in one.outputs])
-            for one in group_nodes(as_subgraph(net, names), backends, "cpu")
+            (
+                list(group.nodes),
+                [names[at] for at in group.inputs],
+                [names[at] for at in group.outputs],
+            )
+            for group in group_nodes(as_subgraph(net, names), backends, "cpu")
         ]
         theirs = group_as_one(net, backends, "cpu")
-        assert ours == [(one.nodes, one.inputs, one.outputs) for one in theirs]
+        assert ours == [(group.nodes, group.inputs, group.outputs) for group in theirs]
 
 
 def test_cycles_are_the_sets_that_reach_each_other():
     chance = random.Random(5)
     for _ in range(300):
         sources = [chance.sample(range(8), chance.randint(0, 2)) for _ in range(8)]
-        reach = [set(one) for one in sources]
+        reach = [set(direct) for direct in sources]
         for _ in sources:
-            reach = [one.union(*(reach[other] for other in one)) for one in reach]
-        mutual = {tuple(b for b in sorted(reach[a]) if a in reach[b]) for a in range(8)}
-        assert cycles(sources) == sorted(list(one) for one in mutual if len(one) > 1)
+            reach = [reached.union(*(reach[other] for other in reached)) for reached in reach]
+        mutual = {
+            tuple(other for other in sorted(reach[start]) if start in reach[other])
+            for start in range(8)
+        }
+        assert cycles(sources) == sorted(list(members) for members in mutual if len(members) > 1)
 
 
 def test_depth_is_no_limit():
@@ -64,7 +71,7 @@ def test_depth_is_no_limit():
 
 
 def parse_recipe(text):
-    """Protobuf's text format, as nested dicts of lists."""
+    """Parse Protobuf's text format into nested dicts of lists."""
     stack = [{}]
     tokens = r'#.*|(\w+):?\s*\{|(\})|(\w+):\s*(?:"([^"]*)"|(\S+))'
     for opened, closed, key, string, word in re.findall(tokens, text):
@@ -81,8 +88,12 @@ def parse_recipe(text):
 def recipe_net(recipe):
     opcodes = {name.replace("_", ""): name for name in vars(schema("BuiltinOperator"))}
     ops = [
-        Op(opcodes[one["type"][0].upper()], [name or None for name in one["input"]], one["output"])
-        for one in recipe["operation"]
+        Op(
+            opcodes[operation["type"][0].upper()],
+            [name or None for name in operation["input"]],
+            operation["output"],
+        )
+        for operation in recipe["operation"]
     ]
     return Net(recipe["input"], ops, recipe["output"])
 

@@ -54,7 +54,9 @@ def test_json_and_the_library_function(conv_model):
         "waits_for": [1],
     }
     partitions = plan_partitions(conv_model, "model.part").partitions
-    assert [(one.backend, [n.name for n in one.nodes]) for one in partitions] == groups(report)
+    assert [
+        (partition.backend, [node.name for node in partition.nodes]) for partition in partitions
+    ] == groups(report)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +121,7 @@ def test_a_node_assigned_twice(conv_model):
 )
 def test_what_has_no_effect_is_reported(conv_model, text, kind, line):
     report = shown(conv_model, text)
-    assert [(one["kind"], one["line"]) for one in report["problems"]] == [(kind, line)]
+    assert [(problem["kind"], problem["line"]) for problem in report["problems"]] == [(kind, line)]
     assert [backend for backend, _ in groups(report)] == ["cpu"]
 
 
@@ -127,7 +129,7 @@ def test_names_that_cannot_be_written(tmp_path):
     names = ["a=b", "[c", "#d", "_", "e\nf", "g\\;h"]
     model = write_model(tmp_path / "m.circle", chain(*names, ";fine", "fine#"))
     problems = shown(model, part_text(comply="opname"))["problems"]
-    assert [one["kind"] for one in problems] == ["unwritable-name"] * len(names)
+    assert [problem["kind"] for problem in problems] == ["unwritable-name"] * len(names)
     assert problems[0]["message"] == "no rule can name the node 'a=b': a key cannot hold '='"
     assert shown(model, part_text())["problems"] == []
 
@@ -146,7 +148,7 @@ def test_partitions_in_a_cycle(tmp_path):
     model = write_model(tmp_path / "m.circle", Net(["x"], ops, ["c"]))
     report = shown(model, part_text("ABS=npu", "ADD=npu"))
     assert groups(report) == [("npu", ["a", "c"]), ("npu", ["b"])]
-    assert [one["message"] for one in report["problems"]] == [
+    assert [problem["message"] for problem in report["problems"]] == [
         "partitions 1 and 2 wait on each other in a cycle, so none of them can run"
     ]
 
@@ -161,7 +163,7 @@ def test_a_name_that_is_not_utf_8_matches_by_its_bytes(tmp_path):
     model = write_model(tmp_path / "m.circle", chain("a", b"caf\xe9"))
     report = shown(model, part_text("café=npu", comply="opname").encode("cp1252"))
     assert [backend for backend, _ in groups(report)] == ["cpu", "npu"]
-    assert [one["kind"] for one in report["problems"]] == ["not-utf-8"]
+    assert [problem["kind"] for problem in report["problems"]] == ["not-utf-8"]
 
 
 def test_no_name_becomes_a_terminal_escape(tmp_path):

@@ -11,7 +11,7 @@ from support import MODELS
 
 def wiring(name, method=0):
     subgraph = read_graph(MODELS / name).subgraphs[method]
-    return {one.name: [subgraph.tensors[at].name for at in one.inputs] for one in subgraph.nodes}
+    return {node.name: [subgraph.tensors[at].name for at in node.inputs] for node in subgraph.nodes}
 
 
 @pytest.mark.parametrize("path", sorted(MODELS.glob("*.pte")), ids=lambda path: path.stem)

@@ -39,7 +39,7 @@ def tflite_class(name):
 def test_the_names_are_those_of_the_schemas():
     assert OPCODE_NAMES[ModelFormat.CIRCLE] == names_in(schema("BuiltinOperator"))
     assert TYPE_NAMES[ModelFormat.CIRCLE] == names_in(schema("TensorType"))
-    opcodes, types = (names_in(tflite_class(one)) for one in ("BuiltinOperator", "TensorType"))
+    opcodes, types = (names_in(tflite_class(name)) for name in ("BuiltinOperator", "TensorType"))
     assert opcodes.items() <= OPCODE_NAMES[ModelFormat.TFLITE].items()
     assert types.items() <= TYPE_NAMES[ModelFormat.TFLITE].items()
 
@@ -57,17 +57,19 @@ def assert_agrees_with_bindings(path, bindings):
         assert list(ours.outputs) == listed(theirs, "Outputs")
         assert list(ours.tensors) == [
             (
-                (one.Name() or b"(noname)").decode(),
-                types[one.Type()],
-                tuple(listed(one, "ShapeSignature") or listed(one, "Shape")),
+                (tensor.Name() or b"(noname)").decode(),
+                types[tensor.Type()],
+                tuple(listed(tensor, "ShapeSignature") or listed(tensor, "Shape")),
             )
-            for one in listed(theirs, "Tensors")
+            for tensor in listed(theirs, "Tensors")
         ]
         for node, operator in zip(ours.nodes, listed(theirs, "Operators"), strict=True):
             code = model.OperatorCodes(operator.OpcodeIndex())
             assert node.opcode == opcodes[code.BuiltinCode() or code.DeprecatedBuiltinCode()]
             assert node.custom_code == (code.CustomCode() or b"").decode()
-            assert list(node.inputs) == [one for one in listed(operator, "Inputs") if one != -1]
+            assert list(node.inputs) == [
+                index for index in listed(operator, "Inputs") if index != -1
+            ]
             assert list(node.outputs) == listed(operator, "Outputs")
 
 

@@ -40,13 +40,13 @@ def table(kind, **fields):
 
 
 def model_tables(*nets):
-    """The model as objects, for a test to change before `packed`."""
+    """Return the model as objects, for a test to change before `packed`."""
     model = table("Model", operatorCodes=[], subgraphs=[], buffers=[table("Buffer")])
     codes = {}
     for net in nets:
         computed = {*net.inputs, *(name for op in net.ops for name in op.outputs)}
         mentioned = [name for op in net.ops for name in (*op.inputs, *op.outputs)]
-        names = [one for one in dict.fromkeys([*net.inputs, *mentioned]) if one is not None]
+        names = [name for name in dict.fromkeys([*net.inputs, *mentioned]) if name is not None]
         index = {name: at for at, name in enumerate(names)} | {None: -1}
         tensors = [table("Tensor", name=name, shape=[1, 4]) for name in names]
         for tensor in tensors:
@@ -90,19 +90,19 @@ def write_model(path, *nets):
 
 
 def chain(*names):
-    """A RELU for each name, each reading the one before."""
-    ops = [Op("RELU", [a], [b]) for a, b in zip(("x", *names), names, strict=False)]
+    """Return a net with a RELU for each name, where each reads the one before."""
+    ops = [Op("RELU", [source], [name]) for source, name in zip(("x", *names), names, strict=False)]
     return Net(["x"], ops, [names[-1]])
 
 
 def part_text(*rules, comply="opcode", backends="cpu,npu"):
-    """The first backend is the default. The first rule is on line 7."""
+    """Return a .part file whose default is the first backend, and whose first rule is on line 7."""
     settings = [f"backends={backends}", f"default={backends.split(',')[0]}", f"comply={comply}"]
     return "\n".join(["[partition]", *settings, "", f"[{comply.upper()}]", *rules, ""])
 
 
 def show(model, part, *options):
-    """Runs `partition show` on this content, saved as model.part in the current folder."""
+    """Run `partition show` on this content, saved as model.part in the current folder."""
     with open("model.part", "wb") as file:
         file.write(part.encode() if isinstance(part, str) else part)
     return opsel("partition", "show", model, "model.part", *options)
@@ -115,7 +115,7 @@ def shown(model, part, *options):
 
 
 def groups(report):
-    return [(one["backend"], one["nodes"]) for one in report["partitions"]]
+    return [(partition["backend"], partition["nodes"]) for partition in report["partitions"]]
 
 
 CONV_NET = Net(

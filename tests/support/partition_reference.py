@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 def read_as_one(data):
-    """The backends, the default, the mode and the rules that ONE's reader takes from the bytes."""
+    """Return the backends, the default, the mode and the rules, as ONE's reader finds them."""
     sections = []
     for line in filter(None, re.split(rb"[\r\n]", data)):
         if line.startswith(b"["):
@@ -14,7 +14,7 @@ def read_as_one(data):
             key, value = line.split(b"=", 1)
             while b"\\;" in key:
                 key = key.replace(b"\\;", b";")
-            key, value = (one.decode("utf-8", "surrogateescape") for one in (key, value))
+            key, value = (text.decode("utf-8", "surrogateescape") for text in (key, value))
             sections[-1][1].setdefault(key, value)
     settings = [entries for name, entries in sections if name == b"partition"][-1]
     default, rules = settings["default"], {}
@@ -40,26 +40,35 @@ def group_as_one(net, backends, default):
     for op, backend in zip(net.ops, backends, strict=True):
         backend_of.update(dict.fromkeys(op.outputs, backend))
     groups = [
-        Group(backend, [at], [one for one in op.inputs if one in backend_of], list(op.outputs))
+        Group(
+            backend,
+            [at],
+            [tensor for tensor in op.inputs if tensor in backend_of],
+            list(op.outputs),
+        )
         for at, (op, backend) in enumerate(zip(net.ops, backends, strict=True))
     ]
 
-    def absorbs(a, b):
-        readers = [one for one in groups if set(one.inputs) & set(a.outputs)]
+    def absorbs(first, second):
+        readers = [group for group in groups if set(group.inputs) & set(first.outputs)]
         return (
-            a is not b
-            and a.backend == b.backend
-            and b in readers
-            and len({backend_of[tensor] for tensor in b.inputs}) == 1
-            and all(reader.backend == a.backend for reader in readers)
+            first is not second
+            and first.backend == second.backend
+            and second in readers
+            and len({backend_of[tensor] for tensor in second.inputs}) == 1
+            and all(reader.backend == first.backend for reader in readers)
         )
 
-    while pair := next(((a, b) for a in groups for b in groups if absorbs(a, b)), None):
-        a, b = pair
-        groups.remove(b)
-        a.nodes += b.nodes
-        a.outputs += b.outputs
-        a.inputs = [one for one in a.inputs + b.inputs if one not in a.outputs]
+    while pair := next(
+        ((first, second) for first in groups for second in groups if absorbs(first, second)), None
+    ):
+        first, second = pair
+        groups.remove(second)
+        first.nodes += second.nodes
+        first.outputs += second.outputs
+        first.inputs = [
+            tensor for tensor in first.inputs + second.inputs if tensor not in first.outputs
+        ]
     crossing = {*net.outputs, *(tensor for group in groups for tensor in group.inputs)}
     for group in groups:
         group.inputs = list(dict.fromkeys(group.inputs))
