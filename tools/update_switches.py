@@ -51,7 +51,7 @@ def libraries(root: Path) -> Iterator[tuple[Sources, dict[str, str]]]:
 
 def scan_tree(root: Path) -> Iterator[tuple[str, Switches]]:
     for sources, functions in libraries(root):
-        scanner = SwitchScanner(References(sources))
+        scanner = SwitchScanner(References(sources), set(functions.values()))
         for operator, function in functions.items():
             if (scan := scanner.scan([function])) is None:
                 print(f"{root}: {operator}: {function} was not found", file=sys.stderr)
@@ -59,8 +59,8 @@ def scan_tree(root: Path) -> Iterator[tuple[str, Switches]]:
             for cause in scan.unseen:
                 print(f"{root}: {operator}: {cause}", file=sys.stderr)
             yield operator, scan.switches
-        yield WHOLE_BUILD, scanner.whole_build(set(functions.values()), ())
-    yield WHOLE_BUILD, SwitchScanner(References(read(root, *SHARED_HEADERS))).whole_build((), ())
+        yield WHOLE_BUILD, scanner.whole_build(())
+    yield WHOLE_BUILD, SwitchScanner(References(read(root, *SHARED_HEADERS)), set()).whole_build(())
     for path in sources_under(str(root / SHARED_SOURCES)):
         tags = re.findall(r'ET_SWITCH_\w+\([^[;"]*"([\w.]+)"', Path(path).read_text())
         yield WHOLE_BUILD, Switches(open_tags=frozenset(tags))

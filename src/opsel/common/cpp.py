@@ -38,6 +38,7 @@ _STRUCTURE = re.compile(
 )
 _INCLUDE = re.compile(r'#\s*(?:include|include_next|import)\b\s*("[^"\n]+"|<[^>\n]+>|\w+)')
 _DEFINE = re.compile(r"#\s*define\s+(\w+)(.*)", re.DOTALL)
+_FUNCTION_POINTER = re.compile(r"\( [*&] (?:const |volatile )?(\w+) [)\[]")
 _BODY = "\0 "
 _NOT_NAMES = frozenset(
     """alignas __attribute__ __declspec decltype noexcept requires sizeof static_assert void bool
@@ -277,7 +278,22 @@ def _classify(outline: list[str], head: list[str], *, anonymous: bool) -> Defini
     else:
         names, form = _declared(head), Form.VARIABLE
         internal |= "constexpr" in head and {"extern", "inline", "::"}.isdisjoint(head)
+    if form is Form.FUNCTION and "operator" in head:
+        # A use of an overloaded operator does not name it, so its operands' types stand for it.
+        names |= {word for word in outline if word[0].isupper() and word.isidentifier()}
+    elif pointer := _function_pointer(outline, head):
+        names |= {pointer}
+        form = Form.VARIABLE if form is Form.DECLARATION and "extern" not in head else form
     return Definition(names, outline, form, internal=internal)
+
+
+def _function_pointer(outline: list[str], head: list[str]) -> str | None:
+    """Return the name that `void (*name)(...)` declares."""
+    if "(" not in head or "=" in head[: head.index("(")]:
+        return None
+    at = outline.index("(")
+    match = _FUNCTION_POINTER.match(" ".join(outline[at : at + 5]))
+    return match[1] if match else None
 
 
 def _declared(head: list[str]) -> frozenset[str]:

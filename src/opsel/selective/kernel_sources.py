@@ -163,14 +163,15 @@ def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = 
     references, functions = code
     if selection.every_operator is not None and selection.every_operator.any_dtype:
         return Findings({}, ())
-    scanner = SwitchScanner(references)
     known = set().union(*functions.values())
+    scanner = SwitchScanner(references, known)
     scanned: dict[str, Switches] = {}
     operators_by_cause: dict[str, list[str]] = defaultdict(list)
     case_macros: set[str] = set()
     for operator in with_every_operator(selection, catalog):
-        scan = _scan_operator(scanner, operator, functions, known)
         shipped = catalog.switches(operator)
+        own_schema = shipped is None and not operator.startswith(f"{ATEN}::")
+        scan = _scan_operator(scanner, operator, functions, known, own_schema=own_schema)
         without = switches_of(operator, catalog)
         if scan is None and unreadable and (shipped is None or without != shipped):
             scan = Scan(UNREAD, (f"its kernel may be in {some_of(unreadable)}, not yet written",))
@@ -180,19 +181,24 @@ def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = 
             scanned[operator] = scan.switches
             for cause in scan.unseen:
                 operators_by_cause[cause].append(operator)
-    whole = scanner.whole_build(known, case_macros)
+    whole = scanner.whole_build(case_macros)
     if switches_of(WHOLE_BUILD, catalog, whole) != switches_of(WHOLE_BUILD, catalog):
         scanned[WHOLE_BUILD] = whole
     return Findings(scanned, _notes(operators_by_cause))
 
 
 def _scan_operator(
-    scanner: SwitchScanner, operator: str, functions: _Functions, known: set[str]
+    scanner: SwitchScanner,
+    operator: str,
+    functions: _Functions,
+    known: set[str],
+    *,
+    own_schema: bool,
 ) -> Scan | None:
     if named := functions.get(operator):
-        return scanner.scan(named)
+        return scanner.scan(named, own_schema=own_schema)
     guessed = usual_functions(operator)
-    scan = scanner.scan(guessed)
+    scan = scanner.scan(guessed, own_schema=own_schema)
     # `acme::add.out` may well not be the `add_out` that another operator owns.
     if scan and not guessed.isdisjoint(known):
         return scan._replace(switches=scan.switches._replace(on_scalar=True, any_tag=True))

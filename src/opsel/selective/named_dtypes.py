@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import compress
 from typing import NamedTuple
 
@@ -54,6 +54,10 @@ _FIXED_BY_WORD = {
     **dict.fromkeys(("index", "indices", "idx", "ids"), (DType.Int, DType.Long)),
     **dict.fromkeys(("mask", "condition", "cond"), (DType.Bool,)),
 }
+_ENDS_AN_ALIAS = re.compile(r"ScalarType(?:[ \t]+\w+)?[ \t]*(?:;|\r?\n)")
+_ALIAS = re.compile(
+    r"(?:using|define) +(\w+)[ =]+[\w:]*\bScalarType\s*;?$|typedef [\w: ]*ScalarType +(\w+)"
+)
 _SWITCH_ALIAS = re.compile(r", (\w+) , \[ [&=\]]")
 
 
@@ -63,11 +67,14 @@ class NamedDtypes(NamedTuple):
     """The first expression that gives a dtype which opsel cannot work out."""
 
 
-def named_dtypes(tokens: Sequence[str], *, using_enum: bool) -> NamedDtypes:
+def named_dtypes(tokens: Sequence[str], aliases: Set[str], *, using_enum: bool) -> NamedDtypes:
     """Return the dtypes that the code uses as values, and does not merely compare with.
 
-    `using_enum` says that the file may name a dtype without its scope.
+    `aliases` are other names of `ScalarType`. `using_enum` says that the file may name a dtype
+    without its scope.
     """
+    if aliases and not aliases.isdisjoint(tokens):
+        tokens = ["ScalarType" if token in aliases else token for token in tokens]
     code = _around_dtype_words(tokens)
     found = {
         DType[match[2]]
@@ -83,6 +90,17 @@ def named_dtypes(tokens: Sequence[str], *, using_enum: bool) -> NamedDtypes:
             unresolved.append(match)
     expression = unresolved[0][0].replace(" ", "").lstrip("_") if unresolved else None
     return NamedDtypes(frozenset(found), expression)
+
+
+def scalar_type_aliases(texts: Iterable[str]) -> frozenset[str]:
+    """Return the names that `using`, `typedef` or `#define` give to `ScalarType` in any file."""
+    lines = (
+        text[text.rfind("\n", 0, match.start()) + 1 : match.end()]
+        for text in texts
+        for match in _ENDS_AN_ALIAS.finditer(text)
+    )
+    matches = filter(None, map(_ALIAS.search, lines))
+    return frozenset(match[match.lastindex or 0] for match in matches) - {"ScalarType"}
 
 
 def fixed_by_signature(signature: Sequence[str]) -> frozenset[DType]:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from opsel.common.cpp import Definition, Form
+from opsel.selective.pasting import Pasting
 from opsel.selective.sources import HEADER_SUFFIXES, Sources
 
 _TENSOR_REFERENCE = re.compile(r" Tensor & (\w+)")
@@ -32,15 +33,17 @@ class References:
         self._exported: dict[str, list[Node]] = defaultdict(list)
         self._edges: dict[Node, list[Node]] = {}
         self._names_used = cache(self._find_names_used)
-        self._resolve = cache(self._find_meanings)
+        self.meanings = cache(self._find_meanings)
+        everything = [found for file in sources.files.values() for found in file.definitions]
+        self._pasting = Pasting(everything)
         for path, file in sources.files.items():
             for definition in file.definitions:
-                for name in definition.names:
+                for name in definition.names | self._pasting.defined_by(definition):
                     self._named[name].append((path, definition))
         for unit in sources.units:
             for node in self.own(unit):
                 if not node.definition.internal and node.definition.form is not Form.DECLARATION:
-                    for name in node.definition.names:
+                    for name in node.definition.names | self._pasting.defined_by(node.definition):
                         self._exported[name].append(node)
 
     def own(self, unit: str) -> list[Node]:
@@ -80,14 +83,16 @@ class References:
         """Return the definitions that this one names."""
         if node not in self._edges:
             names = self._names_used(node.definition)
-            self._edges[node] = [used for name in names for used in self._resolve(node.unit, name)]
+            self._edges[node] = [used for name in names for used in self.meanings(node.unit, name)]
         return self._edges[node]
 
     def _find_names_used(self, definition: Definition) -> set[str]:
         names = self._named.keys() & definition.tokens
+        names |= self._pasting.used_by(definition, self._named)
         return names - _tensor_parameters(definition.tokens, names)
 
     def _find_meanings(self, unit: str, name: str) -> list[Node]:
+        """Return the definitions that the name can mean in a source file."""
         visible = self.visible(unit, name)
         # A macro call seems to define each of its arguments, `std` too, so it needs a declaration.
         declared = any(node.definition.form is Form.DECLARATION for node in visible)

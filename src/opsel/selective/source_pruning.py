@@ -104,7 +104,7 @@ class _Files:
         return {used.unit for node in inside for used in references.used_by(node)} & self.units
 
     def _find_header_acts(self, path: str) -> bool:
-        """Return whether a header defines an object, which each file that includes it constructs."""
+        """Return whether a header defines an object that each including file constructs."""
         definitions = self._references.sources.files[path].definitions
         return any(found.form is Form.VARIABLE and runs_code(found) for found in definitions)
 

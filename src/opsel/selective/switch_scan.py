@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import cache, reduce
 from typing import NamedTuple
 
 from opsel.common.cpp import Definition, Form
 from opsel.executorch.switches import LAMBDA_TAG, TAG, Switches
 from opsel.selective.case_lists import LIST_PREFIX, list_uses, plain_macros
-from opsel.selective.named_dtypes import fixed_by_signature, named_dtypes
+from opsel.selective.dtype_flow import dtype_parameters, reaches_a_switch
+from opsel.selective.named_dtypes import fixed_by_signature, named_dtypes, scalar_type_aliases
 from opsel.selective.references import Node, References
 from opsel.selective.sources import HEADER_SUFFIXES
 from opsel.selective.unseen import missed_code, missed_includes
 
-# These name many dtypes and have no switch. The widening rules cover what they return.
+_PORTABLE = os.path.join("kernels", "portable", "cpu", "")
+# These helpers of the portable library name many dtypes and have no switch.
+# The widening rules cover what they return.
 _DTYPE_HELPERS = frozenset(
     {
         "check_tensor_dtype",
@@ -29,9 +32,10 @@ _DTYPE_HELPERS = frozenset(
 )
 # These templates turn the type that their caller's switch chose back into a dtype.
 _ELEMENTWISE_HEADERS = tuple(
-    os.path.join("kernels", "portable", "cpu", "util", name)
-    for name in ("dtype_util.h", "elementwise_util.h")
+    os.path.join(_PORTABLE, "util", name) for name in ("dtype_util.h", "elementwise_util.h")
 )
+# These functions of the runtime turn one dtype into another, by no rule of the widening.
+_CONVERSIONS = frozenset({"toComplexType", "toQIntType", "toRealValueType", "toUnderlying"})
 _DATA_TENSORS = frozenset({"input", "in", "self", "out", "output"})
 _SWITCH = re.compile(r"\bET_(?:SWITCH_|INTERNAL_SWITCH)")
 _CHECK = re.compile(r"\bET_(?:CHECK|DCHECK|KERNEL_CHECK|LOG)")
@@ -59,13 +63,17 @@ class _Facts(NamedTuple):
 class SwitchScanner:
     """Scans the kernels of one set of sources, and reads each definition only once."""
 
-    def __init__(self, references: References) -> None:
+    def __init__(self, references: References, kernels: Set[str]) -> None:
+        """`kernels` are the functions of every known kernel."""
         self._references = references
+        self._kernels = kernels
         self._facts = cache(self._read)
-        self._missed = cache(lambda node: tuple(missed_code(references, node)))
+        self._missed = cache(lambda node: tuple(missed_code(references, node, kernels)))
+        self._flows = cache(self._read_flows)
         self._case_switches = cache(self._read_case_switches)
         self._reached: set[Definition] = set()
         files = references.sources.files
+        self._aliases = scalar_type_aliases(file.text for file in files.values())
         with_lists = {path for path, file in files.items() if LIST_PREFIX in file.text}
         self._units_with_lists = {
             unit
@@ -73,8 +81,12 @@ class SwitchScanner:
             if with_lists.intersection(paths)
         }
 
-    def scan(self, functions: Iterable[str]) -> Scan | None:
-        """Return the switches that these functions can reach, or `None` if none is defined."""
+    def scan(self, functions: Iterable[str], *, own_schema: bool = False) -> Scan | None:
+        """Return the switches that these functions can reach, or `None` if none is defined.
+
+        `own_schema` says that the operator is not ExecuTorch's, so that a dtype among its
+        arguments need not be that of any tensor.
+        """
         references = self._references
         roots = [node for function in functions for node in self._definitions_of(function)]
         if not roots:
@@ -82,6 +94,9 @@ class SwitchScanner:
         nodes = references.reachable(roots, _is_kernel_code)
         self._reached.update(node.definition for node in nodes)
         facts = {self._facts(node.file, node.definition) for node in nodes}
+        if any(fact.has_switch for fact in facts):
+            facts.update(map(self._flows, nodes))
+            facts.update(map(self._read_dtype_arguments, roots if own_schema else ()))
         cases = {self._case_switches(node) for node in nodes if node.unit in self._units_with_lists}
         unseen = {sentence for node in nodes for sentence in self._missed(node)}
         for unit in {node.unit for node in nodes}:
@@ -109,11 +124,10 @@ class SwitchScanner:
             found = found._replace(fixed=fixed_by_signature(signatures))
         return Scan(found, tuple(sorted(unseen)))
 
-    def whole_build(self, kernels: Collection[str], case_macros: Iterable[str]) -> Switches:
+    def whole_build(self, case_macros: Iterable[str]) -> Switches:
         """Return what the sources ask of the header apart from the kernels scanned so far.
 
-        `kernels` are the functions of every known kernel, and `case_macros` the macros that the
-        header would name without these sources.
+        `case_macros` are the macros that the header would name without these sources.
         """
         references = self._references
         open_tags = self._tags_in_headers()
@@ -121,7 +135,7 @@ class SwitchScanner:
             for node in references.own(unit):
                 definition = node.definition
                 # No selected kernel uses this function, so its caller is one that we cannot see.
-                if definition not in self._reached and definition.names.isdisjoint(kernels):
+                if definition not in self._reached and definition.names.isdisjoint(self._kernels):
                     cases = self._case_switches(node)
                     open_tags |= cases.tags | cases.data_tags
         plain = plain_macros(references.sources, case_macros)
@@ -175,18 +189,33 @@ class SwitchScanner:
         only_reports = not has_switch and _CHECK.search(code)
         stringifies = definition.form is Form.MACRO and "#" in tokens and not only_reports
         using_enum = "using enum" in self._references.sources.files[path].text
-        constants, expression = named_dtypes(tokens, using_enum=using_enum)
+        constants, expression = named_dtypes(tokens, self._aliases, using_enum=using_enum)
         unresolved = None
         if expression and not path.endswith(_ELEMENTWISE_HEADERS):
             unresolved = f"{os.path.basename(path)} computes a dtype with {expression}"
         switches = Switches(
             frozenset(tags),
             constants,
-            on_scalar=has_switch and _switches_on_scalar(code),
-            any_tag=stringifies or any(map(_PIECE_OF_A_TAG.fullmatch, literals)),
+            on_scalar="ET_SWITCH_SCALAR_OBJ" in code,
+            any_tag=stringifies or any(map(_PIECE_OF_A_TAG.fullmatch, literals)) or '" + ' in code,
             any_dtype=unresolved is not None,
         )
         return _Facts(has_switch, switches, unresolved)
+
+    def _read_flows(self, node: Node) -> _Facts:
+        """Return what follows from the dtypes that ExecuTorch's helpers give the definition."""
+        references, definition = self._references, node.definition
+        on_scalar = reaches_a_switch(references, node, ["get_scalar_dtype"])
+        for name in sorted(_CONVERSIONS.intersection(definition.tokens)):
+            if reaches_a_switch(references, node, [name]):
+                return _unresolved(f"{os.path.basename(node.file)} computes a dtype with {name}")
+        return _Facts(False, Switches(on_scalar=on_scalar), None)
+
+    def _read_dtype_arguments(self, root: Node) -> _Facts:
+        for name in sorted(dtype_parameters(root.definition)):
+            if reaches_a_switch(self._references, root, [name]):
+                return _unresolved(f"{os.path.basename(root.file)} switches on its argument {name}")
+        return _Facts(False, Switches(), None)
 
     def _read_case_switches(self, node: Node) -> Switches:
         """Return the hand-written switches in a function, those in its macros included."""
@@ -207,8 +236,13 @@ class SwitchScanner:
         return found._replace(tags=names)
 
 
+def _unresolved(cause: str) -> _Facts:
+    return _Facts(False, Switches(any_dtype=True), cause)
+
+
 def _is_kernel_code(node: Node) -> bool:
-    return _DTYPE_HELPERS.isdisjoint(node.definition.names) and not _is_registration(node)
+    is_helper = _PORTABLE in node.file and not _DTYPE_HELPERS.isdisjoint(node.definition.names)
+    return not is_helper and not _is_registration(node)
 
 
 def _is_registration(node: Node) -> bool:
@@ -227,22 +261,13 @@ def _literals(tokens: Sequence[str]) -> list[str]:
     """Return the string literals, with neighbours joined as the compiler joins them."""
     literals: list[str] = []
     previous = ""
-    for token in tokens:
+    for written in tokens:
+        token = (
+            f'"{written.partition("(")[2].rpartition(")")[0]}"' if written[:2] == 'R"' else written
+        )
         if token[0] == '"' and previous[:1] == '"' and literals:
             literals[-1] += token[1:-1]
         elif token[0] == '"' and previous != "extern":
             literals.append(token[1:-1])
         previous = token
     return literals
-
-
-def _switches_on_scalar(code: str) -> bool:
-    if "ET_SWITCH_SCALAR_OBJ" in code:
-        return True
-    if "get_scalar_dtype" not in code:
-        return False
-    holders = re.findall(r"(\w+) = (?:\w+ :: ){0,8}get_scalar_dtype", code)
-    return any(
-        not {"get_scalar_dtype", *holders}.isdisjoint(arguments.split())
-        for arguments in re.findall(r"ET_SWITCH_\w+ \(([^\[;]{0,2000})", code)
-    )

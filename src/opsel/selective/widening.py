@@ -130,6 +130,12 @@ def _widen(
     for dtype in switches.constants if switches else ():
         if _constant_applies(base, dtype, tensors):
             yield dtype, "the kernel's code can choose it as the compute type"
+            for tensor in tensors:
+                if (promoted := promote(tensor, dtype)) is not None:
+                    yield (
+                        promoted,
+                        f"{tensor.name} with the kernel's own {dtype.name} promotes to it",
+                    )
 
 
 def _constant_applies(base: str, constant: DType, tensors: frozenset[DType]) -> bool:
