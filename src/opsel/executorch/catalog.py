@@ -74,7 +74,7 @@ class Catalog(NamedTuple):
 
     def elsewhere(self, operator: str) -> str:
         """Return a sentence that names the other releases with a kernel for it, or ""."""
-        if self.providers(operator) or not (found := releases_with(operator)):
+        if not (found := releases_with(operator)) or self.providers(operator):
             return ""
         library, versions = max(found.items(), key=lambda item: len(item[1]))
         span = versions[0] if len(versions) == 1 else f"{versions[0]} to {versions[-1]}"

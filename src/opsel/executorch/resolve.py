@@ -12,6 +12,7 @@ from opsel.executorch.names import ATEN, OperatorName, checked_name
 
 _PYTHON_PREFIX = r"(?:torch\.)?(?:_?ops|exir_ops\.edge|executorch\.exir\.dialects\.edge\._ops)\."
 _TYPED = r"(?:\w+::)?\w+(?:\.\w+)?"
+_FULL_NAME = re.compile(r"(\w+)::\w+(?:\.\w+)?")
 
 
 def canonical_spelling(typed: str, namespaces: Container[str] = (ATEN,)) -> str:
@@ -38,6 +39,8 @@ class Resolver:
 
     def resolve(self, typed: str, allow_unknown: bool) -> list[str]:
         """Return the registry's names for a typed one. A name with no overload may mean several."""
+        if self._is_foreign(typed):
+            return [checked_name(typed)]
         name = self._parse(typed)
         if str(name) in self._known:
             return [str(name)]
@@ -50,6 +53,11 @@ class Resolver:
             how = "becomes its out variant" if name.overload else "means every overload:"
             self._notes.append(Note(f"{typed} {how} {', '.join(found)}"))
         return found or [str(name)]
+
+    def _is_foreign(self, typed: str) -> bool:
+        """Tell whether `typed` is a full name in a namespace that no table has anything for."""
+        match = _FULL_NAME.fullmatch(typed)
+        return match is not None and match[1] not in self._namespaces and match[1].lower() != ATEN
 
     def _parse(self, typed: str) -> OperatorName:
         text = canonical_spelling(checked_name(typed), self._namespaces)

@@ -77,7 +77,7 @@ class OperatorUse(NamedTuple):
     ) -> OperatorUse:
         """Return the use of an operator that was selected by name. No keys means any dtype."""
         facts = dict.fromkeys(keys or (), UNKNOWN_CALLS)
-        use = cls(not facts, facts, frozenset())
+        use = cls(not facts, MappingProxyType(facts), frozenset())
         return use._replace(origins=frozenset({Origin(selector, use.dtypes, typed=typed)}))
 
     @classmethod
@@ -124,11 +124,14 @@ class Selection(NamedTuple):
     @classmethod
     def of(cls, uses: Iterable[tuple[str, OperatorUse]]) -> Selection:
         """Return a selection of these uses. If a name comes several times, its uses add up."""
-        by_name: dict[str, list[OperatorUse]] = defaultdict(list)
+        first: dict[str, OperatorUse] = {}
+        later: dict[str, list[OperatorUse]] = defaultdict(list)
         for name, use in uses:
-            by_name[name].append(use)
-        merged = {name: OperatorUse.union(by_name[name]) for name in sorted(by_name)}
-        return cls(MappingProxyType(merged))
+            if first.setdefault(name, use) is not use:
+                later[name].append(use)
+        for name, more in later.items():
+            first[name] = OperatorUse.union([first[name], *more])
+        return cls(MappingProxyType({name: first[name] for name in sorted(first)}))
 
     @classmethod
     def union(cls, selections: Iterable[Selection]) -> Selection:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 from opsel.executorch.dtypes import DType, dtype_names
 from opsel.executorch.keys import KernelKey
@@ -13,6 +14,7 @@ from opsel.selection.assignment import Placement
 from opsel.selection.model import BuildRecord, OperatorUse, Selection
 from opsel.selection.stored_build import RELEASE_MARK, SWITCHES_MARK, spell_build, spell_scanned
 
+_Value = TypeVar("_Value")
 _PLAIN = re.compile(r"\w+::[\w.]*\w|v1[\d/;,|]*|opsel\.\w+=\w+|default", re.ASCII)
 
 
@@ -21,7 +23,7 @@ def selection_yaml(selection: Selection, build: BuildRecord, pruned_prims: bool 
     marks = [stored.BACKEND_MARK + backend for backend in selection.backends]
     if pruned_prims:
         marks.append(stored.PRUNED_PRIMS_MARK)
-    keys = {name: use.kernel_keys for name, use in selection.operators.items()}
+    keys = _for_each(selection.operators, lambda use: use.kernel_keys)
     return _document(selection.operators, keys, selection.every_operator, marks, build)
 
 
@@ -77,7 +79,8 @@ def _document(
     marks: list[str],
     build: BuildRecord,
 ) -> str:
-    dtypes = {name: dtype_names(use.dtypes) for name, use in uses.items() if use.dtypes}
+    named = _for_each(uses, lambda use: dtype_names(use.dtypes or ()))
+    dtypes = {name: names for name, names in named.items() if names}
     if every_operator is not None and every_operator.dtypes:
         dtypes[stored.EVERY_OPERATOR] = dtype_names(every_operator.dtypes)
     lines = [
@@ -87,16 +90,23 @@ def _document(
         *_items([f"{stored.FACTS_MARK}{stored.FACTS_VERSION}", *spell_build(build)], ""),
         f"include_all_operators: {'false' if every_operator is None else 'true'}",
         "include_all_non_op_selectives: false",
-        *_section("operators", {name: _operator(use) for name, use in uses.items()}),
-        *_section(
-            "et_kernel_metadata", {name: _items(listed, "  ") for name, listed in keys.items()}
-        ),
+        *_section("operators", _for_each(uses, _operator)),
+        *_section("et_kernel_metadata", _for_each(keys, lambda listed: _items(listed, "  "))),
         "kernel_metadata:" + ("" if dtypes else " {}"),
         *(f"  {_scalar(name)}: [{', '.join(names)}]" for name, names in dtypes.items()),
         "custom_classes: []",
         "build_features: []",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _for_each(
+    values: Mapping[str, _Value], spell: Callable[[_Value], list[str]]
+) -> dict[str, list[str]]:
+    """Spell each name's value. The names of a long list share one, which is spelt once."""
+    distinct = {id(value): value for value in values.values()}
+    spelt = {identity: spell(value) for identity, value in distinct.items()}
+    return {name: spelt[id(value)] for name, value in values.items()}
 
 
 def _operator(use: OperatorUse) -> list[str]:

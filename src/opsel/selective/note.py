@@ -31,5 +31,5 @@ def note_source(selection_yaml: str) -> str:
     """Return C++ whose note holds this text, which must be ASCII as opsel's YAML always is."""
     # With every quote spelled in octal, no text can end the assembler's string or C++'s raw one.
     escaped = selection_yaml.replace("\\", "\\134").replace('"', "\\042")
-    lines = "".join(f'.ascii "{line}\\n"\n' for line in escaped.splitlines())
-    return _START + lines + _END
+    lines = escaped.removesuffix("\n").replace("\n", '\\n"\n.ascii "')
+    return f'{_START}.ascii "{lines}\\n"\n{_END}'

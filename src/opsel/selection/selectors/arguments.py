@@ -52,8 +52,9 @@ class _Walk:
             raise OpselError(f"there are over the limit of {limits.SELECTORS:,} selectors")
         text = _as_meant(text, folder)
         path = os.path.join(folder, text)
-        is_folder = os.path.isdir(path)
-        kind = detect(text, is_file=os.path.lexists(path) and not is_folder, is_folder=is_folder)
+        exists = os.path.lexists(path)
+        is_folder = exists and os.path.isdir(path)
+        kind = detect(text, is_file=exists and not is_folder, is_folder=is_folder)
         if kind in (Kind.FILE, Kind.FOLDER):
             self.path(path, os.path.join(shown_folder, text))
         elif kind is Kind.ARGUMENT_FILE:
@@ -152,13 +153,13 @@ def _as_meant(text: str, folder: str) -> str:
     """Drop the quotes and backslashes that a shell or Windows left, unless `text` is a path."""
     if os.path.lexists(os.path.join(folder, text)):
         return text
-    text = unquoted(without_invisibles(text))
+    given, text = text, unquoted(without_invisibles(text))
     if "\0" in text:
         raise OpselError("a selector holds a NUL character")
     # A name read from a file is text, which the C locale cannot turn into a path's bytes.
     native = os.fsdecode(text.encode("utf-8", "surrogateescape"))
     for path in (text, native, os.path.expanduser(native), native.replace("\\", "/")):
-        if os.path.lexists(os.path.join(folder, path)):
+        if path != given and os.path.lexists(os.path.join(folder, path)):
             return path
     return text
 

@@ -43,7 +43,8 @@ class Context:
         self.progress = progress
         self.on_program = on_program
         """Gets each model's selector and bytes."""
-        self._allow_list = [KernelKey.for_dtype(dtype) for dtype in dtypes]
+        self._allow_list = tuple(map(KernelKey.for_dtype, dtypes))
+        self._uses: dict[tuple[object, ...], OperatorUse] = {}
         self.pruned_prims = False
         """Whether some selector was written for a build that has only the selected prims."""
         self.knows_backends = False
@@ -67,4 +68,8 @@ class Context:
         self, selector: str, keys: Iterable[KernelKey] = (), typed: str | None = None
     ) -> OperatorUse:
         """Return a use by name. Without keys, it gets the dtypes of `--dtypes`, or else all."""
-        return OperatorUse.requested(list(keys) or self._allow_list, selector, typed)
+        # The names of a long list share one value.
+        request = (tuple(keys) or self._allow_list, selector, typed)
+        if request not in self._uses:
+            self._uses[request] = OperatorUse.requested(*request)
+        return self._uses[request]

@@ -62,7 +62,7 @@ def detect(argument: str, *, is_file: bool, is_folder: bool) -> Kind:
 def looks_like_path(text: str) -> bool:
     """Tell whether `text` was meant as a path, so that a missing file is never a name."""
     # A backslash before white space continues a line; before a quote or `;` it escapes that.
-    if re.search(r"""/|\\(?![\s"';\\]|$)""", text):
+    if "/" in text or ("\\" in text and re.search(r"""\\(?![\s"';\\]|$)""", text)):
         return True
     if not text.lower().endswith(_KNOWN_SUFFIXES):
         return False
@@ -73,8 +73,11 @@ def looks_like_path(text: str) -> bool:
 
 def is_python(text: str) -> bool:
     """Tell whether `text` starts as Python or Buck code does, or is a set of strings."""
-    start = re.sub(r"(?m)^[ \t]*#.*", "", text[:65536]).lstrip()
-    return re.match(_PYTHON_START, start) is not None
+    head = text[:65536]
+    # Most arguments are plain names, and need not pay for the pattern.
+    if not any(sign in head for sign in "=([{"):
+        return False
+    return re.match(_PYTHON_START, re.sub(r"(?m)^[ \t]*#.*", "", head).lstrip()) is not None
 
 
 def unquoted(text: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from opsel.common.validation import validate
+from opsel.common.structured import Document
 from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
@@ -14,7 +14,12 @@ from opsel.selection.selectors.names import split_names, typed_uses
 
 
 def load_dictionary(document: Any, selector: str, context: Context) -> Selection:
-    validate(document, "selector", selector)
+    """Select the operators of a parsed dict or list."""
+    # jsonschema is slow to import and to run, so it is asked only to judge an unusual shape.
+    if not _is_plain(document):
+        from opsel.common.validation import validate
+
+        validate(document, "selector", selector)
     uses: list[tuple[str, OperatorUse]] = []
     for typed, value in _pairs(document):
         try:
@@ -28,6 +33,14 @@ def load_dictionary(document: Any, selector: str, context: Context) -> Selection
     return Selection.of(uses)
 
 
+def _is_plain(document: Any) -> bool:
+    """Tell whether the document is a list of strings, or gives such a list for each key."""
+    lists = [value for _, value in document.pairs] if isinstance(document, Document) else [document]
+    return all(isinstance(items, list) for items in lists) and all(
+        isinstance(item, str) for items in lists for item in items
+    )
+
+
 def _pairs(document: Any) -> list[tuple[str, Any]]:
     if isinstance(document, str):
         return [(name, None) for name in split_names(document)]
@@ -38,7 +51,7 @@ def _pairs(document: Any) -> list[tuple[str, Any]]:
 
 
 def _keys(value: str | list[str] | None) -> list[KernelKey]:
-    """Empty is any dtype."""
+    """Return the kernel keys that a value names. None at all means any dtype."""
     items = [item.strip() for item in ([value] if isinstance(value, str) else value or ())]
     keys = []
     for item in items:

@@ -15,6 +15,7 @@ from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
 
 _WORD = re.compile(r"[\"']?\bv\d/[\d|,;]*[\d;][\"']?|[^\s,;|]+")
+_ONE_WORD = re.compile(r"[\w:.]+")
 # Quotes, line continuations and the escape of CMake's `\;` are left over from a script.
 _LEFT_OVER = "\"'\u2018\u2019\u201c\u201d`\\"
 _HEADING = r"(?i)sep=|op(?:erator)?s?(?:_?names?)?|names?|d?types?|kernels?"
@@ -30,16 +31,15 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
     seen: set[str] = set()
     for number, words in _rows(text):
         try:
-            if not any(map(dtype_keys, words)):
-                words = [word for word in dict.fromkeys(words) if word not in seen]
-                seen.update(words)
-            elif (row := " ".join(words)) in seen:
-                continue
-            else:
-                seen.add(row)
-            if len(seen) > limits.SELECTORS:
-                raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
-            uses += line_uses(words, selector, context, in_file=in_file)
+            has_dtypes = any(map(dtype_keys, words))
+            for entry in [" ".join(words)] if has_dtypes else words:
+                if entry in seen:
+                    continue
+                seen.add(entry)
+                if len(seen) > limits.SELECTORS:
+                    raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
+                for word, keys in _with_dtypes(words) if has_dtypes else [(entry, [])]:
+                    uses += _word_uses(word, keys, words[0], selector, context, in_file=in_file)
         except OpselError as error:
             raise (error.at(f"{selector}:{number}") if in_file else error) from None
     return Selection.of(uses)
@@ -69,20 +69,28 @@ def line_uses(
     words: list[str], selector: str, context: Context, *, in_file: bool
 ) -> list[tuple[str, OperatorUse]]:
     """Return the uses that one line's words ask for."""
-    uses = []
-    for word, keys in _with_dtypes(words):
-        if looks_like_path(word):
-            raise OpselError(
-                f"{quoted(word)} looks like a path, not an operator name",
-                hint=f"To read a file of selectors, pass @{selector}."
-                if in_file
-                else "Pass each file as an argument of its own.",
-            )
-        try:
-            uses += typed_uses(word, keys, selector, context)
-        except OpselError as error:
-            raise (error if word == words[0] else _in_a_later_column(word) or error) from None
-    return uses
+    return [
+        use
+        for word, keys in _with_dtypes(words)
+        for use in _word_uses(word, keys, words[0], selector, context, in_file=in_file)
+    ]
+
+
+def _word_uses(
+    word: str, keys: list[KernelKey], first: str, selector: str, context: Context, *, in_file: bool
+) -> list[tuple[str, OperatorUse]]:
+    """Return the uses of one name. `first` is the word that starts its line."""
+    if looks_like_path(word):
+        raise OpselError(
+            f"{quoted(word)} looks like a path, not an operator name",
+            hint=f"To read a file of selectors, pass @{selector}."
+            if in_file
+            else "Pass each file as an argument of its own.",
+        )
+    try:
+        return typed_uses(word, keys, selector, context)
+    except OpselError as error:
+        raise (error if word == first else _in_a_later_column(word) or error) from None
 
 
 def typed_uses(
@@ -110,6 +118,8 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _words(line: str) -> list[str]:
+    if _ONE_WORD.fullmatch(line):
+        return [line]
     stripped = (word.strip(_LEFT_OVER) for word in _WORD.findall(line.partition("#")[0]))
     return [word for word in stripped if word]
 
