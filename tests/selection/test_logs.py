@@ -132,10 +132,11 @@ def test_prefixes_colours_and_wraps_never_change_the_selection(here):
         assert contents(here / "changed") == contents(here / "plain"), seed
 
 
-def test_a_log_cut_anywhere_gives_no_wrong_name_and_loses_none_in_silence(here):
+@pytest.mark.parametrize("name", ["aten::mul.Scalar_out", "aten::remainder.Tensor_out"])
+def test_a_log_cut_anywhere_gives_no_wrong_name_and_loses_none_in_silence(name, here):
     first = f"{POSIX}Missing operator: [0] aten::relu.out\n"
-    second = f"{POSIX}Missing operator: [1] aten::mul.Scalar_out"
-    for size in range(len(POSIX), len(second) + 1):
+    second = f"{POSIX}Missing operator: [1] {name}"
+    for size in range(POSIX.index("method"), len(second) + 1):
         (here / "cut.log").write_text(first + second[:size])
         try:
             loaded = library.load("cut.log")
@@ -143,7 +144,7 @@ def test_a_log_cut_anywhere_gives_no_wrong_name_and_loses_none_in_silence(here):
             assert error.where == "cut.log:2" and "cut short" in error.message
             continue
         names = set(loaded.selection.operators)
-        if names != {"aten::relu.out", "aten::mul.Scalar_out"}:
+        if names != {"aten::relu.out", name}:
             assert names == {"aten::relu.out"} and "cut.log:2" in loaded.notes[0].text
 
 

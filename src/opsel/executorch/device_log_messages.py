@@ -136,7 +136,11 @@ _TEMPLATES = {
         "In function {anything}(), assert failed ({anything}): ",
         "In function {anything}(), assert failed",
     ),
-    Fault.OTHER: ("{level} {time}executorch:{place}] ", "{level}{logcat} ExecuTorch{process}: "),
+    Fault.OTHER: (
+        "{level} {time}executorch:{place}] ",
+        "{level} {time}executorch:{cut}",
+        "{level}{logcat} ExecuTorch{process}: ",
+    ),
 }
 MESSAGES = (
     *(Message(fault, text) for fault, texts in _TEMPLATES.items() for text in texts),
@@ -160,6 +164,7 @@ _FIELDS = {
     "level": r"(?<!\w)[EF]",
     "time": r"(?:[\d:.\n]{1,30} ?)?\[?\n?",
     "place": r"[\w.: ()\n]{1,160}",
+    "cut": r"[\w.: ()]{0,160}\Z",
     "logcat": r"/?",
     "process": r"(?: ?\( ?\d+\))? ?",
 }

@@ -41,10 +41,10 @@ def load_log(text: str, selector: str, context: Context) -> Selection | None:
         raise error.at(selector) from None
     if not log.errors:
         return None
-    named = [error.subject for error in log.errors if error.certainty >= Certainty.LIKELY]
-    names = _Names(KnownNames(operators), KnownNames(named), by_tag)
+    names = _Names(KnownNames(operators), by_tag)
     errors = [
-        names.complete(error._replace(where=f"{selector}:{error.line}")) for error in log.errors
+        names.complete(error._replace(where=f"{selector}:{error.line}"), _twin(log.errors, index))
+        for index, error in enumerate(log.errors)
     ]
     context.log_errors += errors
     context.notes += _warnings(errors)
@@ -74,6 +74,22 @@ def causes(errors: Sequence[LoggedError]) -> Iterator[LoggedError | None]:
         latest[error.fault] = error
 
 
+def _is_of_the_registry(error: LoggedError) -> bool:
+    """Tell `kernel 'NAME' not found` from the method's own `Missing operator: [3] NAME`."""
+    return "kernel '" in error.text
+
+
+def _twin(errors: Sequence[LoggedError], index: int) -> str:
+    """Return the name in the other line of a pair: the registry reports first, then the method."""
+    comes_first = _is_of_the_registry(errors[index])
+    other = index + 1 if comes_first else index - 1
+    if not 0 <= other < len(errors) or _is_of_the_registry(errors[other]) == comes_first:
+        return ""
+    twin = errors[other]
+    is_whole = twin.fault is Fault.MISSING_OPERATOR and twin.certainty >= Certainty.LIKELY
+    return twin.subject if is_whole else ""
+
+
 def _registry_names(catalog: Catalog) -> set[str]:
     outs = {
         str(OperatorName(ATEN, base, out))
@@ -101,13 +117,13 @@ def _operators_by_tag(catalog: Catalog) -> dict[str, list[str]]:
 class _Names:
     """Completes the names that were cut, and finds the operators behind each error."""
 
-    def __init__(self, known: KnownNames, in_log: KnownNames, by_tag: dict[str, list[str]]) -> None:
-        self._known, self._in_log, self._by_tag = known, in_log, by_tag
+    def __init__(self, known: KnownNames, by_tag: dict[str, list[str]]) -> None:
+        self._known, self._by_tag = known, by_tag
         self._tags = KnownNames(by_tag)
 
-    def complete(self, error: LoggedError) -> LoggedError:
+    def complete(self, error: LoggedError, twin: str) -> LoggedError:
         if error.fault is Fault.MISSING_OPERATOR:
-            error = self._whole(error, self._known)
+            error = self._whole(error, self._known, twin)
             try:
                 return error._replace(operators=(checked_name(error.subject),))
             except OpselError as problem:
@@ -117,15 +133,15 @@ class _Names:
             return error._replace(operators=self._behind_tag(error.subject))
         return error
 
-    def _whole(self, error: LoggedError, known: KnownNames) -> LoggedError:
+    def _whole(self, error: LoggedError, known: KnownNames, twin: str = "") -> LoggedError:
         if error.certainty >= Certainty.LIKELY:
             return error
-        # The runtime reports each missing operator twice, so the log may have the whole name.
-        for names in (self._in_log, known):
-            found = names.starting_with(error.subject)
-            if len(found) == 1 and error.subject.rpartition("::")[2]:
-                return error._replace(subject=found[0], certainty=Certainty.LIKELY)
-        if error.certainty is Certainty.DOUBTFUL:
+        is_twin = twin and twin.startswith(error.subject)
+        found = [twin] if is_twin else known.starting_with(error.subject)
+        if len(found) == 1 and error.subject.rpartition("::")[2]:
+            return error._replace(subject=found[0], certainty=Certainty.LIKELY)
+        is_namespace = error.fault is Fault.MISSING_OPERATOR and "::" not in error.subject
+        if error.certainty is Certainty.DOUBTFUL and not is_namespace:
             return error
         raise OpselError(
             f"the line is cut short, so its operator is unknown: {quoted(error.text[-80:])}",
@@ -171,7 +187,7 @@ def _lost_lines(errors: list[LoggedError]) -> Iterator[str]:
     """The runtime counts the instructions without a kernel, so a log shows what it has lost."""
     seen = 0
     for error in errors:
-        if error.fault is Fault.MISSING_OPERATOR and "' not" not in error.text:
+        if error.fault is Fault.MISSING_OPERATOR and not _is_of_the_registry(error):
             seen += 1
         elif error.fault is Fault.MISSING_COUNT:
             if error.detail.isdigit() and 0 < seen < int(error.detail):
