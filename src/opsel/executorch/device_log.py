@@ -150,16 +150,16 @@ def _error(
         _shown(reading, start, end),
         subject,
         certainty,
-        fields.get("detail", "").replace("\n", ""),
+        (fields.get("detail") or fields.get("place") or "").replace("\n", ""),
         parse_code(fields.get("code", "")),
     )
 
 
 def _shown(reading: Reading, start: int, end: int) -> str:
     """Return the lines that hold a message, as one, without the runtime's prefix."""
-    before = reading.text[max(0, start - _SHOWN_LENGTH // 2) : start].rpartition("\n")[2]
+    before = reading.text[max(0, start - 2 * _SHOWN_LENGTH) : start].rpartition("\n")[2]
     after = reading.text[end : end + _SHOWN_LENGTH].partition("\n")[0]
-    text = re.split(_RUNTIME_PREFIX, before)[-1] + reading.text[start:end] + after
+    text = re.split(_RUNTIME_PREFIX, before)[-1][-_SHOWN_LENGTH:] + reading.text[start:end] + after
     return text.replace("\n", " ").strip()[: 2 * _SHOWN_LENGTH]
 
 

@@ -50,12 +50,14 @@ class Fault(str, Enum):
     NO_TEMP_ALLOCATOR = "no_temp_allocator"
     NO_METHOD = "no_method"
     DAMAGED_PROGRAM = "damaged_program"
+    UNSUPPORTED_TENSOR = "unsupported_tensor"
     NEWER_PROGRAM = "newer_program"
     OLDER_PROGRAM = "older_program"
     MISALIGNED_PROGRAM = "misaligned_program"
     MISSING_WEIGHTS = "missing_weights"
     WRONG_WEIGHTS = "wrong_weights"
     WRONG_INPUT = "wrong_input"
+    WRONG_OUTPUT = "wrong_output"
     WRONG_SHAPE = "wrong_shape"
     WRONG_ORDER = "wrong_order"
     ENDLESS_LOOP = "endless_loop"
@@ -86,7 +88,7 @@ class LoggedError(NamedTuple):
     """The operator, switch tag, delegate or method that the message names."""
     certainty: Certainty = Certainty.KNOWN
     detail: str = ""
-    """The dtype or the counts that the message gives."""
+    """The dtype or the counts that the message gives. For `Fault.OTHER`, its source line."""
     code: ErrorCode | None = None
     where: str = ""
     """The selector and the line, once the log has been loaded as a selector."""

@@ -62,6 +62,7 @@ _TEMPLATES = {
         "Failed to allocate temp memory",
         "Failed to allocate {value} array of size",
         "Failed to allocate instruction",
+        "Failed to allocate {digits} bytes",
         "Failed to allocate PlatformMemoryAllocator",
         "Failed to allocate MergedDataMap",
         "Malloc failed to allocate",
@@ -82,6 +83,13 @@ _TEMPLATES = {
         "Program validation failed",
         "Program data size {value} is too small",
         "Root table offset {value} is invalid",
+        "Failed to parse model file",
+    ),
+    Fault.UNSUPPORTED_TENSOR: (
+        "Tensor rank too large",
+        "Fully dynamic tensor shapes not yet supported",
+        "Non-zero storage offset {value} not supported",
+        "Invalid or unsupported ScalarType",
     ),
     Fault.NEWER_PROGRAM: ("schema version {value} is newer than the highest",),
     Fault.OLDER_PROGRAM: (
@@ -102,6 +110,7 @@ _TEMPLATES = {
         "Dim mismatch. Expected",
         "Sizes mismatch. Expected",
         "Dim order mismatch. Expected",
+        "Dim order size mismatch. Expected",
     ),
     Fault.WRONG_INPUT: (
         "Input {value} has unexpected scalar type",
@@ -112,6 +121,11 @@ _TEMPLATES = {
         "The length of given input array",
         "does not match method input size",
         "input of method should have the same value",
+    ),
+    Fault.WRONG_OUTPUT: (
+        "Output {value} is memory planned, or is a constant",
+        "is smaller then expected tensor size",
+        "The given array is not large enough to hold all outputs",
     ),
     Fault.WRONG_SHAPE: (
         "Attempted to resize a static tensor",
@@ -124,10 +138,11 @@ _TEMPLATES = {
         "Method already initialized, or previously failed",
         "Inputs can not be set mid execution",
         "Method execution is in progress",
+        "Cannot reset until EndOfMethod",
     ),
     Fault.ENDLESS_LOOP: ("Instruction execution limit",),
     Fault.DETAIL: ("arg {value} with type id", "======== Kernels"),
-    Fault.CHECK_FAILED: ("Check failed ({anything}): ",),
+    Fault.CHECK_FAILED: ("Check failed ({anything}):",),
     Fault.CODE: (
         "Kernel registration failed with error {code}",
         "of method {value} failed with status {code}",
@@ -163,7 +178,7 @@ _FIELDS = {
     "anything": r"[\s\S]{1,250}?",
     "level": r"(?<!\w)[EF]",
     "time": r"(?:[\d:.\n]{1,30} ?)?\[?\n?",
-    "place": r"[\w.: ()\n]{1,160}",
+    "place": r"(?P<place>[\w.: ()\n]{1,160})",
     "cut": r"[\w.: ()]{0,160}\Z",
     "logcat": r"/?",
     "process": r"(?: ?\( ?\d+\))? ?",

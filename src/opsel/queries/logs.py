@@ -9,11 +9,12 @@ from typing import NamedTuple
 from opsel.common.terminal import Style, counted, printable
 from opsel.errors import Note
 from opsel.executorch.catalog import MACRO, Catalog
+from opsel.executorch.device_log_causes import causes
 from opsel.executorch.device_log_errors import Fault, LoggedError
 from opsel.queries.logs_advice import LINK_WHOLE as LINK_WHOLE
-from opsel.queries.logs_advice import OF_CODES, OF_FAULTS
+from opsel.queries.logs_advice import OF_CODES, OF_FAULTS, OF_SOURCE_FILES, Advice
 from opsel.selection.loading import Loaded
-from opsel.selection.selectors.log import NOT_MENDED, causes, refused_dtype
+from opsel.selection.selectors.log import NOT_MENDED, refused_dtype
 
 _SELECT_IT = "Select it: add the model, or this log, to the selectors, and rebuild."
 _OTHER_BUILD = "Check that the device runs this build, and not an older one."
@@ -57,12 +58,12 @@ def explain_logs(loaded: Loaded, build: KnownBuild | None = None) -> list[Explan
     for error, cause in zip(errors, causes(errors), strict=True):
         verdict = _verdict(cause or error, loaded.catalog, build)
         if cause:
+            first = explained[_identity(cause, follows=False)].where
             verdict = verdict._replace(
-                cause=f"{_code_name(error)}It follows from the error at {cause.where}.",
+                cause=f"{_code_name(error)}It follows from the error at {first}.",
                 fix="Mend that one.",
             )
-        has_name = error.fault is Fault.MISSING_OPERATOR
-        key = (error.fault, error.subject if has_name else error.text, bool(cause))
+        key = _identity(error, follows=bool(cause))
         if key in explained:
             explained[key] = explained[key]._replace(count=explained[key].count + 1)
         else:
@@ -92,6 +93,12 @@ def other_notes(loaded: Loaded) -> tuple[Note, ...]:
     return tuple(note for note in loaded.notes if NOT_MENDED not in note.text)
 
 
+def _identity(error: LoggedError, *, follows: bool) -> tuple[object, ...]:
+    """Return what the lines have in common that are explained as one error."""
+    has_name = error.fault is Fault.MISSING_OPERATOR
+    return error.fault, error.subject if has_name else error.text, follows
+
+
 def _verdict(error: LoggedError, catalog: Catalog, build: KnownBuild | None) -> _Verdict:
     if error.fault is Fault.MISSING_OPERATOR:
         return _missing_operator(error.subject, catalog, build)
@@ -101,6 +108,8 @@ def _verdict(error: LoggedError, catalog: Catalog, build: KnownBuild | None) -> 
         return _missing_delegate(error.subject, catalog, build)
     if error.fault is Fault.CODE and error.code:
         cause, fix = OF_CODES[error.code]
+    elif error.fault is Fault.OTHER:
+        cause, fix = _by_source_file(error.detail.partition(".")[0])
     else:
         cause, fix = OF_FAULTS.get(error.fault, OF_FAULTS[Fault.OTHER])
     if error.fault is Fault.REGISTRY_FULL:
@@ -108,6 +117,11 @@ def _verdict(error: LoggedError, catalog: Catalog, build: KnownBuild | None) -> 
     if error.fault is Fault.DELEGATE_FAILED and error.code:
         cause += f" {OF_CODES[error.code][0]}"
     return _Verdict(_code_name(error) + cause, fix)
+
+
+def _by_source_file(stem: str) -> Advice:
+    found = (advice for stems, advice in OF_SOURCE_FILES.items() if re.fullmatch(stems, stem))
+    return next(found, OF_FAULTS[Fault.OTHER])
 
 
 def _code_name(error: LoggedError) -> str:

@@ -72,6 +72,11 @@ OF_FAULTS: dict[Fault, Advice] = {
         "Compare their address, length and checksum with the file's. A .bpte must be unpacked "
         "with get_program_data first.",
     ),
+    Fault.UNSUPPORTED_TENSOR: (
+        "The model has a tensor that this runtime cannot hold: its rank is over 16, its size has "
+        "no bound, or its dtype is newer than the runtime.",
+        "Reshape it or bound its dynamic sizes at export, and export with the runtime's release.",
+    ),
     Fault.NEWER_PROGRAM: (
         "A newer ExecuTorch than the runtime's exported the file.",
         "Export with the runtime's release, or update the runtime.",
@@ -95,6 +100,10 @@ OF_FAULTS: dict[Fault, Advice] = {
     Fault.WRONG_INPUT: (
         "The inputs differ from those of the export in number, type, dtype or constant value.",
         "Set every input as MethodMeta describes it, or export with the inputs that you have.",
+    ),
+    Fault.WRONG_OUTPUT: (
+        "The buffer or the array that was given for an output is too small, or is not wanted.",
+        "Size it by MethodMeta. To use your own buffer, export with alloc_graph_output=False.",
     ),
     Fault.WRONG_SHAPE: (
         "A tensor's shape is outside what the export allows.",
@@ -194,3 +203,14 @@ OF_CODES: dict[ErrorCode, Advice] = {
         "Check the result of load_method, and keep the program alive while the method runs.",
     ),
 }
+
+OF_SOURCE_FILES: dict[str, Advice] = {
+    r"op_\w+|\w+_util": OF_FAULTS[Fault.CHECK_FAILED],
+    r"\w+_data_loader": OF_CODES[ErrorCode.AccessFailed],
+    r"program|program_validation|tensor_parser\w*": OF_CODES[ErrorCode.InvalidProgram],
+    r"inputs(?:_portable)?": (
+        "The example runner cannot make an input of this dtype. The model did not run.",
+        "Give the runner input files, or set the inputs in your own code.",
+    ),
+}
+"""For a message that opsel does not know, by a pattern for the stem of the file that logged it."""

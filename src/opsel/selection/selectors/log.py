@@ -9,7 +9,8 @@ from types import MappingProxyType
 from opsel.errors import Note, OpselError, quoted
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.device_log import read_log
-from opsel.executorch.device_log_errors import Certainty, ErrorCode, Fault, LoggedError
+from opsel.executorch.device_log_causes import causes
+from opsel.executorch.device_log_errors import Certainty, Fault, LoggedError
 from opsel.executorch.device_log_names import KnownNames
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey
@@ -23,11 +24,6 @@ NOT_MENDED = "selecting does not mend this error"
 _WARNINGS_SHOWN = 10
 _OPERATORS_OF_A_TAG = 4
 """A switch tag that more kernels share than this does not say which operator was running."""
-
-_CAUSES = {
-    ErrorCode.OperatorMissing: Fault.MISSING_OPERATOR,
-    ErrorCode.NotFound: Fault.MISSING_DELEGATE,
-}
 
 
 def load_log(text: str, selector: str, context: Context) -> Selection | None:
@@ -61,17 +57,6 @@ def load_log(text: str, selector: str, context: Context) -> Selection | None:
 def refused_dtype(error: LoggedError) -> DType | None:
     """Return the dtype that a pruned kernel refused. newlib-nano prints `hd` for its number."""
     return {str(dtype.value): dtype for dtype in DType}.get(error.detail)
-
-
-def causes(errors: Sequence[LoggedError]) -> Iterator[LoggedError | None]:
-    """Yield, for each error, the earlier one that it only repeats as a count or a code."""
-    latest: dict[Fault, LoggedError] = {}
-    for error in errors:
-        fault = _CAUSES.get(error.code) if error.fault is Fault.CODE and error.code else None
-        if error.fault is Fault.MISSING_COUNT:
-            fault = Fault.MISSING_OPERATOR
-        yield latest.get(fault) if fault else None
-        latest[error.fault] = error
 
 
 def _is_of_the_registry(error: LoggedError) -> bool:
