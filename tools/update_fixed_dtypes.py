@@ -75,14 +75,16 @@ def samples_of(operator):
     ]
 
 
-def replacements(sample, given, usual, data):
+def replacements(given, usual, data):
     """Yield the swaps of dtypes to try: the data's, and with it an index's other spelling."""
     yield {usual: data}
     if DType.Long in given - {usual}:
         yield {usual: data, DType.Long: DType.Int}
+
+
+def lists_a_mask(sample):
     listed = tensors_in([value for value in sample if isinstance(value, list)])
-    if any(tensor.dtype is DType.Bool for tensor in listed):
-        yield {usual: data, DType.Bool: DType.Byte}
+    return any(tensor.dtype is DType.Bool for tensor in listed)
 
 
 def measure(operator):
@@ -92,9 +94,12 @@ def measure(operator):
     for given, sample in samples_of(operator):
         usual = next((dtype for dtype in USUAL_DATA if dtype in given), None)
         for data in DATA_DTYPES if usual else ():
-            for replaced in replacements(sample, given, usual, data):
+            for replaced in replacements(given, usual, data):
                 found = dtypes_in_call(operator, sample, replaced)
                 taken.update([data] if found else [])
+                # ExecuTorch still takes a Byte mask among indices, which PyTorch has deprecated.
+                if found and usual is not DType.Bool and lists_a_mask(sample):
+                    found.add(DType.Byte)
                 for other in found - {data}:
                     brought_by[other].add(data)
     if taken and taken <= INDICES:

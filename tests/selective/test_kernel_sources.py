@@ -116,6 +116,53 @@ def test_where_unsure_the_file_is_kept(text, tmp_path):
     assert kept(tmp_path, "N", extra=text) == "extra"
 
 
+INIT = "struct Init { Init(int = 0); };\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        INIT + "static Init init;",
+        INIT + "static Init init{};",
+        INIT + "static Init init(1);",
+        INIT + "static Init init(kFirst);",
+        INIT + "static Init init = 1;",
+        INIT + "namespace { Init inits[2]; }",
+        INIT + "static struct Init init;",
+        INIT + "const ::Init& init = Init();",
+        "static struct { int done = set_up(); } init;",
+        "struct Holder { static inline Init init; };",
+        "static bool done = [] { return true; }();",
+        '#include "constructs.h"',
+        "#define START(name) static Init name;\nSTART(init)",
+        'extern "C" void HardFault_Handler() {}',
+        "void et_pal_abort() {}",
+        "void on_start() {}",
+        "__attribute__((weak)) void trace(Tensor& in);\nvoid trace(Tensor& in) {}",
+        "int stack_bytes = 4096;",
+    ],
+)
+def test_a_static_object_or_a_hook_beside_an_unselected_kernel_keeps_the_file(text, tmp_path):
+    (tmp_path / "constructs.h").write_text("static Init from_the_header;")
+    assert kept(tmp_path, "N", extra="void relu_out() {}\n" + text) == "extra"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "static int calls = 0;",
+        "static const float table[] = {1.0f, 2.0f};",
+        "constexpr Limits limits{1, 2};",
+        'static const char* const name = "relu";',
+        "struct Init { Init(); };",
+        "static void helper(const Tensor& in);",
+        "void used_by_relu() {}",
+    ],
+)
+def test_plain_data_and_helpers_beside_an_unselected_kernel_do_not(text, tmp_path):
+    assert kept(tmp_path, "N", extra=text + "\nvoid relu_out() { used_by_relu(); }") == ""
+
+
 def test_a_kernel_of_unknown_name_may_hide_beside_a_known_one(tmp_path):
     text = "void relu_out() {}\nvoid my_gate(Tensor& out) {}"
     assert "extra" in kept(tmp_path, "acme::gate.out", extra=text)

@@ -13,8 +13,8 @@ from opsel import DType
 from opsel.executorch.dtypes import ALL_DTYPES
 from opsel.selective.dtype_table import dtype_table
 from opsel.selective.kernel_sources import scan_kernels
-from support import need_package, need_program
-from support.cmake import run, sdk_flags
+from support.cmake import run
+from support.kernels import compile_object, link, write_files
 
 SELECTOR = json.dumps({"add.out": "Float", "tanh.out": "Float", "acme::gate.out": "v1/1;0|1;0"})
 PARAMETERS = "KernelRuntimeContext& ctx, const Tensor& in"
@@ -158,8 +158,7 @@ def folders(tmp_path_factory):
     found = {}
     for name, files in KERNELS.items():
         found[name] = tmp_path_factory.mktemp("kernel")
-        for file, text in files.items():
-            (found[name] / file).write_text(text + "\n")
+        write_files(found[name], files)
     return found
 
 
@@ -167,8 +166,7 @@ def folders(tmp_path_factory):
 def asked(folders, tmp_path_factory):
     """Each kernel's tags and dtypes. One program holds them all, each in a namespace."""
     build = tmp_path_factory.mktemp("tracer")
-    (build / "vendor").mkdir()
-    (build / "vendor/add.h").write_text(ADD)
+    write_files(build, {"vendor/add.h": ADD})
     lines, calls = [TRACER], []
     for number, folder in enumerate(folders.values()):
         includes = (f'#include "{path}"' for path in sorted(folder.glob("*.cpp")))
@@ -179,12 +177,10 @@ def asked(folders, tmp_path_factory):
         f"Tensor in(&impl); {' '.join(calls)} }}"
     )
     (build / "all.cpp").write_text("\n".join(lines))
-    runtime = next(need_package("executorch").rglob("libexecutorch.so"))
-    link = [runtime, f"-Wl,-rpath,{runtime.parent}"]
-    run(need_program("g++"), *sdk_flags(), "-w", "-I.", "all.cpp", *link, cwd=build)
+    program = link(compile_object(build / "all.cpp", None, "-w", f"-I{build}"))
     return {
         name: {(one.rsplit(" ")[0], DType(int(one.rsplit(" ")[1]))) for one in line.split(";")[1:]}
-        for name, line in zip(folders, run(build / "a.out").splitlines(), strict=True)
+        for name, line in zip(folders, run(program).splitlines(), strict=True)
     }
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from opsel.common.terminal import some_of
@@ -57,16 +58,18 @@ def dtype_table(
     case_macros = frozenset[str]()
     for operator, use in with_every_operator(selection, catalog).items():
         switches = switches_of(operator, catalog, scanned.get(operator))
+        if switches is None and len(everywhere) == len(ALL_DTYPES):
+            continue  # Every tag has every dtype already.
         needs = _needs(operator, use, switches)
         other |= needs.unlisted
         everywhere |= needs.everywhere
         for tag, dtypes in needs.by_tag.items():
-            by_tag[tag] |= dtypes
+            by_tag[tag] = _union(by_tag[tag], dtypes)
         if switches:
             case_macros |= switches.case_macros
     whole = switches_of(WHOLE_BUILD, catalog, scanned.get(WHOLE_BUILD)) or Switches()
     by_tag.update(dict.fromkeys(whole.open_tags, ALL_DTYPES))
-    allowed = {tag: by_tag[tag] | everywhere for tag in sorted(by_tag)}
+    allowed = {tag: _union(by_tag[tag], everywhere) for tag in sorted(by_tag)}
     listed = {tag: dtypes for tag, dtypes in allowed.items() if dtypes != other}
     return DtypeTable(listed, other, case_macros - whole.plain_macros)
 
@@ -116,12 +119,14 @@ def tags_of(operator: str, switches: Switches | None) -> frozenset[str]:
 
 def table_notes(selection: Selection, catalog: Catalog, scanned: Scanned) -> list[Note]:
     """Return a note if an operator that opsel knows nothing about switches all pruning off."""
+    if all(use.any_dtype for use in selection.operators.values()):
+        return []
     unknown = [
         operator
         for operator, use in selection.operators.items()
         if use.any_dtype and switches_of(operator, catalog, scanned.get(operator)) is None
     ]
-    if not unknown or all(use.any_dtype for use in selection.operators.values()):
+    if not unknown:
         return []
     return [
         Note(
@@ -150,6 +155,12 @@ def _needs(operator: str, use: OperatorUse, switches: Switches | None) -> _Needs
     if known.any_tag:
         everywhere = _as_set(needed_dtypes(operator, use, known._replace(any_dtype=False)))
     return _Needs(by_tag, dtypes, everywhere)
+
+
+@lru_cache(maxsize=1024)
+def _union(left: frozenset[DType], right: frozenset[DType]) -> frozenset[DType]:
+    """Equal results are one object, so that a long list of operators has no set for each tag."""
+    return left | right
 
 
 def _as_set(needed: Mapping[DType, str] | None) -> frozenset[DType]:

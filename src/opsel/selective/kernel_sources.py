@@ -176,7 +176,7 @@ def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = 
         if scan is None and unreadable and (shipped is None or without != shipped):
             scan = Scan(UNREAD, (f"its kernel may be in {some_of(unreadable)}, not yet written",))
         together = switches_of(operator, catalog, scan.switches if scan else None)
-        case_macros.update(together.case_macros if together else ())
+        case_macros.update(without.case_macros if without else ())
         if scan and together != without:
             scanned[operator] = scan.switches
             for cause in scan.unseen:
