@@ -12,7 +12,7 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, flags_for, format_option
-from opsel.common.output import replace_files
+from opsel.common.output import write_outputs
 from opsel.errors import quoted
 from opsel.queries.size.api import size
 from opsel.queries.size.json_report import size_json
@@ -32,7 +32,8 @@ def _amount(context: click.Context, option: click.Parameter, text: str | None) -
     if text is None:
         return None
     match = re.fullmatch(_AMOUNT + r"\s*(?:([kmg])i?)?b?\s*", text)
-    if match is None:
+    # Without a unit, "32.000" is more likely to mean thousands than a fraction of a byte.
+    if match is None or ("." in match[1] and not match[2]):
         raise click.BadParameter(f"{quoted(text)} is not a size, such as 40000, 64K or 1.5M")
     digits = re.sub("[,_]", "", match[1].lower())
     number = int(digits, 16) if digits.startswith("0x") else Fraction(digits)
@@ -57,12 +58,14 @@ def _amount(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--max-flash", metavar="N", callback=_amount, help="Exit 1 past N bytes of flash.")
 @click.option("--max-ram", metavar="N", callback=_amount, help="Exit 1 past N bytes of RAM.")
 @click.option("--html", metavar="FILE", type=ANY_PATH, help="Also write a treemap, as one page.")
+@click.option("--force", is_flag=True, help="Let --html replace a file that opsel did not write.")
 @format_option()
 @flags_for({name: declared_options(load)[name] for name in _CATALOG_OPTIONS})
 def command(
     files: tuple[str, ...],
     pointer_size: str | None,
     html: str | None,
+    force: bool,
     output_format: str,
     **options: Any,
 ) -> Status:
@@ -83,7 +86,7 @@ def command(
     if html is not None:
         from opsel.queries.size.treemap import treemap_page
 
-        replace_files({html: treemap_page(found).encode()})
+        write_outputs({html: treemap_page(found).encode()}, found.files, force=force)
     if output_format == "json":
         console.result(size_json(found))
     else:

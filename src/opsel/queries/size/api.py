@@ -62,6 +62,7 @@ class _Run:
         self.programs: dict[str, ProgramSize] = {}
         self._graphs: list[tuple[str, Program]] = []
         self._embedded: list[tuple[str, Program]] = []
+        self._elves: dict[str, Elf] = {}
 
     def read(self, paths: list[str], linker_map: StrPath | None, pointer_size: int | None) -> None:
         elves, maps = [], []
@@ -85,7 +86,8 @@ class _Run:
         pointer = pointer_size or max((elf.pointer_size for elf in elves), default=8)
         self.models = {name: model.for_pointer(pointer) for name, model in self.models.items()}
         for elf in elves:
-            self.programs[elf.where] = self._program(elf, maps[0] if maps else None)
+            self._elves[elf.where] = elf
+            self.programs[elf.where] = self._program(elf, self._map(elf, maps[0] if maps else None))
 
     def growth(self, baseline: str) -> Growth:
         subjects = self.programs or self.models
@@ -99,8 +101,8 @@ class _Run:
             )
         (old,), (name,) = olds, subjects
         if self.programs:
-            before = self._program(read_linked(old.data, old.name), None)
-            return program_growth(baseline, before, self.programs[name], self._graphs + embedded)
+            before, after = self._comparable(read_linked(old.data, old.name), name)
+            return program_growth(baseline, before, after, self._graphs + embedded)
         model = self._model(old, read_program(old.data, old.name))
         new = self.models[name]
         return model_growth(baseline, model.for_pointer(new.pointer_size), new)
@@ -108,11 +110,20 @@ class _Run:
     def _model(self, item: Input, program: Program) -> ModelSize:
         return model_size(item.data, item.name, program, self.catalog.release.versions)
 
-    def _program(self, elf: Elf, given: Input | None) -> ProgramSize:
+    def _comparable(self, old: Elf, name: str) -> tuple[ProgramSize, ProgramSize]:
+        """A map moves bytes between groups, so it is used only if both programs have one."""
+        new, old_map = self.programs[name], self._map(old, None)
+        if old_map and new.map_file:
+            return self._program(old, old_map), new
+        before = self._program(old, None)
+        return before, self._program(self._elves[name], None) if new.map_file else new
+
+    def _map(self, elf: Elf, given: Input | None) -> tuple[str, LinkerMap] | None:
         if given:
-            found: tuple[str, LinkerMap] | None = given.name, read_map(given.data, given.name, elf)
-        else:
-            found = find_map(elf, self.notes)
+            return given.name, read_map(given.data, given.name, elf)
+        return find_map(elf, self.notes)
+
+    def _program(self, elf: Elf, found: tuple[str, LinkerMap] | None) -> ProgramSize:
         map_file, linker_map = found or (None, None)
         assigned = assign_pieces(elf, linker_map, self.catalog)
         self._embedded += [(model.name, model.program) for model in assigned.models]

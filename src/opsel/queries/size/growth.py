@@ -22,8 +22,8 @@ def program_growth(
         calls = call_sites_in(models, change.name) if is_new else []
         operators.append(change._replace(first_call=calls[0] if calls else None))
     caveats = []
-    if bool(old.map_file) != bool(new.map_file):
-        caveats.append("Only one of the two has a linker map, so bytes may have changed group.")
+    if not new.map_file:
+        caveats.append("The two are compared without linker maps, since one or both have none.")
     return Growth(
         baseline,
         (

@@ -7,7 +7,8 @@ from bisect import bisect_right
 
 from opsel.common.elf import Elf, Section
 
-_THREAD_LOCAL = 0x400
+_WRITE, _THREAD_LOCAL = 0x1, 0x400
+_MOST_SEGMENTS = 64
 
 
 def in_flash(section: Section) -> bool:
@@ -16,8 +17,28 @@ def in_flash(section: Section) -> bool:
 
 
 def in_ram(section: Section) -> bool:
-    """Return whether binutils' `size` counts the section as data or bss."""
-    return section.writable and not section.executable
+    """Return whether the section is writable. Unlike binutils' `size`, this counts code too."""
+    return section.writable
+
+
+def with_copies_in_ram(elf: Elf) -> Elf:
+    """Mark as writable the sections that start-up code copies from flash, such as `.ramfunc`."""
+    loaded = [segment for segment in elf.segments if segment.kind == "PT_LOAD"]
+    # A program that is loaded whole at another address, as a kernel is, copies no section.
+    if not any(segment.address == segment.load_address for segment in loaded):
+        return elf
+    copied = [
+        range(segment.address, segment.address + segment.file_size)
+        for segment in loaded[:_MOST_SEGMENTS]
+        if segment.address != segment.load_address
+    ]
+    sections = (
+        section._replace(flags=section.flags | _WRITE)
+        if any(section.address in addresses for addresses in copied)
+        else section
+        for section in elf.sections
+    )
+    return elf._replace(sections=tuple(sections))
 
 
 def is_addressed(section: Section) -> bool:

@@ -19,6 +19,7 @@ from opsel.common.identify import (
 )
 from opsel.common.text import decode
 from opsel.errors import Note, OpselError
+from opsel.queries.size.image import with_copies_in_ram
 from opsel.queries.size.linker_map import LinkerMap, read_map
 
 _WORDED_ELSEWHERE = (FileKind.LFS_POINTER, FileKind.OTHER_FORMAT_PROGRAM, FileKind.COMPRESSED)
@@ -60,7 +61,7 @@ def read_linked(data: Data, where: str) -> Elf:
         raise OpselError(
             "the ELF file is damaged: its sections overlap", where=where, hint="Link it again."
         )
-    return elf
+    return with_copies_in_ram(elf)
 
 
 def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:

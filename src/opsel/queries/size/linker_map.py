@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from opsel.common import limits
@@ -25,6 +26,8 @@ _GNU_SECTION = re.compile(
     rf"\n( ?)([^ \t\n]+|\*\* fill)[ \t]*\n?[ \t]{{1,80}}{_HEX}[ \t]{{1,80}}{_HEX}\b([^\n]*)"
 )
 _GNU_PULL = re.compile(r"\n([^ \t\n][^\n()]{0,999}\([^\n()]{1,999}\))\s{1,99}([^\n]+?) \(([^\n]+)")
+_GNU_SYMBOL = re.compile(rf"\n {{16}}{_HEX} {{16}}([^ \n][^\n]*)")
+_LLD_SYMBOL = re.compile(r"\n *([0-9a-f]{1,16}) +[0-9a-f]+ +[0-9a-f]+ +[0-9]+ {17}([^ \n][^\n]*)")
 _LLD_HEADING = re.compile(r"\s{0,999}VMA +LMA +Size +Align +Out +In +Symbol")
 _LLD_SECTION = re.compile(r"\n *([0-9a-f]+) +[0-9a-f]+ +([0-9a-f]+) +[0-9]+ ( {8})?([^ \n][^\n]*)")
 _HINT = "Link again with -Wl,-Map=FILE, and pass that file with --map."
@@ -52,6 +55,8 @@ class LinkerMap(NamedTuple):
     """The input sections, by the name and the address of their output section."""
     pulls: Mapping[str, Pull]
     """By archive member. lld does not list them."""
+    symbols: Mapping[int, str]
+    """Names by address, for a stripped program only. GNU ld lists no local symbol."""
 
 
 class _Row(NamedTuple):
@@ -88,7 +93,18 @@ def read_map(data: Data, where: str, elf: Elf) -> LinkerMap:
     if not sizes or (current is not None and "\nOUTPUT(" not in text):
         raise OpselError("the map is cut short (truncated)", where=where, hint=_HINT)
     _check_sections(wanted, sizes, inputs, elf, where)
-    return LinkerMap(inputs, {} if is_lld else _pulls(text))
+    is_stripped = not any(section.kind == "SHT_SYMTAB" for section in elf.sections)
+    symbols = _symbols(text, _LLD_SYMBOL if is_lld else _GNU_SYMBOL) if is_stripped else {}
+    return LinkerMap(inputs, {} if is_lld else _pulls(text), symbols)
+
+
+def _symbols(text: str, pattern: re.Pattern[str]) -> dict[int, str]:
+    """A script's assignments and Arm's `$t` marks look like symbols, and are left out."""
+    return {
+        int(match[1], 16): match[2].rstrip()
+        for match in islice(pattern.finditer(text), MAP_SECTIONS)
+        if " = " not in match[2] and not match[2].startswith(("$", "ASSERT", "(", ".L"))
+    }
 
 
 def _gnu_rows(text: str) -> Iterator[_Row]:

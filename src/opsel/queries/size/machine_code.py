@@ -55,10 +55,21 @@ def _arm(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
     yield from _thumb_position_independent(code, address)
     # In the A32 instruction set the top four bits of nearly every word are 0xE.
     if sum(top >> 4 == 14 for top in code[3:256:4]) * 8 > min(len(code), 256):
-        for offset, word in _words(code):
-            if word >> 25 & 7 == 5:
-                half = word >> 23 & 2 if word >> 28 == 15 else 0
-                yield address + offset + 8 + 4 * _signed(word & 0xFFFFFF, 24) + half, True
+        yield from _a32(code, address)
+
+
+def _a32(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
+    low_halves: dict[int, int] = {}
+    for offset, word in _words(code):
+        if word >> 25 & 7 == 5:  # B, BL or BLX
+            half = word >> 23 & 2 if word >> 28 == 15 else 0
+            yield address + offset + 8 + 4 * _signed(word & 0xFFFFFF, 24) + half, True
+        elif word & 0x0FB00000 == 0x03000000:  # MOVW or MOVT
+            half, register = word >> 4 & 0xF000 | word & 0xFFF, word >> 12 & 15
+            if not word & 0x400000:
+                low_halves[register] = half
+            elif register in low_halves:
+                yield half << 16 | low_halves[register], False
 
 
 def _thumb(code: bytes, address: int) -> Iterator[tuple[int, bool]]:

@@ -54,7 +54,7 @@ def origin(piece: Piece, *, mapped: bool) -> Group | None:
     name = _KIND_PREFIX.sub("", piece.name)
     if group := by_toolchain or _executorch_name(name) or by_file:
         return group
-    if mapped and is_known:
+    if (mapped and is_known) or name in ("main", "app_main"):
         return Group.APPLICATION
     if name.startswith("torch::executor::function"):
         return Group.PRIMS

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opsel.common.elf import Elf, Section, Symbol
 from opsel.queries.size.linker_map import InputSection, LinkerMap
-from opsel.queries.size.symbol_names import readable
+from opsel.queries.size.symbol_names import readable, without_parameters
 
 PADDING = "(padding)"
 
@@ -59,11 +59,13 @@ def lay_out(elf: Elf, linker_map: LinkerMap | None) -> Layout:
     symbols = list(elf.symbols())
     has_symbols = any(symbol.kind == "function" for symbol in symbols)
     spans = _symbol_spans(symbols if has_symbols else list(elf.symbols(dynamic=True)), elf)
+    listed_symbols = sorted(linker_map.symbols.items()) if linker_map else []
     pieces: list[Piece] = []
     for index, section in enumerate(elf.sections):
         if section.allocated and section.size:
             listed = linker_map.inputs[section.name, section.address] if linker_map else []
             inputs = _input_spans(listed, len(pieces))
+            spans[index] += _listed_spans(listed_symbols, inputs, elf)
             pieces += _cut(section, _disjoint(spans[index], inputs, section), inputs)
     entries = {span.start for listed in spans.values() for span in listed if span.is_code}
     entries.update(piece.address for piece in pieces if piece.is_code)
@@ -121,6 +123,16 @@ def _input_spans(inputs: Sequence[InputSection], first_unit: int) -> list[_Span]
             is_code = bool(file and _CODE_SECTION.match(name))
             spans.append(_Span(address, end, name, file, is_code, first_unit + len(spans)))
     return spans
+
+
+def _listed_spans(symbols: list[tuple[int, str]], inputs: list[_Span], elf: Elf) -> Iterator[_Span]:
+    """Yield the map's symbols, for the input sections that are not named after theirs."""
+    for source in inputs if symbols else ():
+        if not _name_of_section(source.name):
+            first, last = (bisect_left(symbols, (edge, "")) for edge in source[:2])
+            for address, name in symbols[first:last]:
+                start = address & ~1 if source.is_code and elf.machine == "EM_ARM" else address
+                yield _Span(start, start, without_parameters(name), "", source.is_code)
 
 
 def _disjoint(spans: list[_Span], inputs: list[_Span], section: Section) -> list[_Span]:

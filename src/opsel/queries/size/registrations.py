@@ -26,6 +26,7 @@ class TableEntry(NamedTuple):
 
     operator: str
     address: int
+    function: int
 
 
 def named_operators(image: Image, pieces: Sequence[Piece], catalog: Catalog) -> set[str]:
@@ -62,7 +63,7 @@ def table_entries(
                 name = _registered_name(image, words[number], words[number + 1], function)
                 # An unknown name must have an overload, or any table of C++ names would pass.
                 if name and (name in known or "." in name or "kernel" in piece.name.lower()):
-                    entries.append(TableEntry(name, first + number * image.pointer))
+                    entries.append(TableEntry(name, first + number * image.pointer, function))
     return entries
 
 
@@ -87,6 +88,10 @@ def operator_roots(
     roots: dict[str, set[int]] = defaultdict(set)
     for entry in entries:
         if (index := finder.at(entry.address)) is not None:
+            roots[entry.operator].add(index)
+        # The graph takes a small number for a count, but here it is known to be an address.
+        index = finder.at(entry.function)
+        if index is not None and graph.pieces[index].is_code and not graph.users[index]:
             roots[entry.operator].add(index)
     functions = _kernel_functions(graph.pieces, {*named, *roots}, catalog)
     has_kernel_table = any(name not in catalog.prims.kernels for name in roots)

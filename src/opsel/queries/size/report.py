@@ -25,6 +25,7 @@ _BAR_WIDTH = 24
 _NAME_WIDTH = 52
 _MOST_ROWS = 10
 _MOST_PORTS = 8
+_RAM_TITLE = "RAM, with only the stack and heap that the linker reserves"
 
 _Row = tuple[str, int | None, str]
 """A name, its bytes, and a remark."""
@@ -118,9 +119,7 @@ def _program(name: str, program: ProgramSize, style: Style, bar: str) -> list[li
     return [
         [title],
         _bars("flash", by_group(dict(program.groups)), style, bar),
-        _bars(
-            "RAM, without the stack and the heap", by_group(dict(program.ram_groups)), style, bar
-        ),
+        _bars(_RAM_TITLE, by_group(dict(program.ram_groups)), style, bar),
         _bars("operators, each with what only it needs", _operators(program), style, bar),
         _bars("largest outside the operators", largest[:_MOST_ROWS], style, bar),
         _advice(program.advice, style),

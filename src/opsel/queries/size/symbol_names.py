@@ -37,6 +37,14 @@ def readable(symbol: str) -> str:
     return (_SPECIAL.get(special, "") + "::".join(visible) if visible else symbol)[:_LONGEST]
 
 
+def without_parameters(demangled: str) -> str:
+    """Return `std::sort` for `void std::sort<int*>(int*, int*)`, as a linker map gives it."""
+    name = demangled[:_LONGEST].replace("(anonymous namespace)::", "")
+    if name.startswith("operator "):
+        return name.partition("(")[0]
+    return re.split("[<(]", name)[0].rpartition(" ")[2] or name
+
+
 def _last_component(code: str, names: list[str]) -> list[str]:
     if code in _OPERATORS:
         return [f"operator {_OPERATORS[code]}"]

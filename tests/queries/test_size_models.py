@@ -1,0 +1,92 @@
+"""`opsel size` on models: weights, inputs and outputs, and what cannot be known."""
+
+import shutil
+
+from support import MODELS, need_package, opsel
+from support.firmware import size_report
+from support.programs import as_c_array, program
+from support.selections import refusal
+
+
+def model_report(path, *args):
+    return size_report(path, *args)["models"][str(path)]
+
+
+def test_the_figures_of_one_model():
+    report = model_report(MODELS / "keyword_spotting.pte", "--pointer-size=4")
+    assert (report["file_bytes"], report["weight_bytes"]) == (7288, 1344)
+    method = report["methods"]["forward"]
+    assert (method["planned_bytes"], method["method_pool_bytes"]) == (2560, 4136)
+    assert method["method_pool_bytes_by_pointer_size"] == {"4": 4136, "8": 6160}
+    assert [(port["shape"], port["bytes"]) for port in method["inputs"] + method["outputs"]] == [
+        ([1, 1, 16, 10], 640),
+        ([1, 4], 16),
+    ]
+
+
+def test_the_text_says_what_cannot_be_known():
+    text = opsel("size", MODELS / "linear_xnnpack.pte").stdout
+    assert "what XnnpackBackend takes" in text and "scratch memory" in text
+    assert "in a .ptd file" in opsel("size", MODELS / "external_weights.pte").stdout
+    assert "Float[<=8,6], 192 bytes" in opsel("size", MODELS / "dynamic_shapes.pte").stdout
+
+
+def test_a_fresh_export_with_state_and_unplanned_inputs(here):
+    need_package("executorch")
+    import torch
+    from executorch.exir import ExecutorchBackendConfig, to_edge
+    from executorch.exir.passes import MemoryPlanningPass
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(30, 20)
+            self.register_buffer("total", torch.zeros(2, 20))
+
+        def forward(self, x):
+            self.total.add_(self.layer(x))
+            return self.total * self.total
+
+    config = ExecutorchBackendConfig(
+        memory_planning_pass=MemoryPlanningPass(alloc_graph_input=False)
+    )
+    exported = to_edge(
+        torch.export.export(Net().requires_grad_(False), (torch.ones(2, 30),))
+    ).to_executorch(config)
+    (here / "net.pte").write_bytes(exported.buffer)
+    report = model_report("net.pte")
+    method = report["methods"]["forward"]
+    assert report["weight_bytes"] == 4 * (30 * 20 + 20)
+    plan = exported.executorch_program.execution_plan[0]
+    assert method["planned_buffers"] == plan.non_const_buffer_sizes[1:]
+    assert [port["caller_allocates"] for port in method["inputs"]] == [True]
+    assert not any(port["caller_allocates"] for port in method["outputs"])
+    known = method["planned_bytes"] + method["method_pool_bytes"] + method["load_temp_bytes"]
+    assert size_report("net.pte", "--max-ram=1M")["budgets"][0]["used"] == known + 4 * 2 * 30
+
+
+def test_a_folder_a_c_array_and_a_bundle(here):
+    expected = model_report(MODELS / "add_mul.pte")
+    (here / "models/deep").mkdir(parents=True)
+    shutil.copy(MODELS / "add_mul.pte", "models/deep/m.pte")
+    (here / "model.h").write_text(as_c_array((MODELS / "add_mul.pte").read_bytes()))
+    models = size_report("models", "model.h")["models"]
+    assert models == {"models/deep/m.pte": expected, "model.h": expected}
+    assert model_report(MODELS / "add_mul.bpte")["methods"] == expected["methods"]
+
+
+def test_what_is_no_model_is_refused(here):
+    (here / "empty").mkdir()
+    (here / "ops.txt").write_text("aten::add.out\n")
+    (here / "cut.pte").write_bytes((MODELS / "keyword_spotting.pte").read_bytes()[:5000])
+    assert "holds no .pte model" in refusal("size", "empty")
+    assert "reads only models and ELF files" in refusal("size", "ops.txt")
+    assert "cut short" in refusal("size", "cut.pte")
+    assert "empty" in refusal("size", "")
+    assert "absent.pte" in refusal("size", "absent.pte")
+
+
+def test_a_name_cannot_act_on_the_terminal(here):
+    (here / "m.pte").write_bytes(program(method="a\x1b[2Jb", backends=["c\x1b[2Jd"]))
+    result = opsel("size", "m.pte", "--max-ram=1M")
+    assert "a\\x1b[2Jb" in result.stdout and "\x1b" not in result.stdout
