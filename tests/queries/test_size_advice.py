@@ -39,7 +39,7 @@ def test_the_small_c_library_is_not_advised_twice(linker):
 def test_logging(linker):
     path = linker.link(flags=LOGGING)
     advice = advice_of(path)["logging"]
-    assert "3 functions log" in advice["finding"]
+    assert "3 functions can write" in advice["finding"]
     assert "EXECUTORCH_ENABLE_LOGGING=OFF" in advice["fix"]
     assert advice["flash_bytes"] == pytest.approx(flash(path) - flash(linker.link()), rel=0.15)
 

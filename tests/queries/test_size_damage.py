@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from opsel.queries.size import linker_map
+from opsel.queries.size import limits
 from support import need_program, opsel
 from support.cmake import run
 from support.firmware import binutils_size, copy_without_map, program_report
@@ -80,10 +80,10 @@ def test_what_is_no_map(linker, here):
     assert "binary data" in refusal("size", path, "--map", path)
 
 
-@pytest.mark.parametrize("limit", ["MAP_BYTES", "MAP_SECTIONS"])
-def test_a_map_past_a_limit(linker, monkeypatch, limit):
+@pytest.mark.parametrize("limit", ["CODE_BYTES", "SYMBOLS", "MAP_BYTES", "MAP_SECTIONS"])
+def test_input_past_a_limit(linker, monkeypatch, limit):
     path = linker.link()
-    monkeypatch.setattr(linker_map.limits, limit, 50)
+    monkeypatch.setattr(limits, limit, 50)
     assert "limit" in refusal("size", path, "--map", map_of(path))
 
 

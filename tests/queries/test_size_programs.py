@@ -122,6 +122,30 @@ def test_a_map_makes_up_for_the_symbols(linker, tmp_path, toolchain, flags):
         assert report["operators"][name]["bytes"] == pytest.approx(entry["bytes"], abs=16)
 
 
+@pytest.mark.parametrize("toolchain", ["host", "host-lld", "aarch64-lld"])
+@pytest.mark.parametrize("link", [(), ("-s",)])
+def test_a_shared_library_calls_its_own_functions_through_stubs(linker, tmp_path, toolchain, link):
+    flags = ("-fPIC", "-funwind-tables")
+    path = copy_without_map(linker.link(toolchain, flags=flags, link=("-shared", *link)), tmp_path)
+    report = program_report(path)
+    owners = {part["name"]: part["operator"] for part in report["largest"]}
+    assert owners["torch::executor::broadcast"] == ""
+    assert owners["torch::executor::lookup"] == "aten::relu.out"
+    expected = program_report(linker.link(toolchain))["operators"]["aten::mul.out"]["bytes"]
+    assert report["operators"]["aten::mul.out"]["bytes"] == pytest.approx(expected, rel=0.15)
+
+
+def test_a_stripped_programs_functions_are_found_in_its_unwind_tables(linker, tmp_path):
+    report = program_report(copy_without_map(linker.link("host", link=("-s",)), tmp_path))
+    assert_near_the_saving(linker, report, "host", ("mul",))
+
+
+def test_instructions_that_spell_an_address_refer_to_nothing(linker):
+    plain = program_report(linker.link())["operators"]["aten::relu.out"]
+    path = linker.link(flags=("-DSPELLS_AN_ADDRESS",))
+    assert program_report(path)["operators"]["aten::relu.out"] == plain
+
+
 def test_a_map_is_found_or_given_in_each_way(linker, here):
     path = linker.link()
     copy_without_map(path, here)
@@ -146,7 +170,7 @@ def test_a_map_as_windows_saves_it(linker, tmp_path, toolchain, encoding):
 
 @pytest.mark.parametrize("section", [".data.fast", ".ramfunc"])
 def test_code_that_runs_from_ram_counts_as_ram(linker, here, section):
-    """Binutils counts such code as text only, and with it all of a .data section that holds some."""
+    """Binutils counts such code as text only, and with it all of a .data that holds some."""
     (here / "fast.s").write_text(f'.section {section}, "ax"\n.global fast\nfast: .space 600\n')
     (here / "fast.ld").write_text("SECTIONS { .ramfunc 0x20100000 : AT(0x100000) { *(.ramfunc) } }")
     plain = program_report(linker.link())

@@ -19,7 +19,7 @@ _FLAGS = ["-std=c++17", "-Os", "-ffunction-sections", "-fdata-sections", "-fno-e
 _M4 = ("arm-none-eabi-g++", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
 _BOARD = ("-nostartfiles", "--specs=nosys.specs", "-T", BOARD / "board.ld")
 _BOARD += ("-ffunction-sections", "-x", "c", BOARD / "board.c", "-x", "none")
-_BARE = ("-nostdlib", "-static", "-fuse-ld=lld", "-Wl,--entry=main")
+_BARE = ("-nostdlib", "-fuse-ld=lld", "-Wl,--entry=main", "-no-pie")
 
 
 class Toolchain(NamedTuple):

@@ -82,7 +82,7 @@ def _logging(assigned: Assigned) -> Iterator[Advice]:
         for used in graph.uses[caller]
         if not graph.pieces[used].name and not graph.pieces[used].is_code
     }
-    finding = f"logging is on: {counted(len(callers), 'function')} log, and hold their messages"
+    finding = f"logging is on: {counted(len(callers), 'function')} can write to the log"
     saved = assigned.flash(graph.freed_by(loggers) | strings)
     yield Advice("logging", finding, "Set EXECUTORCH_ENABLE_LOGGING=OFF.", saved)
 

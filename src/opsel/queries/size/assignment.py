@@ -52,7 +52,8 @@ class Assigned(NamedTuple):
 
 def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> Assigned:
     """Take a linked program apart."""
-    image, layout = Image(elf), lay_out(elf, linker_map)
+    image = Image(elf)
+    layout = lay_out(image, linker_map)
     models = embedded_models(image, layout.pieces)
     pieces, of_models = _with_models(layout.pieces, models)
     outside = [piece for piece in pieces if piece.address not in of_models]
@@ -60,9 +61,9 @@ def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> A
     entries = registrations.table_entries(image, outside, named)
     entry_size = registrations.KERNEL_WORDS * elf.pointer_size
     cuts = (entry.address + offset for entry in entries for offset in (0, entry_size))
-    graph = build_graph(image, list(cut_at(pieces, cuts)), layout.entries, of_models)
+    graph = build_graph(image, list(cut_at(pieces, cuts)), layout, of_models)
     roots = registrations.operator_roots(graph, entries, named, catalog)
-    if not any(piece.is_code for piece in pieces):
+    if not layout.knows_functions:
         roots = {name: set() for name in roots}
     prims = frozenset(
         name for name in roots if name in catalog.prims.kernels or "executorch_prim::" in name
@@ -100,6 +101,8 @@ def _owners(graph: Graph, roots: Mapping[str, set[int]]) -> dict[int, str]:
     """Return the pieces that only operators need, each with its operator, or `_SHARED`."""
     theirs = graph.freed_by({index for indices in roots.values() for index in indices})
     owners: dict[int, str] = {}
+    # No code refers to another operator's entry in a table, though a number may look as if it did.
+    entries = {i for indices in roots.values() for i in indices if not graph.pieces[i].is_code}
     # A piece changes its owner at most twice, so this takes time in proportion to the graph.
     waiting = [(index, name) for name, indices in roots.items() for index in indices]
     while waiting:
@@ -107,7 +110,7 @@ def _owners(graph: Graph, roots: Mapping[str, set[int]]) -> dict[int, str]:
         known = owners.get(index)
         if index in theirs and known not in (name, _SHARED):
             owner = owners[index] = name if known is None else _SHARED
-            waiting += [(used, owner) for used in graph.uses[index]]
+            waiting += [(used, owner) for used in graph.uses[index] - entries]
     return owners
 
 

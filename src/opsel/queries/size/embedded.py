@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from opsel.common.flatbuffer import open_root
@@ -12,11 +13,9 @@ from opsel.common.identify import BUNDLE_ID, PROGRAM_ID
 from opsel.errors import OpselError
 from opsel.executorch.program import Program
 from opsel.executorch.pte import declared_size, read_program
+from opsel.queries.size import limits
 from opsel.queries.size.image import Image
 from opsel.queries.size.pieces import Piece
-
-MOST_CANDIDATES = 256
-"""The most places that are tried as the start of a model."""
 
 # A FlatBuffer starts with the offset of its root table, which follows the headers closely.
 _IDENTIFIER = re.compile(
@@ -36,7 +35,7 @@ def embedded_models(image: Image, pieces: Sequence[Piece]) -> list[EmbeddedModel
     """Return every program in the loaded sections that reads as a whole one."""
     named = {piece.address: piece for piece in pieces if piece.name and not piece.is_code}
     models: list[EmbeddedModel] = []
-    for _, address in zip(range(MOST_CANDIDATES), _candidates(image), strict=False):
+    for address in islice(_candidates(image), limits.MODEL_CANDIDATES):
         if models and address < models[-1].address + models[-1].size:
             continue
         data = image.read(address, len(image.elf.data))

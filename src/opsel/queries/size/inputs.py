@@ -19,6 +19,7 @@ from opsel.common.identify import (
 )
 from opsel.common.text import decode
 from opsel.errors import Note, OpselError
+from opsel.queries.size import limits as size_limits
 from opsel.queries.size.image import with_copies_in_ram
 from opsel.queries.size.linker_map import LinkerMap, read_map
 
@@ -61,7 +62,21 @@ def read_linked(data: Data, where: str) -> Elf:
         raise OpselError(
             "the ELF file is damaged: its sections overlap", where=where, hint="Link it again."
         )
+    _check_limits(elf)
     return with_copies_in_ram(elf)
+
+
+def _check_limits(elf: Elf) -> None:
+    hint = "For its totals, use binutils' `size`."
+    code = sum(section.size for section in elf.sections if section.executable)
+    if code > size_limits.CODE_BYTES:
+        limit = f"{size_limits.CODE_BYTES // limits.MIB} MiB"
+        raise OpselError(f"its code is over the limit of {limit}", where=elf.where, hint=hint)
+    tables = [section for section in elf.sections if section.kind in ("SHT_SYMTAB", "SHT_DYNSYM")]
+    symbol_size = 16 if elf.pointer_size == 4 else 24
+    if any(table.size // symbol_size > size_limits.SYMBOLS for table in tables):
+        limit = f"{size_limits.SYMBOLS:,} symbols"
+        raise OpselError(f"it has over the limit of {limit}", where=elf.where, hint=hint)
 
 
 def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:

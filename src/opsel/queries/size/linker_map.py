@@ -6,19 +6,17 @@ The reader goes by the shape of the lines and not by the headings, which GNU ld 
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from opsel.common import limits
 from opsel.common.elf import Elf
 from opsel.common.files import Data
 from opsel.common.text import decode, detect_encoding
-from opsel.errors import OpselError
-
-MAP_BYTES = 256 * limits.MIB
-MAP_SECTIONS = 2_000_000
-"""The most sections, input and output, that a map may list."""
+from opsel.errors import OpselError, quoted
+from opsel.queries.size import limits
+from opsel.queries.size.symbol_names import readable
 
 _HEX = r"0x([0-9a-fA-F]{1,16})"
 # GNU ld continues on the next line after a long name. Only an input section is indented.
@@ -68,7 +66,7 @@ def read_map(data: Data, where: str, elf: Elf) -> LinkerMap:
     """Read the map of `elf`. A damaged map, or that of another link, raises `OpselError`."""
     if detect_encoding(data) is None:
         raise OpselError("this is binary data, not a linker map", where=where, hint=_HINT)
-    text = "\n" + decode(data, where, MAP_BYTES)
+    text = "\n" + decode(data, where, limits.MAP_BYTES)
     is_lld = _LLD_HEADING.match(text) is not None
     wanted = {
         (section.name, section.address): section.size
@@ -79,8 +77,10 @@ def read_map(data: Data, where: str, elf: Elf) -> LinkerMap:
     sizes: dict[tuple[str, int], int] = {}
     current: list[InputSection] | None = None
     for count, (is_output, section) in enumerate(_lld_rows(text) if is_lld else _gnu_rows(text)):
-        if count >= MAP_SECTIONS:
-            raise OpselError(f"the map is over the limit of {MAP_SECTIONS:,} sections", where=where)
+        if count >= limits.MAP_SECTIONS:
+            raise OpselError(
+                f"the map is over the limit of {limits.MAP_SECTIONS:,} sections", where=where
+            )
         if is_output:
             key = (section.name, section.address)
             sizes[key] = max(sizes.get(key, 0), section.size)
@@ -93,6 +93,7 @@ def read_map(data: Data, where: str, elf: Elf) -> LinkerMap:
     if not sizes or (current is not None and "\nOUTPUT(" not in text):
         raise OpselError("the map is cut short (truncated)", where=where, hint=_HINT)
     _check_sections(wanted, sizes, inputs, elf, where)
+    _check_functions(inputs, elf, where)
     is_stripped = not any(section.kind == "SHT_SYMTAB" for section in elf.sections)
     symbols = _symbols(text, _LLD_SYMBOL if is_lld else _GNU_SYMBOL) if is_stripped else {}
     return LinkerMap(inputs, {} if is_lld else _pulls(text), symbols)
@@ -102,7 +103,7 @@ def _symbols(text: str, pattern: re.Pattern[str]) -> dict[int, str]:
     """A script's assignments and Arm's `$t` marks look like symbols, and are left out."""
     return {
         int(match[1], 16): match[2].rstrip()
-        for match in islice(pattern.finditer(text), MAP_SECTIONS)
+        for match in islice(pattern.finditer(text), limits.MAP_SECTIONS)
         if " = " not in match[2] and not match[2].startswith(("$", "ASSERT", "(", ".L"))
     }
 
@@ -161,6 +162,29 @@ def _check_sections(
                 raise OpselError(
                     f"the map is damaged: it puts a part of {name} at {section.address:#x}, "
                     "which is outside that section",
+                    where=where,
+                    hint=_HINT,
+                )
+
+
+def _check_functions(
+    inputs: Mapping[tuple[str, int], list[InputSection]], elf: Elf, where: str
+) -> None:
+    """The sections can keep their sizes when lines are lost, or when a new link moves functions."""
+    ends: dict[int, int] = {}
+    for listed in inputs.values():
+        for address, size, _, _ in listed:
+            ends[address] = max(ends.get(address, 0), address + size)
+    starts = sorted(ends)
+    thumb_bit = 1 if elf.machine == "EM_ARM" else 0
+    for name, address, size, kind, _, section in elf.symbols():
+        if kind == "function" and size and section and elf.sections[section].allocated:
+            start = address & ~thumb_bit
+            position = bisect_right(starts, start)
+            if not position or ends[starts[position - 1]] < start + size:
+                raise OpselError(
+                    f"the map is damaged, or is not from the link that made {elf.where}: "
+                    f"no section in it holds the function {quoted(readable(name))}",
                     where=where,
                     hint=_HINT,
                 )

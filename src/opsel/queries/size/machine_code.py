@@ -125,6 +125,8 @@ def _aarch64(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
                 yield address + offset + distance, False
         elif word & 0xFFC00000 == 0x91000000 and (word >> 5 & 31) in pages:  # ADD
             yield pages.pop(word >> 5 & 31) + (word >> 10 & 0xFFF), False
+        elif word & 0xFFC00000 == 0xF9400000 and (word >> 5 & 31) in pages:  # LDR
+            yield pages.pop(word >> 5 & 31) + 8 * (word >> 10 & 0xFFF), False
 
 
 def _riscv(code: bytes, address: int) -> Iterator[tuple[int, bool]]:

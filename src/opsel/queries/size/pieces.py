@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.common.elf import Elf, Section, Symbol
+from opsel.queries.size.image import Image
 from opsel.queries.size.linker_map import InputSection, LinkerMap
 from opsel.queries.size.symbol_names import readable, without_parameters
+from opsel.queries.size.unwind_tables import unwind_entries
 
 PADDING = "(padding)"
 
@@ -20,6 +22,7 @@ _NAMED_SECTION = re.compile(
     r"|s?data(?:\.rel(?:\.ro)?(?:\.local)?)?)\.(?!str[0-9]|cst[0-9]|rel\b)([A-Za-z_]\w*)(.*)"
 )
 _MOST_PADDING = 15
+_LEAST_KNOWN_CODE = 0.75
 
 
 class Piece(NamedTuple):
@@ -52,25 +55,50 @@ class Layout(NamedTuple):
     """The address of every function, also of one that starts within another."""
     has_symbols: bool
     is_lto: bool
+    marks: list[tuple[int, bool]]
+    """The addresses at which Arm's assembler began instructions (True) or data, in order."""
+
+    def is_instruction(self, address: int) -> bool:
+        """Return whether the file says that `address` holds an instruction and not a literal."""
+        position = bisect_right(self.marks, (address, True))
+        return position > 0 and self.marks[position - 1][1]
+
+    @property
+    def knows_functions(self) -> bool:
+        """Whether enough functions were found to follow an operator's calls."""
+        if self.has_symbols:
+            return True
+        code = [piece for piece in self.pieces if piece.section.executable]
+        known = sum(piece.size for piece in code if piece.is_code or piece.file)
+        return known > _LEAST_KNOWN_CODE * sum(piece.size for piece in code)
 
 
-def lay_out(elf: Elf, linker_map: LinkerMap | None) -> Layout:
+def lay_out(image: Image, linker_map: LinkerMap | None) -> Layout:
     """Cut each loaded section at its symbols and, given a map, at its input sections."""
+    elf = image.elf
     symbols = list(elf.symbols())
     has_symbols = any(symbol.kind == "function" for symbol in symbols)
     spans = _symbol_spans(symbols if has_symbols else list(elf.symbols(dynamic=True)), elf)
     listed_symbols = sorted(linker_map.symbols.items()) if linker_map else []
+    framed = [] if has_symbols or linker_map else _framed_spans(image)
     pieces: list[Piece] = []
     for index, section in enumerate(elf.sections):
         if section.allocated and section.size:
             listed = linker_map.inputs[section.name, section.address] if linker_map else []
             inputs = _input_spans(listed, len(pieces))
             spans[index] += _listed_spans(listed_symbols, inputs, elf)
+            if section.executable:
+                spans[index] += _within(framed, section)
             pieces += _cut(section, _disjoint(spans[index], inputs, section), inputs)
     entries = {span.start for listed in spans.values() for span in listed if span.is_code}
     entries.update(piece.address for piece in pieces if piece.is_code)
     names = {piece.file for piece in pieces}.union(symbol.name for symbol in symbols)
-    return Layout(pieces, entries, has_symbols, any(map(is_from_lto, names)))
+    marks = sorted(
+        (symbol.address, symbol.name[1] != "d")
+        for symbol in symbols
+        if symbol.name.startswith(("$a", "$t", "$d"))
+    )
+    return Layout(pieces, entries, has_symbols, any(map(is_from_lto, names)), marks)
 
 
 def is_from_lto(name: str) -> bool:
@@ -125,6 +153,21 @@ def _input_spans(inputs: Sequence[InputSection], first_unit: int) -> list[_Span]
     return spans
 
 
+def _framed_spans(image: Image) -> list[_Span]:
+    """Return the functions that the unwind tables describe, which `strip` leaves in place."""
+    return sorted(
+        _Span(entry.function, entry.function + entry.function_size, "", "", is_code=True)
+        for entry in unwind_entries(image)
+        if entry.function_size
+    )
+
+
+def _within(spans: list[_Span], section: Section) -> list[_Span]:
+    edges = (section.address, section.address + section.size)
+    first, last = (bisect_left(spans, edge, key=lambda span: span.start) for edge in edges)
+    return spans[first:last]
+
+
 def _listed_spans(symbols: list[tuple[int, str]], inputs: list[_Span], elf: Elf) -> Iterator[_Span]:
     """Yield the map's symbols, for the input sections that are not named after theirs."""
     for source in inputs if symbols else ():
@@ -140,7 +183,7 @@ def _disjoint(spans: list[_Span], inputs: list[_Span], section: Section) -> list
     section_end = section.address + section.size
     stops = sorted({section_end, *(span.start for span in spans), *(span.end for span in inputs)})
     joined: list[_Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end, len(span.name), span.name)):
+    for span in sorted(spans, key=_best_name_first):
         if not section.address <= span.start < section_end:
             continue
         end = min(span.end, section_end)
@@ -150,6 +193,10 @@ def _disjoint(spans: list[_Span], inputs: list[_Span], section: Section) -> list
             end = end if end > span.start else stops[bisect_right(stops, span.start)]
             joined.append(_Span(span.start, end, *span[2:]))
     return joined
+
+
+def _best_name_first(span: _Span) -> tuple[int, bool, int, int, str]:
+    return span.start, not span.name, -span.end, len(span.name), span.name
 
 
 def _cut(section: Section, symbols: list[_Span], inputs: list[_Span]) -> Iterator[Piece]:

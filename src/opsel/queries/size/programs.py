@@ -74,7 +74,7 @@ def _caveats(assigned: Assigned, parts: list[Part]) -> Iterator[str]:
     layout, elf = assigned.layout, assigned.elf
     if not layout.has_symbols and not assigned.linker_map:
         yield (
-            "The file is stripped, so most of its bytes cannot be assigned. Pass the file as it "
+            "The file is stripped, so much of it has no name or no group. Pass the file as it "
             f"was before `strip`, or {_MAP_FLAG} and pass that map."
         )
     elif not assigned.linker_map:

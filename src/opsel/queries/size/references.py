@@ -9,7 +9,8 @@ from itertools import pairwise
 from opsel.queries.size.graph import Graph
 from opsel.queries.size.image import Image, is_addressed
 from opsel.queries.size.machine_code import has_literal_pools, scanner_for
-from opsel.queries.size.pieces import Piece, cut_at
+from opsel.queries.size.pieces import Layout, Piece, cut_at
+from opsel.queries.size.stubs import slot_edges, stub_slots
 from opsel.queries.size.unwind_tables import unwind_entries
 
 # Where flash starts at 0, a smaller number is far more often a count than an address.
@@ -54,20 +55,21 @@ def pointers_in(image: Image, piece: Piece) -> tuple[int, tuple[int, ...]]:
 
 
 def build_graph(
-    image: Image, pieces: Sequence[Piece], entries: set[int], opaque: Collection[int]
+    image: Image, pieces: Sequence[Piece], layout: Layout, opaque: Collection[int]
 ) -> Graph:
-    """Return the graph. `entries` are the addresses of functions; `opaque` those of models."""
-    finder = PieceFinder(pieces)
+    """Return the graph. `opaque` has the addresses of the pieces that are models."""
+    reader = _ReferenceReader(image, pieces, layout)
     references = [
         reference
         for piece in pieces
         if piece.address not in opaque
-        for reference in _references(image, piece, pieces, finder, entries)
+        for reference in reader.references_of(piece)
     ]
-    cuts = set(_string_edges(image, pieces, finder, {target for _, target in references}))
-    for function, start, end in unwind_entries(image):
-        references.append((function, start))
-        cuts.update((start, end))
+    cuts = set(_string_edges(image, pieces, reader.finder, {target for _, target in references}))
+    cuts.update(slot_edges(image))
+    for entry in unwind_entries(image):
+        references.append((entry.function, entry.start))
+        cuts.update((entry.start, entry.end))
     pieces = list(cut_at(pieces, cuts))
     finder = PieceFinder(pieces)
     uses: list[set[int]] = [set() for _ in pieces]
@@ -79,28 +81,46 @@ def build_graph(
     return Graph(pieces, uses)
 
 
-def _references(
-    image: Image, piece: Piece, pieces: Sequence[Piece], finder: PieceFinder, entries: set[int]
-) -> Iterator[_Reference]:
-    thumb_bit = 1 if image.elf.machine == "EM_ARM" else 0
-    first, words = pointers_in(image, piece)
-    lowest, highest = max(_LOWEST_POINTER, finder.lowest), finder.highest
-    pointers = [
-        (first + number * image.pointer, word)
-        for number, word in enumerate(words)
-        if lowest <= word < highest
-    ]
-    scan = scanner_for(image.elf)
-    if piece.is_code and scan:
-        for target, is_branch in set(scan(bytes(image.read(*piece[:2])), piece.address)):
-            if not is_branch:
-                pointers.append((piece.address, target))
-            elif target in entries:
-                yield piece.address, target
-    for site, target in pointers:
-        index = finder.at(target)
-        if index is not None and (not pieces[index].is_code or target & ~thumb_bit in entries):
-            yield site, target
+class _ReferenceReader:
+    """Reads what a piece refers to, and drops the numbers that only look like addresses."""
+
+    def __init__(self, image: Image, pieces: Sequence[Piece], layout: Layout) -> None:
+        self._image, self._pieces, self._layout = image, pieces, layout
+        self.finder = PieceFinder(pieces)
+        self._scan = scanner_for(image.elf)
+        self._stubs = stub_slots(image)
+        self._thumb_bit = 1 if image.elf.machine == "EM_ARM" else 0
+
+    def references_of(self, piece: Piece) -> Iterator[_Reference]:
+        pointers = self._stored_pointers(piece)
+        if piece.is_code and self._scan and not piece.section.name.startswith(".plt"):
+            code = bytes(self._image.read(piece.address, piece.size))
+            for target, is_branch in set(self._scan(code, piece.address)):
+                if not is_branch:
+                    pointers.append((piece.address, target))
+                elif target in self._stubs or target in self._layout.entries:
+                    yield piece.address, self._stubs.get(target, target)
+        yield from ((site, target) for site, target in pointers if self._is_target(target))
+
+    def _stored_pointers(self, piece: Piece) -> list[_Reference]:
+        first, words = pointers_in(self._image, piece)
+        lowest, highest = max(_LOWEST_POINTER, self.finder.lowest), self.finder.highest
+        pointers = [
+            (first + number * self._image.pointer, word)
+            for number, word in enumerate(words)
+            if lowest <= word < highest
+        ]
+        # Common Thumb instructions, such as `movs r0, r3; movs r0, #0`, spell an address in RAM.
+        is_instruction = self._layout.is_instruction
+        return [found for found in pointers if not (piece.is_code and is_instruction(found[0]))]
+
+    def _is_target(self, address: int) -> bool:
+        index = self.finder.at(address)
+        if index is None:
+            return False
+        if self._pieces[index].is_code:
+            return address & ~self._thumb_bit in self._layout.entries
+        return self._pieces[index].section.kind in (*_HOLDS_POINTERS, "SHT_NOBITS")
 
 
 def _string_edges(

@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from opsel.common.elf import Section
 from opsel.queries.size.image import Image
 
 
-def unwind_entries(image: Image) -> Iterator[tuple[int, int, int]]:
-    """Yield a function's address, and the start and the end of an entry that describes it."""
+class UnwindEntry(NamedTuple):
+    """The addresses of one entry, and of the function that it describes."""
+
+    start: int
+    end: int
+    function: int
+    function_size: int = 0
+    """Arm's index does not give it."""
+
+
+def unwind_entries(image: Image) -> Iterator[UnwindEntry]:
+    """Yield the entries of each table."""
     for section in image.sections:
         if section.kind == "SHT_ARM_EXIDX":
             yield from _arm_index(image, section)
@@ -18,22 +29,24 @@ def unwind_entries(image: Image) -> Iterator[tuple[int, int, int]]:
             yield from _frames(image, section)
 
 
-def _arm_index(image: Image, section: Section) -> Iterator[tuple[int, int, int]]:
+def _arm_index(image: Image, section: Section) -> Iterator[UnwindEntry]:
     data = image.read(section.address, section.size - section.size % 8)
     entries = struct.iter_unpack(image.elf.byte_order + "I4x", data[: len(data) // 8 * 8])
     for number, (distance,) in enumerate(entries):
         entry = section.address + 8 * number
         # The distance is a signed number of 31 bits.
-        yield entry + (distance & 0x3FFFFFFF) - (distance & 0x40000000), entry, entry + 8
+        yield UnwindEntry(
+            entry, entry + 8, entry + (distance & 0x3FFFFFFF) - (distance & 0x40000000)
+        )
 
 
-def _frames(image: Image, section: Section) -> Iterator[tuple[int, int, int]]:
+def _frames(image: Image, section: Section) -> Iterator[UnwindEntry]:
     """GCC and Clang give a frame's function as a signed 32-bit distance."""
     data = image.read(section.address, section.size)
-    offset = 0
-    while offset + 12 <= len(data):
-        length, parent, distance = struct.unpack_from(image.elf.byte_order + "IIi", data, offset)
+    offset, start = 0, struct.Struct(image.elf.byte_order + "IIiI")
+    while offset + start.size <= len(data):
+        length, parent, distance, size = start.unpack_from(data, offset)
         entry = section.address + offset
         offset += 4 + length
         if parent and length and offset <= len(data):
-            yield entry + 8 + distance, entry, entry + 4 + length
+            yield UnwindEntry(entry, entry + 4 + length, entry + 8 + distance, size)
