@@ -75,6 +75,13 @@ def test_a_folder_a_c_array_and_a_bundle(here):
     assert model_report(MODELS / "add_mul.bpte")["methods"] == expected["methods"]
 
 
+def test_two_models_in_one_array_each_have_their_own_size(here):
+    first, second = ((MODELS / name).read_bytes() for name in ("keyword_spotting.pte", "add.pte"))
+    (here / "both.h").write_text(as_c_array(first + second))
+    sizes = {name: model["file_bytes"] for name, model in size_report("both.h")["models"].items()}
+    assert sizes == {"both.h#1": len(first), "both.h#2": len(second)}
+
+
 def test_what_is_no_model_is_refused(here):
     (here / "empty").mkdir()
     (here / "ops.txt").write_text("aten::add.out\n")

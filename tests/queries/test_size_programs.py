@@ -74,6 +74,12 @@ def test_a_shared_helper_counts_once_and_a_private_one_with_its_operator(linker)
     assert sum(entry["bytes"] for entry in kernels) < report["groups"]["kernels"]
 
 
+def test_without_a_map_library_functions_still_count_with_their_operator(linker, tmp_path):
+    assert_near_the_saving(
+        linker, program_report(copy_without_map(linker.link(), tmp_path)), "cortex-m4"
+    )
+
+
 def test_tables_that_start_up_code_fills(linker):
     flags = ("-DFILLED_AT_START_UP",)
     report = program_report(linker.link(flags=flags))

@@ -66,7 +66,7 @@ class _Run:
 
     def read(self, paths: list[str], linker_map: StrPath | None, pointer_size: int | None) -> None:
         elves, maps = [], []
-        for item in read_inputs(paths):
+        for item in read_inputs(paths, self.notes):
             if item.kind is FileKind.ELF:
                 elves.append(read_linked(item.data, item.name))
             elif item.kind is FileKind.PROGRAM:
@@ -91,7 +91,7 @@ class _Run:
 
     def growth(self, baseline: str) -> Growth:
         subjects = self.programs or self.models
-        olds, embedded = list(read_inputs([baseline])), list(self._embedded)
+        olds, embedded = list(read_inputs([baseline], self.notes)), list(self._embedded)
         kind = FileKind.ELF if self.programs else FileKind.PROGRAM
         if len(subjects) != 1 or len(olds) != 1 or olds[0].kind is not kind:
             raise OpselError(

@@ -45,7 +45,7 @@ def embedded_models(image: Image, pieces: Sequence[Piece]) -> list[EmbeddedModel
                 models.append(EmbeddedModel(piece.name, address, piece.size, program))
             else:
                 models.append(
-                    EmbeddedModel(f"model at {address:#x}", address, _size(data), program)
+                    EmbeddedModel(f"model at {address:#x}", address, model_length(data), program)
                 )
     return models
 
@@ -63,8 +63,8 @@ def _program_in(data: memoryview) -> Program | None:
         return None
 
 
-def _size(data: memoryview) -> int:
-    """A model without a header does not state its size, so find the shortest start that reads."""
+def model_length(data: memoryview) -> int:
+    """Return the size that a model's header states, or else its shortest start that reads."""
     with open_root(data, "") as root:
         if size := declared_size(root):
             return size

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from opsel.common import c_array, limits
+from opsel.common import limits
 from opsel.common.elf import Elf, read_elf
 from opsel.common.files import Data, read_file
 from opsel.common.identify import (
     MODEL_SUFFIXES,
     FileKind,
-    is_program,
     kind_of,
     known_mistake,
     not_a_program,
 )
-from opsel.common.text import decode
 from opsel.errors import Note, OpselError
+from opsel.executorch.pte import read_program
 from opsel.queries.size import limits as size_limits
+from opsel.queries.size.embedded import model_length
 from opsel.queries.size.image import with_copies_in_ram
 from opsel.queries.size.linker_map import LinkerMap, read_map
 
@@ -36,13 +37,13 @@ class Input(NamedTuple):
     data: Data
 
 
-def read_inputs(paths: Iterable[str]) -> Iterator[Input]:
+def read_inputs(paths: Iterable[str], notes: list[Note]) -> Iterator[Input]:
     """Read each file in turn. A folder stands for the models in it."""
     for path in dict.fromkeys(paths):
         if not path.strip():
             raise OpselError("an argument is empty", hint="Is a variable unset?")
         for name in _models_in(path) if os.path.isdir(path) else [path]:
-            yield from _read(name)
+            yield from _read(name, notes)
 
 
 def read_linked(data: Data, where: str) -> Elf:
@@ -111,7 +112,7 @@ def _refuse_folder(error: OSError) -> None:
     raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
 
 
-def _read(path: str) -> Iterator[Input]:
+def _read(path: str, notes: list[Note]) -> Iterator[Input]:
     data = read_file(path)
     kind = kind_of(data, path)
     if kind in (FileKind.PROGRAM, FileKind.ELF):
@@ -119,7 +120,7 @@ def _read(path: str) -> Iterator[Input]:
     elif path.lower().endswith(".map"):
         yield Input(path, FileKind.TEXT, data)
     elif kind is FileKind.SOURCE:
-        yield from _models_in_source(data, path)
+        yield from _models_in_source(data, path, notes)
     elif kind is FileKind.DAMAGED_PROGRAM:
         raise not_a_program(data, path)
     else:
@@ -131,10 +132,21 @@ def _read(path: str) -> Iterator[Input]:
         )
 
 
-def _models_in_source(data: Data, path: str) -> Iterator[Input]:
-    arrays = c_array.read_c_arrays(decode(data, path, limits.C_ARRAY_BYTES), path)
-    models = [array for array in arrays if is_program(array)]
-    if not models:
-        raise OpselError("this source file holds no model as an array", where=path, hint=_HINT)
-    for number, model in enumerate(models, 1):
-        yield Input(path if len(models) == 1 else f"{path}#{number}", FileKind.PROGRAM, model)
+def _models_in_source(data: Data, path: str, notes: list[Note]) -> Iterator[Input]:
+    from opsel.selection.selectors.source import SourceReader
+    from opsel.selection.selectors.source_models import embedded_in_bytes
+
+    reader = SourceReader()
+    reader.add(data, path, path)
+    notes += reader.notes
+    if not reader.models:
+        raise reader.no_model(path)
+    for number, model in enumerate(reader.models, 1):
+        try:
+            read_program(model.data, model.where)
+        except OpselError as error:
+            raise model.if_cut or error from None
+        # The bytes of one array may go on into the next model.
+        alone = len(list(islice(embedded_in_bytes(model.data, path), 2))) < 2
+        whole = model.data if alone else model.data[: model_length(memoryview(model.data))]
+        yield Input(f"{path}#{number}" if reader.models[1:] else path, FileKind.PROGRAM, whole)

@@ -181,7 +181,9 @@ def _check_functions(
         if kind == "function" and size and section and elf.sections[section].allocated:
             start = address & ~thumb_bit
             position = bisect_right(starts, start)
-            if not position or ends[starts[position - 1]] < start + size:
+            # The size of a function in assembly may be wrong, as that of newlib's strcmp is.
+            end = start + (size if name.startswith("_Z") else 1)
+            if not position or ends[starts[position - 1]] < end:
                 raise OpselError(
                     f"the map is damaged, or is not from the link that made {elf.where}: "
                     f"no section in it holds the function {quoted(readable(name))}",

@@ -122,7 +122,7 @@ def cut_at(pieces: Iterable[Piece], addresses: Iterable[int]) -> Iterator[Piece]
 def _symbol_spans(symbols: Sequence[Symbol], elf: Elf) -> dict[int, list[_Span]]:
     spans: dict[int, list[_Span]] = defaultdict(list)
     thumb_bit = 1 if elf.machine == "EM_ARM" else 0
-    # A file's local symbols follow its name. On Arm each function has one, such as `$t`.
+    # A file's local symbols follow its name. On Arm each section of code starts with one, `$t`.
     files: dict[int, str] = {}
     file = ""
     loaded = {index for index, section in enumerate(elf.sections) if section.allocated}
@@ -131,11 +131,14 @@ def _symbol_spans(symbols: Sequence[Symbol], elf: Elf) -> dict[int, list[_Span]]
             file = symbol.name
         elif symbol.binding == "local" and symbol.section in loaded and symbol.kind != "section":
             files[symbol.address & ~thumb_bit] = file
+    marked = sorted(files) if thumb_bit else []
     for name, address, size, kind, _, section in symbols:
         is_code = kind == "function"
         if section and (is_code or (size and kind in ("object", "none"))):
             start = address & ~thumb_bit if is_code else address
-            spans[section].append(_Span(start, start + size, name, files.get(start, ""), is_code))
+            position = bisect_right(marked, start) if is_code else 0
+            file = files.get(marked[position - 1] if position else start, "")
+            spans[section].append(_Span(start, start + size, name, file, is_code))
     return spans
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from opsel.queries.size.graph import Graph
 from opsel.queries.size.image import Image, is_addressed
 from opsel.queries.size.machine_code import has_literal_pools, scanner_for
-from opsel.queries.size.pieces import Layout, Piece, cut_at
+from opsel.queries.size.pieces import Layout, Piece, cut_at, is_from_lto
 from opsel.queries.size.stubs import slot_edges, stub_slots
 from opsel.queries.size.unwind_tables import unwind_entries
 
@@ -138,10 +138,18 @@ def _string_edges(
 def _tie_sections(pieces: Sequence[Piece], uses: Sequence[set[int]]) -> None:
     """Functions of one section stay or go together, and assembly runs from one into the next.
 
+    Without a map the sections are unknown, but a function that nothing calls was kept by one.
     The functions of a registration file are not tied, since each belongs to one operator.
     """
-    for index, (first, second) in enumerate(pairwise(pieces)):
-        same_unit = first.unit == second.unit >= 0 and first.is_code and second.is_code
-        if same_unit and "register" not in first.file.lower():
-            uses[index].add(index + 1)
-            uses[index + 1].add(index)
+    used = set().union(*uses)
+    code = [index for index, piece in enumerate(pieces) if piece.is_code]
+    for pair in pairwise(code):
+        first, second = (pieces[index] for index in pair)
+        if first.unit >= 0 or second.unit >= 0:
+            tied = first.unit == second.unit
+        else:
+            tied = first.file == second.file != "" and not used.issuperset(pair)
+            tied = tied and not is_from_lto(first.file)
+        if tied and "register" not in first.file.lower():
+            uses[pair[0]].add(pair[1])
+            uses[pair[1]].add(pair[0])
