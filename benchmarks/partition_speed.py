@@ -60,7 +60,7 @@ def time_assigning(browser, folder, what, comply, words):
     with page, editor_process(LLAMA, part) as (_, url):
         load(page, url)
         page.fill("#filter", words)
-        page.keyboard.press("Enter")
+        page.click("#select-listed")
         settle(page)
         page.evaluate(START_STOPWATCH)
         for press in range(PRESSES):

@@ -138,7 +138,10 @@ def assert_cut_in_the_middle(shown, name):
 
 def test_long_names_are_cut_in_the_middle_and_have_a_tooltip(open_editor, tmp_path):
     names = [f"model/{'sequential/' * 9}conv_{number}" for number in range(2)]
-    page = open_editor(write_model(tmp_path / "m.circle", chain(*names)))
+    model = tmp_path / f"{'a_model_with_a_long_name_' * 8}v2.circle"
+    page = open_editor(write_model(model, chain(*names)))
+    assert_cut_in_the_middle(page.inner_text("#model-name"), f"for {model.name}")
+    assert page.inner_text("#part-name") == PART.name
     page.evaluate("""() => {
         const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
         window.painted = [];

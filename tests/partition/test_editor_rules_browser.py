@@ -118,6 +118,7 @@ def test_one_overload_of_a_bare_rule_gets_one_added_line(open_editor):
 def assert_reach_comes_first(page, text):
     for width in (1400, 1024, 600, 360):
         page.set_viewport_size({"width": width, "height": 700})
+        page.evaluate("scrollTo(document.body.scrollWidth, 0)")
         settle(page)
         assert page.inner_text("#selection-bar").startswith(text)
         box = page.locator("#reach").bounding_box()
@@ -162,7 +163,9 @@ def test_a_box_dragged_past_the_edge_takes_only_nodes_in_sight(open_editor):
     page.mouse.down()
     page.mouse.move(right + 300, bottom + 70, steps=3)
     page.mouse.up()
-    names = page.locator("[role=option] .muted").evaluate_all("(all) => all.map((x) => x.title)")
+    names = page.locator("[role=option] .muted").evaluate_all(
+        "(all) => all.map((row) => row.title)"
+    )
     centres = {name: centre_of(page, index) for index, name in enumerate(names)}
     in_box = [name for name, (x, y) in centres.items() if left < x < right + 300 and top < y]
     in_sight = [name for name, (x, y) in centres.items() if left < x < right and top < y < bottom]

@@ -143,6 +143,31 @@ def test_an_edit_changes_only_the_rules_that_it_names(planner):
     assert reported > 100
 
 
+def test_mending_one_rule_changes_no_other(planner):
+    chance = random.Random(17)
+    mended = 0
+    for _ in range(600):
+        data = random_file(chance)
+        mode, before = read_as_one(data)[2], lines_of(data)
+        typos = [number for number, line in before.items() if line[:2] == (mode, "typo")]
+        key = chance.choice([None, *TARGETS[mode]])
+        if not typos or key in ruled(data, mode):
+            continue
+        edit, backend = Edit(data, planner), before[typos[0]][2]
+        if key:
+            result = edit.correct_rule(typos[0], "typo", key)
+            before[typos[0]] = (mode, key, backend)
+        else:
+            result = edit.remove_rule(typos[0], "typo")
+            del before[typos[0]]
+        # A repeat of the key would come into effect, so it goes too, and is reported.
+        assert [effect.line for effect in edit.side_effects] == typos[1:]
+        kept = [line for number, line in before.items() if number not in typos[1:]]
+        assert list(lines_of(result).values()) == kept, (data, result)
+        mended += 1
+    assert mended > 50
+
+
 def test_a_change_of_mode_and_back_leaves_every_byte(planner):
     chance = random.Random(16)
     for _ in range(300):

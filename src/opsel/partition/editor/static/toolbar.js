@@ -3,6 +3,7 @@
 import { inform } from "./dialogs.js";
 import { byId, counted, element } from "./dom.js";
 import { canRedo, canUndo, edit, isWaitingLong, redo, undo } from "./history.js";
+import { longName } from "./names.js";
 import { isEdited, isNew, isSaving, save } from "./saving.js";
 import { on, showSubgraph, state } from "./state.js";
 
@@ -10,8 +11,8 @@ const MODES = ["opcode", "opname"];
 
 export function startToolbar() {
   const { name, partName, partPath, subgraphs, format } = state.model;
-  Object.assign(byId("part-name"), { textContent: partName, title: partPath });
-  Object.assign(byId("model-name"), { textContent: `for ${name}`, title: name });
+  byId("part-name").replaceWith(longName("h1", partName, { id: "part-name", title: partPath }));
+  byId("model-name").replaceWith(longName("span.muted", `for ${name}`, { id: "model-name" }));
   for (const mode of MODES) byId(`mode-${mode}`).onclick = () => setMode(mode);
   byId("undo").onclick = undo;
   byId("redo").onclick = redo;
