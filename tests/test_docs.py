@@ -91,6 +91,11 @@ LIMIT_ROWS = {
     "KERNEL_SPECIALISATIONS": "kernels that one",
     "TENSOR_RANK": "a tensor's rank",
     "FLATBUFFER_TABLES": "FlatBuffers tables",
+    "LOG_LINES": "lines in a log",
+    "LOG_ERRORS": "errors in a log",
+    "INCLUDED_FILES": "files that one source",
+    "MODELS_IN_A_SOURCE": "models in one source",
+    "PYTHON_BYTES": "a list in Python",
 }
 
 

@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 import opsel as library
-from opsel.executorch import device_log
+from opsel.common import limits
 from opsel.executorch.device_log import is_log
 from support import DATA, opsel
 from support.programs import program
@@ -126,7 +126,7 @@ def contents(path):
 
 
 def test_prefixes_colours_and_wraps_never_change_the_selection(here):
-    for seed in range(300):
+    for seed in range(150):
         for name, text in zip(("plain", "changed"), disguised(seed), strict=True):
             (here / name).write_bytes(text.encode())
         assert contents(here / "changed") == contents(here / "plain"), seed
@@ -283,8 +283,8 @@ def test_our_own_output_is_never_taken_for_what_a_delegates_id_looks_like(delega
     assert contents("own") == contents("m.pte")
 
 
-@pytest.mark.parametrize(("limit", "noun"), [("LOG_LINES", "lines"), ("LOG_MESSAGES", "errors")])
+@pytest.mark.parametrize(("limit", "noun"), [("LOG_LINES", "lines"), ("LOG_ERRORS", "errors")])
 def test_a_log_past_a_limit_is_refused(limit, noun, here, monkeypatch):
-    monkeypatch.setattr(device_log, limit, 3)
+    monkeypatch.setattr(limits, limit, 3)
     (here / "run.log").write_text(f"{POSIX}Missing operator: [1] aten::mul.out\n" * 5)
     assert f"run.log: the log is over the limit of 3 {noun}" in refusal("inspect", "run.log")

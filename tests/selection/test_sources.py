@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import opsel as library
-from opsel.selection.selectors import source
+from opsel.common import limits
 from support import MODELS, need_program, opsel
 from support.programs import as_c_array
 from support.selections import ADD, ADD_HALF, ADD_MUL, dtypes_of, inspected, refusal
@@ -185,8 +185,8 @@ def test_a_bundles_program_counts_once(here):
 
 
 def test_sources_past_a_limit_are_refused(here, monkeypatch):
-    monkeypatch.setattr(source, "INCLUDED_FILES", 2)
-    monkeypatch.setattr(source, "MODELS_IN_A_SOURCE", 2)
+    monkeypatch.setattr(limits, "INCLUDED_FILES", 2)
+    monkeypatch.setattr(limits, "MODELS_IN_A_SOURCE", 2)
     for number in range(5):
         (here / f"{number}.h").write_text(f'#include "{number + 1}.h"\n')
     assert "limit of 2 files" in refusal("inspect", "0.h")

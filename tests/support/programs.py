@@ -29,8 +29,9 @@ def _tables(builder, offsets):
     return _vector(builder, "UOffsetTRelative", 4, offsets)
 
 
-def _tensor(builder, dtype):
-    sizes, order = _vector(builder, "Int32", 4, [2, 2]), _vector(builder, "Uint8", 1, [0, 1])
+def _tensor(builder, dtype, rank):
+    sizes = _vector(builder, "Int32", 4, [2] * rank)
+    order = _vector(builder, "Uint8", 1, range(rank))
     tensor = _table(builder, 4, s0=("Int8", dtype), s2=sizes, s3=order)
     return _table(builder, 2, s0=("Uint8", 5), s1=tensor)
 
@@ -46,6 +47,7 @@ def program(
     backends=(),
     calls=None,
     dtype=FLOAT,
+    rank=2,
     method="forward",
     shared_args=None,
     op_index=None,
@@ -56,7 +58,7 @@ def program(
     """
     builder = flatbuffers.Builder()
     calls = len(operators) if calls is None else calls
-    values = _tables(builder, [_tensor(builder, dtype) for _ in range(calls + 1)])
+    values = _tables(builder, [_tensor(builder, dtype, rank) for _ in range(calls + 1)])
     shared = _vector(builder, "Int32", 4, shared_args) if shared_args else None
     instructions = [
         _call(

@@ -21,3 +21,12 @@ KERNEL_SPECIALISATIONS = 4096
 """Kernel keys that one entry of a kernel-library YAML expands to."""
 
 FLATBUFFER_TABLES = 2_000_000
+
+LOG_LINES = 500_000
+LOG_ERRORS = 100_000
+INCLUDED_FILES = 1000
+"""Files that one source pulls in with `#include`, `#embed` or `.incbin`."""
+
+MODELS_IN_A_SOURCE = 1000
+PYTHON_BYTES = 1 * MIB
+"""A list in Python's or Buck's syntax. Python's parser takes far more memory than the text."""

@@ -79,7 +79,7 @@ class Catalog(NamedTuple):
         library, versions = max(found.items(), key=lambda item: len(item[1]))
         span = versions[0] if len(versions) == 1 else f"{versions[0]} to {versions[-1]}"
         action = (
-            "Upgrade" if self.root else f"Pass --executorch-version {versions[0]} if you use it"
+            "Upgrade" if self.root else f"Pass --executorch-version {versions[0]}.0 if you use it"
         )
         having = f"ExecuTorch {span} has it in {library}"
         return f"{having}; these are the tables of {self.release.label}. {action}."

@@ -18,9 +18,6 @@ from opsel.executorch.device_log_messages import MESSAGES, Message, anchor, patt
 from opsel.executorch.device_log_names import KnownNames
 from opsel.executorch.device_log_text import Reading, readings
 
-LOG_LINES = 500_000
-LOG_MESSAGES = 100_000
-
 _SHOWN_LENGTH = 240
 _RUNTIME_PREFIX = r"executorch:[\w.]+:\w+[^\]\n]{0,100}\] ?|\b[DIWEF][ /]ExecuTorch[ (\d)]*: ?"
 # Each of these says less than a more specific message on the same line. The vaguest comes last.
@@ -36,8 +33,8 @@ class Log(NamedTuple):
 
 def read_log(text: str, known: KnownNames) -> Log:
     """Find every error in `text`. `known` holds the operators and switch tags to expect."""
-    if text.count("\n") > LOG_LINES:
-        raise _over_limit(f"{LOG_LINES:,} lines")
+    if text.count("\n") > limits.LOG_LINES:
+        raise _over_limit(f"{limits.LOG_LINES:,} lines")
     best: dict[tuple[int, Fault, int], LoggedError] = {}
     all_readings = list(readings(text))
     for reading in all_readings:
@@ -98,7 +95,11 @@ def is_stored_text(text: str) -> bool:
 
 
 def _first_lines(text: str) -> str:
-    return text if text.count("\n") <= LOG_LINES else "\n".join(text.split("\n", LOG_LINES)[:-1])
+    return (
+        text
+        if text.count("\n") <= limits.LOG_LINES
+        else "\n".join(text.split("\n", limits.LOG_LINES)[:-1])
+    )
 
 
 def _over_limit(limit: str) -> OpselError:
@@ -116,14 +117,14 @@ def _errors_in(reading: Reading, known: KnownNames) -> Iterator[LoggedError]:
             continue
         for match in pattern(message.template).finditer(reading.text):
             if not taken[match.start()] and (error := _error(message, match, reading, known)):
-                if (count := count + 1) > LOG_MESSAGES:
-                    raise _over_limit(f"{LOG_MESSAGES:,} errors")
+                if (count := count + 1) > limits.LOG_ERRORS:
+                    raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
                 taken[match.start() : match.end()] = b"\1" * len(match[0])
                 yield error
     for start, end, code in bare_codes(reading.text):
         if not taken[start]:
-            if (count := count + 1) > LOG_MESSAGES:
-                raise _over_limit(f"{LOG_MESSAGES:,} errors")
+            if (count := count + 1) > limits.LOG_ERRORS:
+                raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
             line = reading.number_at(start)
             yield LoggedError(Fault.CODE, line, line, _shown(reading, start, end), code=code)
 

@@ -13,8 +13,6 @@ from opsel.common.structured import Document
 from opsel.common.text import check_size
 from opsel.errors import OpselError, quoted
 
-PYTHON_BYTES = 1 * limits.MIB
-
 _LISTS = ("ops", "ops_dict")
 _OTHER_SOURCES = ("model", "ops_schema_yaml_target", "server_generated_yaml_target")
 _NOT_OPERATORS = ("name", "visibility", "define_static_targets")
@@ -25,7 +23,7 @@ EVERY_OPERATOR = object()
 
 def read_literals(text: str, where: str) -> list[tuple[int, Any]]:
     """Return each list or dict of operators with its line. Nothing is evaluated."""
-    check_size(len(text), where, PYTHON_BYTES)
+    check_size(len(text), where, limits.PYTHON_BYTES)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

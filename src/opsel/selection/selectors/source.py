@@ -19,9 +19,6 @@ from opsel.selection.selectors.source_models import (
     why_no_model,
 )
 
-INCLUDED_FILES = 1000
-MODELS_IN_A_SOURCE = 1000
-
 _HEADER = r"(?i).*\.(?:h|hh|hpp|hxx)|[^.]*"
 _DAMAGED = (FileKind.DAMAGED_PROGRAM, FileKind.LFS_POINTER)
 
@@ -72,8 +69,8 @@ class SourceReader:
         for model in found:
             if kind_of(model.data) is not FileKind.TFLITE:
                 self.models.append(model)
-                if len(self.models) > MODELS_IN_A_SOURCE:
-                    limit = f"over the limit of {MODELS_IN_A_SOURCE:,} models"
+                if len(self.models) > limits.MODELS_IN_A_SOURCE:
+                    limit = f"over the limit of {limits.MODELS_IN_A_SOURCE:,} models"
                     raise OpselError(f"the source holds {limit}", where=model.where)
                 continue
             mistake = not_a_program(model.data, model.where)
@@ -113,9 +110,10 @@ class SourceReader:
         if identity in self._seen:
             return
         self._seen.add(identity)
-        if len(self._seen) > INCLUDED_FILES + 1:
+        if len(self._seen) > limits.INCLUDED_FILES + 1:
             raise OpselError(
-                f"the source pulls in over the limit of {INCLUDED_FILES:,} files", where=shown
+                f"the source pulls in over the limit of {limits.INCLUDED_FILES:,} files",
+                where=shown,
             )
         data = self._read(path, shown)
         if data is None:
