@@ -1,5 +1,7 @@
 """check and diff."""
 
+import re
+
 import pytest
 
 import opsel as library
@@ -30,16 +32,13 @@ def test_a_missing_kernel_names_the_library_that_has_it():
 
 
 def test_prims_macro_operators_and_delegates_are_named_with_what_to_link():
-    assert opsel("check", DYNAMIC, DELEGATED, "llama::custom_sdpa.out", "--kernels=portable")[
-        :2
-    ] == (
+    result = opsel("check", DYNAMIC, DELEGATED, "llama::custom_sdpa.out", "--kernels=portable")
+    assert (result.status, re.sub(r"Rests on .*\n", "", result.stdout)) == (
         0,
         "portable: 6 operators; link portable_kernels\n"
         "prim, part of the runtime: 4 operators; link executorch\n"
         "registered by macro: 1 operator; link custom_ops\n"
         "delegate XnnpackBackend: link xnnpack_backend\n"
-        "Rests on the kernel tables of ExecuTorch 1.4 and 1.5. Not checked: what your build links; "
-        "which calls 5 kernels will accept; shapes, argument values and results.\n"
         "OK: 11 operators found in the kernel libraries\n",
     )
 

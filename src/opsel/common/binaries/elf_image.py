@@ -44,6 +44,7 @@ def elf_image(elf: Elf) -> Image:
     require_no_overlap(regions, elf.data, "ELF file", elf.where)
     packed = [section for section in sections if section.kind in _ANDROID_RELA]
     regions += [_unpacked_relocations(elf, section) for section in packed[:1]]
+    code = [section for section in elf.sections if section.executable and section.size]
     return Image(
         tuple(regions),
         elf.data,
@@ -52,6 +53,7 @@ def elf_image(elf: Elf) -> Image:
         elf.pointer_size,
         elf.little_endian,
         needed=tuple(elf.needed_libraries()),
+        debug_only=bool(code) and not any(section.in_file for section in code),
     )
 
 

@@ -19,6 +19,7 @@ STRUCTURED_KINDS = frozenset({*EXECUTABLES, FileKind.AR, FileKind.INTEL_HEX, Fil
 """The kinds of compiled code that their content gives away. Raw bytes could be anything."""
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_TAR_MAGIC_AT = 257
 _GCC_BYTECODE = b"__gnu_lto_slim"
 
 
@@ -51,6 +52,9 @@ def read_units(data: memoryview, where: str, folder: str | None) -> Iterator[Uni
         elif kind is FileKind.PE and where.lower().endswith((".exe", ".dll")):
             hint = "Copy or build it again."
             raise OpselError("the PE file is cut short or damaged", where=where, hint=hint)
+        elif bytes(part[_TAR_MAGIC_AT : _TAR_MAGIC_AT + 5]) == b"ustar":
+            # As raw bytes, its programs and their debug information would all add up.
+            raise OpselError("this is a tar archive", where=where, hint="Unpack it first.")
         else:
             yield Unit(where, raw_image(part), misleading_magic=kind in EXECUTABLES)
 

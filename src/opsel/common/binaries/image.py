@@ -12,6 +12,8 @@ from opsel.errors import OpselError
 WINDOW_BYTES = 4 << 20
 """A large file is searched this much at a time, so that its size does not decide the memory."""
 
+_LONGEST_PATH = 1024
+
 
 class Role(Enum):
     """What a file of compiled code is to the linker and the loader."""
@@ -46,7 +48,9 @@ class Image(NamedTuple):
     placed: bool = True
     """False for raw bytes, whose load address is unknown and stands as 0."""
     needed: tuple[str, ...] = ()
-    """The file names of the shared libraries that it loads, where the format is read that far."""
+    """The file names of the shared libraries that it loads."""
+    debug_only: bool = False
+    """True for a file that was split from a program, and lists its code without holding it."""
 
 
 def raw_image(data: memoryview, role: Role = Role.PROGRAM) -> Image:
@@ -87,6 +91,11 @@ def part_of(data: memoryview, offset: int, size: int, what: str, where: str) -> 
             hint="Copy or build it again.",
         )
     return data[offset : offset + size]
+
+
+def name_at(data: memoryview, offset: int) -> str:
+    """Return the C string at `offset`, which is a library's name or path."""
+    return bytes(data[offset : offset + _LONGEST_PATH]).split(b"\0")[0].decode("utf-8", "replace")
 
 
 def damaged(what: str, detail: str, where: str) -> OpselError:

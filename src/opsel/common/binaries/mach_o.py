@@ -5,7 +5,15 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from opsel.common.binaries.image import Image, Region, Role, damaged, part_of, require_no_overlap
+from opsel.common.binaries.image import (
+    Image,
+    Region,
+    Role,
+    damaged,
+    name_at,
+    part_of,
+    require_no_overlap,
+)
 from opsel.errors import OpselError
 
 _WHAT = "Mach-O file"
@@ -16,6 +24,8 @@ _SLICE_LAYOUTS = {b"\xca\xfe\xba\xbe": ">8xII4x", b"\xca\xfe\xba\xbf": ">8xQQ8x"
 _MOST_SLICES = 30
 _ROLES = {1: Role.OBJECT, 2: Role.PROGRAM}
 _SEGMENT_COMMANDS = (0x1, 0x19)
+_DEBUG_FILE = 10
+_LIBRARY_COMMANDS = (0xC, 0x80000018, 0x8000001F)
 _ENCRYPTION_COMMANDS = (0x21, 0x2C)
 _ZERO_FILLED = (0x1, 0xC, 0x12)
 _DEBUG, _INSTRUCTIONS = 0x02000000, 0x80000400
@@ -47,16 +57,20 @@ def mach_o_image(data: memoryview, where: str) -> Image:
     header = part_of(data, 0, 24 + pointer_size, _WHAT, where)
     processor, file_type, commands_size = struct.unpack_from("<4xI4xI4xI", header)
     regions: list[Region] = []
+    needed = []
     commands = part_of(data, len(header), commands_size, _WHAT, where)
     for kind, command in _commands(commands, where):
         if kind in _SEGMENT_COMMANDS:
             regions += _sections(command, data, pointer_size, where)
+        elif kind in _LIBRARY_COMMANDS:
+            needed.append(name_at(command, int.from_bytes(command[8:12], "little")))
         elif kind in _ENCRYPTION_COMMANDS and any(command[16:20]):
             hint = "Pass the build that you uploaded."
             raise OpselError("the App Store has encrypted this file", where=where, hint=hint)
     require_no_overlap(regions, data, _WHAT, where)
     role = _ROLES.get(file_type, Role.SHARED_LIBRARY)
-    return Image(tuple(regions), data, role, _MACHINES[processor], pointer_size)
+    image = Image(tuple(regions), data, role, _MACHINES[processor], pointer_size)
+    return image._replace(needed=tuple(needed), debug_only=file_type == _DEBUG_FILE)
 
 
 def _commands(commands: memoryview, where: str) -> Iterator[tuple[int, memoryview]]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import struct
+from itertools import takewhile
 
-from opsel.common.binaries.image import Image, Region, Role, part_of, require_no_overlap
+from opsel.common.binaries.image import Image, Region, Role, name_at, part_of, require_no_overlap
 
 _WHAT = "PE file"
 _MACHINES = {0x14C: "x86", 0x8664: "x86_64", 0x1C4: "arm", 0xAA64: "arm64"}
@@ -16,6 +17,9 @@ _DISCARDABLE, _EXECUTE = 0x02000000, 0x20000000
 _HEADER = struct.Struct("<HH12xHH")
 # The address, the size in the file, the offset in the file, and the flags.
 _SECTION = struct.Struct("<12xIII12xI")
+# The address of a DLL's name.
+_IMPORT = struct.Struct("<12xI4x")
+_MOST_IMPORTS = 1024
 
 
 def has_pe_header(data: memoryview) -> bool:
@@ -49,4 +53,24 @@ def pe_image(data: memoryview, where: str) -> Image:
             regions.append(Region(base + address, contents, bool(section_flags & _EXECUTE)))
     require_no_overlap(regions, data, _WHAT, where)
     role = (Role.SHARED_LIBRARY if flags & _DLL else Role.PROGRAM) if linked else Role.OBJECT
-    return Image(tuple(regions), data, role, _MACHINES.get(machine), 8 if wide else 4)
+    imports = int.from_bytes(optional[120:124] if wide else optional[104:108], "little")
+    needed = _imported(regions, base, imports) if imports else ()
+    return Image(
+        tuple(regions), data, role, _MACHINES.get(machine), 8 if wide else 4, needed=needed
+    )
+
+
+def _imported(regions: list[Region], base: int, imports: int) -> tuple[str, ...]:
+    """Return the name of each DLL in the import table, which ends with an empty entry."""
+
+    def loaded_at(address: int) -> memoryview:
+        starts = ((region, base + address - region.address) for region in regions[:_MOST_IMPORTS])
+        found = (region.data[at:] for region, at in starts if 0 <= at < len(region.data))
+        return next(found, memoryview(b""))
+
+    table = loaded_at(imports)
+    count = min(len(table) // _IMPORT.size, _MOST_IMPORTS)
+    names = takewhile(
+        bool, (name for (name,) in _IMPORT.iter_unpack(table[: count * _IMPORT.size]))
+    )
+    return tuple(name_at(loaded_at(name), 0) for name in names)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from opsel.common.binaries.image import Image, Region, windows
@@ -15,6 +17,7 @@ _LOW_HALF = 0xFFFFFFFF
 _DISTINCTIVE_ADDRESS = 1 << 20
 _BASE_ALIGNMENT = 256
 _BASE_VOTERS = 8
+_FEW_POINTERS = 64
 _LARGEST_RAW_IMAGE = 64 << 20
 
 
@@ -24,10 +27,15 @@ class Reference(NamedTuple):
     region: Region
     offset: int
     target: int
+    computed: bool = False
+    """True for an instruction, and false for a pointer."""
 
     @property
     def address(self) -> int:
         return self.region.address + self.offset
+
+    def distance_to(self, other: Reference) -> int:
+        return abs(self.address - other.address)
 
 
 def pointers_to(image: Image, targets: Collection[int]) -> list[Reference]:
@@ -42,7 +50,7 @@ def pointers_to(image: Image, targets: Collection[int]) -> list[Reference]:
     found = {}
     for region in image.regions if targets else ():
         for start, window in windows(region.data, 4):
-            if len(by_bytes) > _BASE_VOTERS or any(needle in window for needle in by_bytes):
+            if len(by_bytes) > _FEW_POINTERS or any(needle in window for needle in by_bytes):
                 for match in pattern.finditer(window):
                     pointer = Reference(region, start + match.start() - skipped, by_bytes[match[1]])
                     if _is_plausible(pointer, image):
@@ -78,8 +86,36 @@ def instructions_to(image: Image, targets: Collection[int]) -> list[Reference]:
         for start, code in windows(region.data, REACH) if region.executable and finders else ():
             for finder in finders:
                 for offset, target in finder(code, region.address + start, targets):
-                    found[id(region), start + offset] = Reference(region, start + offset, target)
+                    at = start + offset
+                    found[id(region), at] = Reference(region, at, target, computed=True)
     return list(found.values())
+
+
+def references_in_code(image: Image, targets: Collection[int]) -> list[Reference]:
+    """Return the instructions and literal pools that refer to these addresses."""
+    code = image._replace(regions=tuple(region for region in image.regions if region.executable))
+    return [*pointers_to(code, targets), *instructions_to(code, targets)]
+
+
+def nearest_references(
+    places: Sequence[Reference], reach: int, image: Image, targets: Collection[int]
+) -> Iterator[tuple[Reference, Reference]]:
+    """Yield each place with the nearest reference to one of `targets`, if one is within reach."""
+    if not places:
+        return
+    # A search for many pointers is slow, so it covers only the bytes around the places.
+    starts = [(place.region, max(0, place.offset - reach)) for place in places]
+    around = (
+        Region(region.address + at, region.data[at : at + 2 * reach + 4]) for region, at in starts
+    )
+    pointers = pointers_to(image._replace(regions=tuple(around)), targets)
+    found = sorted([*pointers, *instructions_to(image, targets)], key=attrgetter("address"))
+    for place in places:
+        after = bisect_left(found, place.address, key=attrgetter("address"))
+        beside = found[max(0, after - 1) : after + 1]
+        nearest = min(beside, key=place.distance_to, default=None)
+        if nearest and place.distance_to(nearest) <= reach:
+            yield place, nearest
 
 
 def load_address(image: Image, offsets: Collection[int]) -> int:

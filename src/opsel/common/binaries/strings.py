@@ -12,7 +12,7 @@ from opsel.common.binaries.image import WINDOW_BYTES, Image, windows
 _MOST_PLACES = 32
 _LOOK_BACK = 4
 _QUALIFIED_END = re.compile(rb"::[\w.]{1,256}\0")
-_TEXT_BEFORE = re.compile(rb"^[ -~]{4}\Z|(?:^|\0)[\w:]+\Z")
+_TEXT_BEFORE = re.compile(rb"^[ -~]{4}\Z|(?:^|\0)(?:[ -~]*[\w:]|[ -~]+ )\Z")
 # A float from about 0.002 to 3e7 ends in one of these bytes: 8.0f is 00 00 00 41, or "A".
 _FLOAT_BEFORE = re.compile(rb"(?:[^ -~].?)[;-K]\Z", re.DOTALL)
 

@@ -24,15 +24,20 @@ from opsel.queries.check.built_selection import (
     from_stored,
     read_stored,
 )
-from opsel.queries.check.bundles import Bundle, Together, read_archive, read_bundle
+from opsel.queries.check.bundles import (
+    MOST_BUILDS,
+    Bundle,
+    Together,
+    read_archive,
+    read_bundle,
+    too_many_builds,
+)
+from opsel.queries.check.pairing import Part, pair
 from opsel.queries.check.registrations import Sought
 from opsel.selection import stored
 from opsel.selection.loading import Loaded, load_in
 from opsel.selection.model import Selection
 from opsel.selection.selectors.context import Context
-
-MOST_BUILDS = 256
-"""The ABIs and programs that one run judges."""
 
 _COMPARED_BYTES = 1 << 20
 
@@ -45,25 +50,29 @@ class Against(NamedTuple):
     warnings: list[str]
 
 
-def read_against(parts: Sequence[StrPath], loaded: Loaded) -> Against:
-    """Read every argument. Selections apply to each build that the binaries make up."""
-    sought = _sought(loaded.selection, loaded.catalog)
-    bundles, selectors = [], []
-    for part in parts:
-        if bundle := _bundle(part, loaded.base_dir, sought):
-            bundles.append(bundle)
+def read_against(arguments: Sequence[StrPath], loaded: Loaded) -> Against:
+    """Read every argument. A selector applies to each build that the binaries make up."""
+    catalog = loaded.catalog
+    sought = _sought(loaded.selection, catalog)
+    choices: list[list[Part]] = []
+    selectors, left_out = [], []
+    for argument in arguments:
+        bundle = _bundle(argument, loaded.base_dir, sought)
+        left_out += bundle.left_out
+        if bundle.builds or bundle.selections:
+            found = [from_stored(read, where, catalog) for where, read in bundle.selections]
+            choices.append(pair(bundle.builds, found))
         else:
-            selectors.append(part)
-    selections, warnings = _load_selectors(selectors, loaded)
-    for bundle in bundles:
-        selections += [from_stored(found, at, loaded.catalog) for at, found in bundle.selections]
-    combined = _combine([bundle.builds for bundle in bundles if bundle.builds])
-    prims = frozenset(loaded.catalog.prims.kernels)
+            selectors.append(argument)
+    selections, files = _load_selectors(selectors, loaded)
+    warnings = _compared_with_itself(files, loaded, left_out)
+    combined, prims = _combine(choices), frozenset(catalog.prims.kernels)
     builds = [
-        Build(name, tuple(selections), binaries, _carried(binaries, loaded.catalog), prims)
-        for name, binaries in zip(_names(combined), combined, strict=True)
+        Build(name, (*selections, *own), binaries, _carried(binaries, catalog), prims)
+        for name, (binaries, own) in zip(_names(combined), combined, strict=True)
     ]
-    return Against(builds, [note for bundle in bundles for note in bundle.notes], warnings)
+    note = f"Left out, since nothing shows that they belong to a build: {some_of(left_out)}."
+    return Against(builds, [note] if left_out else [], warnings)
 
 
 def _sought(wanted: Selection, catalog: Catalog) -> Sought:
@@ -71,18 +80,18 @@ def _sought(wanted: Selection, catalog: Catalog) -> Sought:
     operators = frozenset({*wanted.operators, *catalog.operator_names()})
     switches = filter(None, map(catalog.switches, operators))
     tags = operators & {tag for found in switches for tag in found.tags}
-    return Sought(operators, frozenset(wanted.backends), tags)
+    unread = frozenset(name for name in wanted.operators if catalog.switches(name) is None)
+    return Sought(operators, frozenset(wanted.backends), tags, unread)
 
 
-def _bundle(part: StrPath, base_dir: str, sought: Sought) -> Bundle | None:
-    """Return what a binary, an archive or a folder holds. `None` means that it is a selector."""
+def _bundle(part: StrPath, base_dir: str, sought: Sought) -> Bundle:
+    """Return what a binary, an archive or a folder holds. A selector holds nothing."""
     where = os.fspath(part)
     path = os.path.join(base_dir, where)
     if os.path.isdir(path):
-        bundle = read_bundle(folder_entries(path, where), sought)
-        return bundle if bundle.builds or bundle.selections else None
+        return read_bundle(folder_entries(path, where), sought)
     if not os.path.isfile(path):
-        return None
+        return Bundle([], [], [])
     data = memoryview(read_file(path, where))
     kind = kind_of(data, where)
     if kind is FileKind.ZIP:
@@ -99,8 +108,11 @@ def _bundle(part: StrPath, base_dir: str, sought: Sought) -> Bundle | None:
         raise _log_is_no_build(where)
     if kind in STRUCTURED_KINDS or kind is FileKind.RAW_BINARY:
         binaries = read_binaries(data, where, sought, os.path.dirname(path))
+        if any(binary.debug_only for binary in binaries):
+            hint = "Pass the program that it was split from."
+            raise OpselError("this file holds only debug information", where=where, hint=hint)
         return Bundle([(binary,) for binary in binaries], [], [])
-    return None
+    return Bundle([], [], [])
 
 
 def _log_is_no_build(where: str) -> OpselError:
@@ -114,7 +126,10 @@ def _log_is_no_build(where: str) -> OpselError:
 def _load_selectors(
     parts: Sequence[StrPath], loaded: Loaded
 ) -> tuple[list[BuiltSelection], list[str]]:
-    """Each stored selection stays a build's own. All other selectors stand for one build."""
+    """Each stored selection stays a build's own. All other selectors stand for one build.
+
+    The second result is the files that the selectors were read from.
+    """
     selections: list[BuiltSelection] = []
     others: dict[str, Selection] = {}
     files: list[str] = []
@@ -125,7 +140,7 @@ def _load_selectors(
         built = load_in(context, [part], loaded.base_dir)
         if built.log_errors:
             raise _log_is_no_build(label)
-        files += built.files
+        files += (path for path in built.files if path not in loaded.catalog.files)
         own = [from_stored(found, label, loaded.catalog) for found in context.stored]
         selections += own
         rest = _without(built.selection, [found.selection for found in own])
@@ -137,7 +152,7 @@ def _load_selectors(
         selections.append(
             from_selectors(union, label, loaded.catalog, knows_backends=knows_backends)
         )
-    return selections, _compared_with_itself(files, loaded)
+    return selections, files
 
 
 def _without(selection: Selection, parts: Sequence[Selection]) -> Selection:
@@ -149,16 +164,23 @@ def _without(selection: Selection, parts: Sequence[Selection]) -> Selection:
     return selection._replace(operators=operators, every_operator=every)
 
 
-def _compared_with_itself(build_files: Iterable[str], loaded: Loaded) -> list[str]:
-    checked = {_fingerprint(path): path for path in loaded.files if os.path.isfile(path)}
-    marks = (_fingerprint(path) for path in build_files if os.path.isfile(path))
-    same = sorted({os.path.basename(checked[mark]) for mark in marks if mark in checked})
-    if not same:
-        return []
-    return [
+def _compared_with_itself(
+    build_files: Iterable[str], loaded: Loaded, left_out: Sequence[str]
+) -> list[str]:
+    marks = {_fingerprint(path) for path in build_files if os.path.isfile(path)}
+    checked = filter(os.path.isfile, loaded.files if marks else ())
+    same = sorted({os.path.basename(path) for path in checked if _fingerprint(path) in marks})
+    if same and left_out:
+        raise OpselError(
+            f"the folder holds {some_of(same)} itself, and no build: nothing of ExecuTorch is in "
+            f"{some_of(left_out)}",
+            hint="A compressed or encrypted image cannot be searched. Pass the linked program.",
+        )
+    warning = (
         f"{some_of(same)} is checked against itself, which says nothing of what was built. "
         f"Pass the build's {stored.FILE_NAME} or its binary."
-    ]
+    )
+    return [warning] if same else []
 
 
 def _fingerprint(path: str) -> tuple[int, int]:
@@ -167,39 +189,44 @@ def _fingerprint(path: str) -> tuple[int, int]:
     return len(data), hash(bytes(data[:_COMPARED_BYTES]))
 
 
-def _combine(arguments: list[list[Together]]) -> list[Together]:
-    """Return each way to take one build from every argument that has its architecture."""
-    machines = dict.fromkeys(build[0].machine for builds in arguments for build in builds)
+def _combine(arguments: list[list[Part]]) -> list[Part]:
+    """Return each way to take one part from every argument that has its architecture."""
+    machines = dict.fromkeys(part.machine for parts in arguments for part in parts)
     machines.pop(None, None)
-    combined: list[Together] = []
+    combined: dict[tuple[int, ...], Part] = {}
     for machine in machines or [None]:
         fitting = (
-            [build for build in builds if build[0].machine in (machine, None)]
-            for builds in arguments
+            [part for part in parts if part.machine in (machine, None)] for parts in arguments
         )
-        choices = [builds for builds in fitting if builds]
+        choices = [parts for parts in fitting if parts]
         if len(combined) + prod(map(len, choices)) > MOST_BUILDS:
-            hint = "Pass the one that you ship."
-            raise OpselError(f"there are over the limit of {MOST_BUILDS} builds", hint=hint)
-        combined += [sum(choice, ()) for choice in product(*choices)]
-    distinct = {tuple(map(id, build)): build for build in combined}
-    return list(distinct.values())
+            raise too_many_builds()
+        for choice in product(*choices):
+            combined[tuple(map(id, choice))] = Part(
+                tuple(binary for part in choice for binary in part.binaries),
+                tuple(built for part in choice for built in part.selections),
+            )
+    return list(combined.values())
 
 
-def _names(builds: Sequence[Together]) -> list[str]:
+def _names(builds: Sequence[Part]) -> list[str]:
     """Name the builds by their architectures, or by their files where that is not enough."""
     architectures = [
-        next(filter(None, (binary.abi or binary.machine for binary in build)), "")
+        next(filter(None, (binary.abi or binary.machine for binary in build.binaries)), "")
         for build in builds
     ]
     if all(architectures) and len(set(architectures)) == len(builds):
         return architectures
-    files = [some_of([binary.where for binary in build], most=1) for build in builds]
-    if len(set(files)) == len(builds):
-        return files
+    files = [
+        [*(binary.where for binary in build.binaries), *(built.label for built in build.selections)]
+        for build in builds
+    ]
+    firsts = ["".join(names[:1]) for names in files]
+    if len(set(firsts)) == len(builds):
+        return firsts
     return [
-        f"{', '.join(binary.where for binary in build)} ({architecture})"
-        for build, architecture in zip(builds, architectures, strict=True)
+        " + ".join(names) + (f" ({architecture})" if architecture else "")
+        for names, architecture in zip(files, architectures, strict=True)
     ]
 
 

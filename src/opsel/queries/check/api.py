@@ -17,7 +17,7 @@ from opsel.queries.check.result import BackendCheck, Check, Gap, OperatorCheck
 from opsel.queries.logs import KnownBuild, explain_logs
 from opsel.selection.loading import Loaded
 
-_NEVER_CHECKED = "shapes, argument values and results"
+_NEVER_CHECKED = "shapes and values"
 
 
 def check(loaded: Loaded, against: Iterable[StrPath] | StrPath = ()) -> Check:
@@ -67,8 +67,9 @@ def _require_a_question(loaded: Loaded, parts: Sequence[StrPath]) -> None:
             "Y names no operator, so there is nothing to look for in a build",
             hint="Pass the models or operators that must run on it.",
         )
-    # A model may well have no operator, and a log may name none.
-    if not (selection.operators or selection.backends or loaded.memory or loaded.log_errors):
+    # A model or its stored selection may well have no operator, and a log may name none.
+    sources = (loaded.memory, loaded.builds, loaded.log_errors)
+    if not (selection.operators or selection.backends or any(sources)):
         raise nothing_to_check()
 
 

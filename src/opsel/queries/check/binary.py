@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from opsel.common.binaries.formats import Unit, read_units
 from opsel.common.binaries.image import Image, Role, holds
+from opsel.common.identify import PROGRAM_ID
 from opsel.errors import OpselError
 from opsel.queries.check.registrations import Sought, find_registrations
 
@@ -39,15 +40,19 @@ class Binary(NamedTuple):
     unreadable: tuple[str, ...] = ()
     """The members that register something, and whose strings `-flto` has encoded."""
     misleading_magic: bool = False
+    raw: bool = False
+    """Whether the file has no format, so that it may be any data."""
+    debug_only: bool = False
+    loads_models: bool = False
+    """Whether it has the identifier that the runtime looks for in a model."""
     abi: str | None = None
     """Android's name for the architecture, where the file's folder gives it."""
 
     @property
     def is_executorch(self) -> bool:
         """Whether anything in the file shows that it is a part of an ExecuTorch build."""
-        return bool(
-            self.names or self.rejected or self.notes or self.loads_runtime or self.unreadable
-        )
+        holds_names = self.names or self.rejected or self.notes or self.unreadable
+        return bool(holds_names or self.loads_runtime or self.loads_models)
 
 
 def read_binaries(
@@ -85,11 +90,19 @@ def _searched(unit: Unit, sought: Sought) -> Binary:
         loads_runtime=_loads_runtime(image),
         unreadable=(unit.where,) if hides_names else (),
         misleading_magic=unit.misleading_magic,
+        raw=not image.placed and image.role is Role.PROGRAM,
+        debug_only=image.debug_only,
+        loads_models=not found.names and _loads_models(image),
     )
 
 
+def _loads_models(image: Image) -> bool:
+    linked = image.role is not Role.OBJECT
+    return linked and any(holds(region.data, PROGRAM_ID) for region in image.regions)
+
+
 def _loads_runtime(image: Image) -> bool:
-    return any(re.fullmatch(SHARED_RUNTIME, name) for name in image.needed)
+    return any(re.fullmatch(SHARED_RUNTIME, name.rpartition("/")[2]) for name in image.needed)
 
 
 def _merged(units: list[Binary], where: str, machine: str | None) -> Binary:
@@ -109,4 +122,7 @@ def _merged(units: list[Binary], where: str, machine: str | None) -> Binary:
         any(unit.loads_runtime for unit in units),
         tuple(member for unit in units for member in unit.unreadable),
         any(unit.misleading_magic for unit in units),
+        any(unit.raw for unit in units),
+        any(unit.debug_only for unit in units),
+        any(unit.loads_models for unit in units),
     )

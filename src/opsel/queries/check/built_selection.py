@@ -12,13 +12,13 @@ from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.dtypes import DType
 from opsel.executorch.library import KernelLibrary
 from opsel.executorch.release import DEFAULT_RELEASE, Release
-from opsel.executorch.switches import Switches
+from opsel.queries.check.unrecorded import unrecorded_table
 from opsel.selection.assignment import Assignment, assign
 from opsel.selection.model import BuildRecord, OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.stored import load_stored
 from opsel.selection.yaml_reader import StoredSelection, is_stored_selection, read_stored_selection
-from opsel.selective.dtype_table import DtypeTable, dtype_table, refused_dtypes, tags_of
+from opsel.selective.dtype_table import DtypeTable, dtype_table, refused_dtypes
 
 
 class BuiltSelection(NamedTuple):
@@ -58,11 +58,19 @@ class BuiltSelection(NamedTuple):
         )
 
     def generated(self) -> set[str]:
-        """Return the operators that codegen was given to register, as far as they are named."""
-        shares = (library.kernels for library in self.record.chosen)
-        named = set().union(*shares) if self.record.chosen else set(self.selection.operators)
+        """Return the operators that codegen was given to register, as far as they are known."""
+        libraries, named = self.record.chosen, set[str]()
+        if not libraries:
+            named.update(self.selection.operators)
+            if self.selection.include_all_operators:
+                libraries = self.catalog.drawn_on[:1]
+        named.update(operator for library in libraries for operator in library.kernels)
         registered_elsewhere = (self.catalog.prims.kernels, self.catalog.macro.kernels)
         return named.difference(self.self_registered, *registered_elsewhere)
+
+    def shared_with(self, other: BuiltSelection) -> set[str]:
+        """Return the operators that both register, so that one program cannot link both."""
+        return self.generated() & other.generated()
 
     def assign(self, wanted: Mapping[str, OperatorUse]) -> Assignment:
         """Give each operator to the library that the build took it from."""
@@ -93,7 +101,7 @@ def from_stored(stored: StoredSelection, label: str, catalog: Catalog) -> BuiltS
     selection = load_stored(stored, label, Context(catalog, allow_unknown=True, as_built=True))
     if stored.build is None:
         record = BuildRecord(catalog.release.versions)
-        table = _table_of_unrecorded(selection, catalog)
+        table = unrecorded_table(selection, catalog)
     else:
         record, catalog = stored.build, _recorded_catalog(stored.build, catalog)
         table = dtype_table(selection, catalog, record.scanned)
@@ -127,13 +135,3 @@ def _in_full(share: KernelLibrary, catalog: Catalog) -> KernelLibrary:
         if library.name == share.name and share.kernels.keys() <= library.kernels.keys():
             return library
     return share
-
-
-def _table_of_unrecorded(selection: Selection, catalog: Catalog) -> DtypeTable:
-    """Return the table as opsel made it before it recorded builds.
-
-    An unknown kernel then widened only its own tags, and hand-written switches were not pruned.
-    """
-    unknown = [operator for operator in selection.operators if catalog.switches(operator) is None]
-    own_tags = {name: Switches(tags_of(name, None), on_scalar=True) for name in unknown}
-    return dtype_table(selection, catalog, own_tags)._replace(case_macros=frozenset())

@@ -16,15 +16,17 @@ from opsel.common.binaries.containers import Entry, UnpackBudget, zip_entries
 from opsel.common.binaries.flash import is_uf2
 from opsel.common.binaries.formats import STRUCTURED_KINDS
 from opsel.common.binaries.image import Role
-from opsel.common.identify import FileKind, kind_of
-from opsel.common.terminal import some_of
+from opsel.common.identify import MODEL_SUFFIXES, FileKind, kind_of
 from opsel.errors import OpselError
 from opsel.queries.check.binary import Binary, read_binaries
 from opsel.queries.check.built_selection import read_stored
+from opsel.queries.check.pairing import nearness
 from opsel.queries.check.registrations import Sought
 from opsel.selection import stored
 from opsel.selection.yaml_reader import StoredSelection
 
+MOST_BUILDS = 256
+"""The ABIs, programs and stored selections that one run judges."""
 ARCHIVE_DEPTH = 3
 """How deeply archives may nest, as an `.apk` does in an `.apks` in a `.zip`."""
 
@@ -53,7 +55,8 @@ class Bundle(NamedTuple):
 
     builds: list[Together]
     selections: list[tuple[str, StoredSelection]]
-    notes: list[str]
+    left_out: list[str]
+    """The programs, images and libraries that are in none of the builds."""
 
 
 def read_bundle(
@@ -66,16 +69,16 @@ def read_bundle(
     if budget:
         budget.spend(sum(entry.size for entry in (*selections, *archives, *code)))
     binaries = [binary for entry in code for binary in _binaries(entry, sought)]
-    builds, left_out = _group(binaries)
-    bundle = Bundle(builds, _selections(selections), [])
-    if left_out:
-        names = some_of([binary.where for binary in left_out])
-        bundle.notes.append(f"Left out, since nothing shows that they belong to a build: {names}.")
+    # A tokenizer or a test input has the name of a flash image too.
+    has_other = selections or any(entry.parts[-1].endswith(MODEL_SUFFIXES) for entry in entries)
+    data = [binary for binary in binaries if has_other and binary.raw and not binary.is_executorch]
+    builds, left_out = _group([binary for binary in binaries if binary not in data])
+    bundle = Bundle(builds, _selections(selections), [part.where for part in (*left_out, *data)])
     for entry in archives:
         inner = read_archive(entry.read(), entry.where, sought, budget, depth + 1)
         bundle.builds.extend(inner.builds)
         bundle.selections.extend(inner.selections)
-        bundle.notes.extend(inner.notes)
+        bundle.left_out.extend(inner.left_out)
     return bundle
 
 
@@ -90,10 +93,24 @@ def read_archive(
 
 
 def _selections(entries: Sequence[Entry]) -> list[tuple[str, StoredSelection]]:
-    """A library's share only repeats a part of the whole selection, if that is there too."""
-    shares = [entry for entry in entries if stored.LIBRARY_MARK.encode() in entry.head()]
-    wholes = [entry for entry in entries if entry not in shares]
-    return [(entry.where, read_stored(entry.read(), entry.where)) for entry in wholes or shares]
+    """A library's share only repeats a part of the selection in the folder above it."""
+    folders = {entry.parts[:-1] for entry in entries}
+    kept = [
+        entry
+        for entry in entries
+        if len(entry.parts) < 2
+        or entry.parts[:-2] not in folders
+        or stored.LIBRARY_MARK.encode() not in entry.head()
+    ]
+    if len(kept) > MOST_BUILDS:
+        raise too_many_builds()
+    return [(entry.where, read_stored(entry.read(), entry.where)) for entry in kept]
+
+
+def too_many_builds() -> OpselError:
+    """Return the error for a folder or an archive with more than `MOST_BUILDS` builds."""
+    hint = "Pass the one that you ship."
+    return OpselError(f"there are over the limit of {MOST_BUILDS} builds", hint=hint)
 
 
 def _android_abi(entry: Entry) -> str | None:
@@ -125,6 +142,7 @@ def _binaries(entry: Entry, sought: Sought) -> list[Binary]:
         hint = "Run `git lfs pull`." if data else "Copy or build it again."
         raise OpselError(f"this is {kind.value}, not compiled code", where=entry.where, hint=hint)
     binaries = read_binaries(data, entry.where, sought, entry.folder)
+    binaries = [binary for binary in binaries if not binary.debug_only]
     if re.search(_LIBRARY_NAME, name):
         binaries = [binary._replace(role=Role.SHARED_LIBRARY) for binary in binaries]
     if abi := _android_abi(entry):
@@ -178,7 +196,7 @@ def _likeliest(libraries: list[Binary], name: str, program: Binary) -> Binary:
         libraries,
         key=lambda library: (
             _file_name(library.where) == _file_name(name),
-            len(os.path.commonprefix([library.where, program.where])),
+            nearness(library.where, program.where),
         ),
     )
 

@@ -8,13 +8,15 @@ from itertools import combinations
 
 from opsel.common.binaries.image import Role
 from opsel.common.terminal import counted, some_of
+from opsel.executorch.catalog import Catalog
 from opsel.executorch.release import DEFAULT_RELEASE
 from opsel.queries.check.build import Build
 from opsel.queries.check.built_selection import BuiltSelection
 from opsel.queries.check.gaps import Findings
 from opsel.queries.logs import LINK_WHOLE
-from opsel.selection.assignment import refusal_notes
+from opsel.selection.assignment import Assignment, refusal_notes
 from opsel.selection.loading import Loaded
+from opsel.selection.refusals import judge
 
 
 class Caveats:
@@ -41,24 +43,50 @@ class Caveats:
         own = [name for name in own if used[name] not in (*catalog.built_in, catalog.macro)]
         self.rests_on.append(f"the kernel tables of {catalog.release.label}")
         self.rests_on += [f"the YAML of {name}" for name in own]
-        self.not_checked.append("what your build links")
+        self.not_checked.append("what is linked")
         self.dtypes_checked = False
         self._add_kernels(findings)
 
     def add_build(self, build: Build, findings: Findings) -> None:
         """Add the caveats of one build."""
         for built in build.selections:
-            kind = "stored selection" if built.stored else "selectors given as the build"
-            self.rests_on.append(f"the {kind}")
+            self.rests_on.append(
+                "the stored selection" if built.stored else "the build's selectors"
+            )
         if build.binaries:
             self._add_binaries(build)
         else:
-            self.not_checked.append("what was linked")
+            self.not_checked.append("what is linked")
+            self._add_several_selections(build)
         for built in (*build.selections, *build.carried):
             self._add_selection(built, build)
         for selections in (build.selections, build.carried):
             self._add_selected_twice([built for built in selections if built.stored])
         self._add_kernels(findings)
+        for assignment, catalog in findings.assignments:
+            if assignment.placed:
+                self.rests_on.append(f"the tables of {catalog.release.label}")
+            if not catalog.chosen:
+                self._add_other_libraries(assignment, catalog)
+
+    def _add_several_selections(self, build: Build) -> None:
+        labels = [built.label for built in build.selections if built.stored]
+        if len(labels) > 1:
+            self.notes.append(f"Taken as parts of one program: {some_of(labels)}.")
+
+    def _add_other_libraries(self, assignment: Assignment, catalog: Catalog) -> None:
+        """Where a build does not name its libraries, any that has the operator may be linked."""
+        reported = {found.operator for found in (*assignment.refusals, *assignment.passed_over)}
+        for name, placement in assignment.placed.items():
+            others = [library for library in catalog.built_in if name in library.kernels]
+            if name in reported or placement.library not in others:
+                continue
+            for library in others:
+                for refusal in judge(library, name, placement.use, catalog).refusals[:1]:
+                    self.warnings.append(
+                        f"{refusal.text} Pass the build's --kernels, to say whether it takes the "
+                        f"operator from {library.name}."
+                    )
 
     def _add_kernels(self, findings: Findings) -> None:
         failed = {gap.name for gap in findings.gaps}
@@ -78,14 +106,15 @@ class Caveats:
         # An operator that was given by name alone has no call to judge.
         unmeasured.update(name for name, use in self._wanted.items() if use.any_dtype)
         if unmeasured := unmeasured - failed:
-            self.not_checked.append(f"which calls {_few(unmeasured, 'kernel')} will accept")
+            self.not_checked.append(f"which calls {_few(unmeasured, 'kernel')} will take")
+        if self._loaded.selection.backends:
+            self.not_checked.append("what delegates run")
         if provided := self._loaded.catalog.provided & self._wanted.keys():
             self.not_checked.append(f"that your code registers {_few(provided, 'operator')}")
 
     def _add_selection(self, built: BuiltSelection, build: Build) -> None:
         listed = {name for name in self._wanted if built.lists(name)}
         release, given = built.catalog.release, self._loaded.catalog.release
-        self.rests_on.append(f"the tables of {release.label}")
         if given not in (release, DEFAULT_RELEASE):
             self.warnings.append(
                 f"{built.label} was made for {release.label}, so {given.label} is not used"
@@ -113,6 +142,7 @@ class Caveats:
         """Add what only a binary could have settled."""
         prims = listed & built.catalog.prims.kernels.keys() - built.selection.operators.keys()
         if prims and not built.selection.include_all_operators:
+            self.not_checked.append("the runtime's prims")
             self.notes.append(
                 "Taken as present, since a runtime has every prim operator unless it was built "
                 f"with selected_prim_ops.h: {', '.join(sorted(prims))}."
@@ -140,10 +170,10 @@ class Caveats:
     def _add_binaries(self, build: Build) -> None:
         self.rests_on.append("the names in the binary")
         if build.carried:
-            self.rests_on.append("the selection in its ELF note")
+            self.rests_on.append("its ELF note")
         self._add_unseen_dtypes(build)
         if elsewhere := [name for name in self._wanted if build.takes_from_runtime(name)]:
-            self.not_checked.append("the prims of the shared runtime")
+            self.not_checked.append("the runtime's prims")
             self.notes.append(
                 "Taken as present, since the binary loads ExecuTorch's shared library, which "
                 f"registers the prim operators: {', '.join(elsewhere)}."
@@ -224,7 +254,7 @@ class Caveats:
             both = f"{first.label} and {second.label}"
             if first.label == second.label:
                 both = f"two selections in {first.label}"
-            self._warn_twice(both, first.generated() & second.generated())
+            self._warn_twice(both, first.shared_with(second))
 
     def _warn_twice(self, both: str, names: Collection[str]) -> None:
         if operators := sorted(name for name in names if "::" in name):
@@ -235,5 +265,5 @@ class Caveats:
 
 
 def _few(names: Collection[str], noun: str) -> str:
-    """Name one or two, and count more, so that the line stays short."""
-    return " and ".join(sorted(names)) if len(names) <= 2 else counted(len(names), noun)
+    """Name one, and count more, so that the line stays short."""
+    return min(names) if len(names) == 1 else counted(len(names), noun)

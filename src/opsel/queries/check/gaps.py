@@ -47,7 +47,10 @@ def build_findings(loaded: Loaded, build: Build) -> Findings:
         lacking = _without_kernel(assignment, built, build)
         # A missing kernel also explains why the binary lacks the name.
         absent |= {unplaced.operator: _no_kernel(unplaced, loaded, built) for unplaced in lacking}
-        gaps += [*_dtype_gaps(listed, built, loaded), *_refused(assignment, loaded)]
+        gaps += [
+            *_dtype_gaps(_with_known_dtypes(listed, loaded), built, loaded),
+            *_refused(assignment, loaded),
+        ]
         assignments.append((assignment, built.catalog))
     undescribed = {name: use for name, use in wanted.items() if not build.describing(name)}
     by_name = assign(Selection(undescribed), loaded.catalog)
@@ -110,7 +113,7 @@ def _needed_by_its_calls(gap: Gap) -> Gap:
 
 def _absence(name: str, loaded: Loaded, build: Build, known: Assignment) -> Gap | None:
     """Return the gap of an operator that a selection or the binaries show to be missing."""
-    unlisted = build.selections and not any(built.lists(name) for built in build.selections)
+    unlisted = build.selections and not build.describing(name)
     unlinked = build.binaries and not build.holds(name) and not build.takes_from_runtime(name)
     problem, fix = "not in the build", ""
     if unlisted and build.holds(name):
@@ -142,6 +145,16 @@ def _operator_fix(name: str, known: Assignment, build: Build) -> str:
         return f"Rebuild with it selected; {library} has its kernel."
     unplaced = next(found for found in known.unplaced if found.operator == name)
     return f"It has {unplaced.problem}. {unplaced.fix}"
+
+
+def _with_known_dtypes(uses: Mapping[str, OperatorUse], loaded: Loaded) -> dict[str, OperatorUse]:
+    """A log names a missing operator without its dtypes, which is no request for all of them."""
+    logs = {error.where.rpartition(":")[0] for error in loaded.log_errors}
+    known = dict(uses)
+    for name, use in uses.items() if logs else ():
+        if all(origin.selector in logs for origin in use.origins if origin.dtypes is None):
+            known[name] = use._replace(any_dtype=False)
+    return {name: use for name, use in known.items() if use.any_dtype or use.keys}
 
 
 def _dtype_gaps(

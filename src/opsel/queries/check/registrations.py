@@ -7,10 +7,12 @@ than that the text is there:
   string counts only if something refers to it.
 - A few kernels pass their operator's full name to a dtype switch, for its error message. Such a
   *switch tag* is in the binary whenever the kernel is, so it counts only if a registration uses it.
+  A user's kernel may do the same, so its name does not count if only switches are seen to use it.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -19,8 +21,10 @@ from opsel.common.binaries.references import (
     Reference,
     instructions_to,
     load_address,
+    nearest_references,
     pointers_to,
     points_to_code,
+    references_in_code,
     word_after,
 )
 from opsel.common.binaries.strings import StringPlace, find_strings
@@ -28,12 +32,18 @@ from opsel.common.binaries.strings import StringPlace, find_strings
 ONLY_A_TAG = "its kernel uses the name as a switch tag, and no registration of it was found"
 ONLY_A_TAIL = "the name only ends a longer string, and nothing was found that refers to it"
 
-_SWITCH_MESSAGE = "Unhandled dtype %s for %s"
+_SWITCH_MESSAGES = (
+    "Unhandled dtype %s for %s",
+    *(f"dtype '%{letters}' not selected for operator %s" for letters in ("d", "hd", "hhd")),
+)
 _REGISTER_FUNCTION = b"register_kernel"
 # The runtime's namespace is in its symbols and messages, and it checks each model's identifier.
 _RUNTIME_MARKS = (b"executorch", b"ET12")
 # Code that fills a table of kernels takes at most about this many bytes for each.
 _ENTRY_CODE_BYTES = 160
+# A switch passes its tag and its message to one call, so it refers to both within this many bytes
+# of code, or of a literal pool.
+_CALL_BYTES, _POOL_BYTES = 32, 12
 
 
 class Sought(NamedTuple):
@@ -43,6 +53,8 @@ class Sought(NamedTuple):
     backends: frozenset[str]
     switch_tags: frozenset[str]
     """The operators whose full name is also a switch tag."""
+    unread: frozenset[str] = frozenset()
+    """The operators whose kernels opsel has not read. Their names may be switch tags too."""
 
 
 class Registrations(NamedTuple):
@@ -54,15 +66,16 @@ class Registrations(NamedTuple):
 
 def find_registrations(image: Image, sought: Sought) -> Registrations:
     """Search the image once for all the names, and look closer only at those in doubt."""
-    places = find_strings(image, {*sought.operators, *sought.backends, _SWITCH_MESSAGE})
-    messages = places.pop(_SWITCH_MESSAGE, [])
+    places = find_strings(image, {*sought.operators, *sought.backends, *_SWITCH_MESSAGES})
+    messages = [place for text in _SWITCH_MESSAGES for place in places.pop(text, ())]
     whole = {name for name, found in places.items() if any(place.whole for place in found)}
     if image.role is Role.OBJECT:
         return _in_object(image, whole, sought, has_switch=bool(messages))
     tags = places.keys() & sought.switch_tags
     tails = places.keys() - whole - tags
     plain = {name: places[name] for name in whole - tags}
-    if not image.placed and (tags or tails):
+    suspects = plain.keys() & sought.unread if messages else set()
+    if not image.placed and (tags or tails or suspects):
         base = load_address(image, _targets(plain, plain.keys() & sought.operators))
         image = image._replace(regions=(Region(base, image.file),))
         places = {name: _moved(found, base) for name, found in places.items()}
@@ -72,7 +85,10 @@ def find_registrations(image: Image, sought: Sought) -> Registrations:
     if tags - names and _has_runtime(image):
         others = _targets(places, names & sought.operators - tags)
         names |= _in_registering_code(image, _targets(places, tags - names), others, messages)
-    rejected = {name: ONLY_A_TAG if name in tags else ONLY_A_TAIL for name in places.keys() - names}
+    names -= _only_in_switches(image, _targets(places, suspects), messages)
+    rejected = {
+        name: ONLY_A_TAIL if name in tails else ONLY_A_TAG for name in places.keys() - names
+    }
     return Registrations(frozenset(names), rejected)
 
 
@@ -130,19 +146,22 @@ def _in_registering_code(
     """
     if not operators:
         return set()
-    neighbours = {*operators, *(place.address for place in messages)}
-    targets = {*neighbours, *tags}
-    references = [
-        reference
-        for reference in (*pointers_to(image, targets), *instructions_to(image, targets))
-        if reference.region.executable
-    ]
-    others = [reference for reference in references if reference.target in neighbours]
     reach = _ENTRY_CODE_BYTES * len(set(tags.values()))
-    names = set()
-    for tag in (reference for reference in references if reference.target in tags):
-        distances = ((abs(other.address - tag.address), other.target) for other in others)
-        distance, nearest = min(distances, default=(0, -1))
-        if distance <= reach and nearest in operators:
-            names.add(tags[tag.target])
-    return names
+    neighbours = {*operators, *(place.address for place in messages)}
+    pairs = nearest_references(references_in_code(image, tags), reach, image, neighbours)
+    return {tags[tag.target] for tag, nearest in pairs if nearest.target in operators}
+
+
+def _only_in_switches(image: Image, names: dict[int, str], messages: list[StringPlace]) -> set[str]:
+    """Return the names that code refers to, and each time beside the message of a switch."""
+    in_tables = _in_tables(image, names)
+    rest = {address: name for address, name in names.items() if name not in in_tables}
+    references = references_in_code(image, rest)
+    pairs = nearest_references(references, _CALL_BYTES, image, {text.address for text in messages})
+    in_switches = Counter(
+        rest[name.target]
+        for name, message in pairs
+        if name.computed or name.distance_to(message) <= _POOL_BYTES
+    )
+    uses = Counter(rest[reference.target] for reference in references)
+    return {name for name, count in in_switches.items() if count == uses[name]}

@@ -64,7 +64,9 @@ def _link_lines(check: Check) -> Iterator[str]:
 
 
 def _listed(items: tuple[str, ...]) -> str:
-    return ", and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return (", and " if len(items) > 2 else " and ").join(
+        filter(None, [", ".join(items[:-1]), *items[-1:]])
+    )
 
 
 def _verdict(check: Check, style: Style) -> str:
