@@ -60,6 +60,21 @@ def test_a_name_counts_only_where_a_registration_refers_to_it(target, form):
     assert tag["name"] == CLONE and "switch tag" in tag["problem"]
 
 
+@pytest.mark.parametrize("target", ["host", "cortex-m", "arm64-v8a"])
+def test_a_users_kernel_may_have_its_name_as_a_switch_tag(target):
+    gate, switch = "acme::gate.out", logs("Unhandled dtype %s for %s", "acme::gate.out")
+    link("tag", registration(*OTHERS, extra=switch), *TARGETS[target])
+    assert gaps(gate, "--against=tag") == [f"operator {gate}"]
+    link("both", registration(gate, form="code", extra=switch), *TARGETS[target])
+    assert gaps(gate, "--against=both") == []
+
+
+@pytest.mark.parametrize("before", [b"no ", b"%s ", b"x", b"a message about "])
+def test_the_end_of_a_message_is_no_name(before, here):
+    (here / "fw.bin").write_bytes(bytes(8) + before + b"aten::add.out\0")
+    assert gaps(ADD, "--against=fw.bin") == ["operator aten::add.out"]
+
+
 def test_a_name_may_follow_a_float_with_no_nul_between(here):
     (here / "fw.bin").write_bytes(bytes(8) + struct.pack("<f", 8.0) + b"aten::add.out\0")
     assert gaps(ADD_MUL, "--against=fw.bin") == NO_MUL
@@ -96,26 +111,49 @@ def test_a_name_is_found_wherever_the_file_is_split_for_searching(offset, here):
         assert [gap["kind"] for gap in checked(ADD, "--against", name)["gaps"]] == expected
 
 
+APPLE_VERSION = "-Wl,-platform_version,macos,12.0,12.0"
+
+
 @pytest.mark.parametrize(
-    ("triple", "flags"),
+    ("triple", "library", "library_flags", "program_flags"),
     [
-        ("arm64-apple-macos12", ["-Wl,-platform_version,macos,12.0,12.0", "-Wl,-e,_start"]),
+        (
+            "arm64-apple-macos12",
+            "libmul.dylib",
+            [APPLE_VERSION, "-Wl,-install_name,@rpath/libmul.dylib"],
+            [APPLE_VERSION, "-Wl,-e,_start", "app/libmul.dylib"],
+        ),
         (
             "x86_64-pc-windows-msvc",
-            ["-Wl,/entry:start", "-Wl,/subsystem:console", "-Wl,/opt:noref"],
+            "mul.dll",
+            ["-Wl,/noentry,/opt:noref,/export:exported,/implib:mul.lib"],
+            ["-Wl,/entry:start,/subsystem:console,/opt:noref,/include:exported,mul.lib"],
         ),
     ],
+    ids=["apple", "windows"],
 )
-def test_apple_and_windows_programs_and_libraries(triple, flags):
+def test_apple_and_windows_programs_and_libraries(
+    triple, library, library_flags, program_flags, here
+):
     need_program("ld.lld")
     compiler = ("clang++", f"--target={triple}")
     named = "struct XnnpackBackend { int x; }; XnnpackBackend instance;"
     registering = compile_object("ops.o", registration(*OTHERS, extra=named), compiler, "-g")
-    objects = (registering, compile_object("runtime.o", RUNTIME, compiler))
-    run(*compiler, "-fuse-ld=lld", "-nostdlib", *flags, *objects, "-o", "app.exe")
+    mul = registration("aten::mul.out", extra='extern "C" void exported() {}')
+    linker = (
+        *compiler,
+        "-fuse-ld=lld",
+        "-nostdlib",
+        compile_object("runtime.o", RUNTIME, compiler),
+    )
+    (here / "app").mkdir()
+    shared = ("-shared", *library_flags, "-o", f"app/{library}")
+    run(*linker, compile_object("mul.o", mul, compiler), *shared)
+    run(*linker, registering, *program_flags, "-o", "app/main.exe")
     static_library("ops.a", registering, mode="rcS")
-    for build in ("app.exe", "ops.a"):
+    for build in ("app/main.exe", "ops.a"):
         assert gaps(ADD_MUL, DELEGATED, "--against", build) == [*NO_MUL, "backend XnnpackBackend"]
+    assert gaps(ADD_MUL, "--against=app") == []
 
 
 @pytest.mark.parametrize("mode", ["rcs", "rcsT"])

@@ -1,6 +1,7 @@
 """`check --against` a folder, an app or a zip archive."""
 
 import shutil
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -111,6 +112,34 @@ def test_a_folders_selection_gives_the_dtypes_of_its_program():
     assert gaps(ADD_INT, "--against=release") == ["dtype aten::add.out Int"]
     report = checked(ADD, "--against=release")
     assert report["dtypes_checked"] and not report["warnings"]
+
+
+def test_each_program_in_a_folder_gets_its_own_selection():
+    for board, model in (("one", ADD), ("two", ADD_INT)):
+        opsel("generate", model, "-o", f"release/{board}/ops")
+        link(f"release/{board}/app", registration("aten::add.out"), HOST)
+    assert gaps(ADD_INT, "--against=release") == ["dtype aten::add.out Int release/one/app"]
+
+
+def test_a_program_whose_registrations_were_all_dropped_is_not_left_out():
+    link("bin/good", registration("aten::add.out"), HOST)
+    link("bin/empty", "", HOST)
+    assert gaps(ADD, "--against=bin") == ["operator aten::add.out bin/empty"]
+
+
+def test_a_tokenizer_is_no_firmware_and_an_unreadable_image_is_no_ok(here):
+    (here / "models").mkdir()
+    shutil.copy(ADD_MUL, "models")
+    (here / "models/tokenizer.bin").write_bytes(bytes(range(256)))
+    report = checked(ADD, "--against=models")
+    assert report["ok"] and "models/tokenizer.bin" in report["notes"][0]
+    assert "add_mul.pte itself, and no build" in refusal("check", ADD_MUL, "--against=models")
+
+
+def test_a_tar_archive_is_not_searched_as_one_image(libraries):
+    with tarfile.open("all.tar", "w") as archive:
+        archive.add(libraries["x86_64"].parent, "lib")
+    assert "tar archive" in refusal("check", ADD_MUL, "--against=all.tar")
 
 
 def test_a_model_that_is_checked_against_itself_warns(here):
