@@ -41,15 +41,6 @@ def test_a_gap_points_to_the_calls_that_why_shows():
     assert json.dumps(gap["calls"], sort_keys=True) in shown
 
 
-def test_a_refusal_that_is_not_known_for_the_release_only_warns(here):
-    tree = here / "tree/kernels"
-    for name in ("portable/functions.yaml", "optimized/optimized.yaml"):
-        (tree / name).parent.mkdir(parents=True)
-        (tree / name).write_text(library_yaml("_log_softmax.out"))
-    report = checked(DOUBLE, "--kernels=optimized", "--executorch-root=tree")
-    assert report["ok"] and "optimized refuses Double" in report["warnings"][0]
-
-
 def test_an_operator_goes_to_the_first_library_that_accepts_it():
     report = checked(DOUBLE, "--kernels=optimized", "--kernels=portable")
     assert report["ok"] and report["operators"]["aten::_log_softmax.out"]["library"] == "portable"

@@ -39,7 +39,8 @@ def _check_builds(loaded: Loaded, parts: Sequence[StrPath]) -> Check:
     from opsel.queries.check.against import read_against
 
     _require_a_question(loaded, parts)
-    against, caveats = read_against(parts, loaded), Caveats(loaded)
+    named = [path for path in path_list(parts) if path.strip()]
+    against, caveats = read_against(named, loaded), Caveats(loaded)
     caveats.notes += against.notes
     caveats.warnings += against.warnings
     builds = against.builds
@@ -49,7 +50,7 @@ def _check_builds(loaded: Loaded, parts: Sequence[StrPath]) -> Check:
         caveats.add_build(build, found)
     names = [build.name for build in builds] if len(builds) > 1 else []
     gaps = _merged_gaps(findings, names)
-    label = ", ".join(path_list(parts))
+    label = ", ".join(named)
     return _result(loaded, findings, gaps, caveats, builds)._replace(
         against_kind="binary" if any(build.binaries for build in builds) else "selection",
         against=label,
@@ -60,7 +61,7 @@ def _check_builds(loaded: Loaded, parts: Sequence[StrPath]) -> Check:
 
 def _require_a_question(loaded: Loaded, parts: Sequence[StrPath]) -> None:
     selection = loaded.selection
-    if not all(path.strip() for path in path_list(parts)):
+    if not any(path.strip() for path in path_list(parts)):
         raise OpselError("the build to check against is empty", hint="Is a variable unset?")
     if selection.include_all_operators:
         raise OpselError(
