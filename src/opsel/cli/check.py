@@ -9,11 +9,12 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, selection_options, selectors_argument
-from opsel.errors import Note
-from opsel.queries.check.api import check, nothing_to_check
+from opsel.errors import Note, OpselError
+from opsel.queries.check.api import check, is_empty
 from opsel.queries.check.report import check_json, check_text
 from opsel.queries.logs import other_notes
 from opsel.selection.loading import load
+from opsel.selection.selectors.detect import FALSE_WORDS
 
 
 @click.command("check")
@@ -43,11 +44,14 @@ def command(
       opsel check model.pte --against firmware.elf
       opsel check device.log --against app.apk
     """
-    if not any(selector.strip() for selector in selectors):
-        raise nothing_to_check()
     with console.Progress() as progress:
         loaded = load(*selectors, progress=progress, keep_programs=True, **options)
     console.notes(other_notes(loaded))
+    if is_empty(loaded) and FALSE_WORDS.isdisjoint(word.strip().upper() for word in selectors):
+        raise OpselError(
+            "the selection is empty, so there is nothing to check",
+            hint="Pass the models or operators that must run. Is a variable unset?",
+        )
     found = check(loaded, against)
     console.notes(Note(text, warning=True) for text in found.warnings)
     as_json = output_format == "json"

@@ -9,15 +9,23 @@ from __future__ import annotations
 import io
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
+from opsel.common import limits
 from opsel.common.files import Data
 from opsel.errors import OpselError
 
 MOST_SECTIONS = 200_000
 """An object file has a section for each function. A linked program has a few dozen."""
 
-_LONGEST_NAME = 1 << 16
+NOTE_BYTES = 16 * limits.MIB
+"""The note sections of one name."""
+
+_LONGEST_SYMBOL = 1 << 16
+_LONGEST_NAME = 512
+_MOST_DYNAMIC_ENTRIES = 4096
 _WRITE, _ALLOC, _EXECUTE = 0x1, 0x2, 0x4
 _SYMBOL_KINDS = {0: "none", 1: "object", 2: "function", 3: "section", 4: "file", 6: "tls"}
 _BINDINGS = {0: "local", 1: "global", 2: "weak"}
@@ -124,7 +132,7 @@ class Elf(NamedTuple):
             for name_at, address, size, info, index in self._symbol_entries(table):
                 is_placed = 0 < index < min(len(self.sections), _FIRST_RESERVED_INDEX)
                 yield Symbol(
-                    _string_at(names, name_at),
+                    _string_at(names, name_at, _LONGEST_SYMBOL),
                     address,
                     size,
                     _SYMBOL_KINDS.get(info & 0xF, "other"),
@@ -134,9 +142,12 @@ class Elf(NamedTuple):
 
     def notes(self, section_name: str) -> Iterator[ElfNote]:
         """Yield the notes in every section of that name."""
-        for section in self.sections:
-            if section.name == section_name:
-                yield from self._notes_in(self.contents(section), section_name)
+        sections = [section for section in self.sections if section.name == section_name]
+        if sum(section.size for section in sections) > NOTE_BYTES:
+            problem = f"{section_name} is over the limit of {NOTE_BYTES // limits.MIB} MiB"
+            raise OpselError(problem, where=self.where)
+        for section in sections:
+            yield from self._notes_in(self.contents(section), section_name)
 
     def needed_libraries(self) -> list[str]:
         """Return the names of the shared libraries that the file loads."""
@@ -144,7 +155,7 @@ class Elf(NamedTuple):
         needed = []
         for table in self._sections_of_kind("SHT_DYNAMIC")[:1]:
             names = self._linked_strings(table)
-            entries = self.entries(table, entry)
+            entries = islice(self.entries(table, entry), _MOST_DYNAMIC_ENTRIES)
             needed += [_string_at(names, value) for tag, value in entries if tag == _DT_NEEDED]
         return needed
 
@@ -203,41 +214,62 @@ def read_elf(data: Data, where: str) -> Elf:
     return elf
 
 
+class _Layout(NamedTuple):
+    fields: Any
+    size: int
+
+
+class _Layouts(NamedTuple):
+    file: _Layout
+    segment: _Layout
+    section: _Layout
+
+
+@lru_cache
+def _layouts(word_size: int, order: int, *target: str) -> _Layouts:
+    """Making these takes longer than reading an object, and a static library has hundreds."""
+    from elftools.elf.structs import ELFStructs
+
+    structs: Any = ELFStructs(little_endian=order == 1, elfclass=32 * word_size)
+    structs.create_basic_structs()
+    structs.create_advanced_structs(*target)
+    headers = (structs.Elf_Ehdr, structs.Elf_Phdr, structs.Elf_Shdr)
+    return _Layouts(*(_Layout(fields, fields.sizeof()) for fields in headers))
+
+
 def _parse(view: memoryview, where: str) -> Elf:
     from elftools.common.utils import struct_parse
-    from elftools.elf.structs import ELFStructs
 
     _require_size(view, 52, where)
     word_size, order = view[4], view[5]
     if bytes(view[:4]) != b"\x7fELF" or word_size not in (1, 2) or order not in (1, 2):
         raise _damaged(where, "it does not start as an ELF file does")
-    layouts: Any = ELFStructs(little_endian=order == 1, elfclass=32 * word_size)
-    layouts.create_basic_structs()
 
-    def record(layout: Any, offset: int) -> Any:
-        end = offset + layout.sizeof()
-        _require_size(view, end, where)
-        return struct_parse(layout, io.BytesIO(view[offset:end]))
+    def record(layout: _Layout, offset: int) -> Any:
+        _require_size(view, offset + layout.size, where)
+        return struct_parse(layout.fields, io.BytesIO(view[offset : offset + layout.size]))
 
-    header = record(layouts.Elf_Ehdr, 0)
-    layouts.create_advanced_structs(header.e_type, header.e_machine, header.e_ident.EI_OSABI)
+    header = record(_layouts(word_size, order).file, 0)
+    layouts = _layouts(word_size, order, header.e_type, header.e_machine, header.e_ident.EI_OSABI)
+    if header.e_phnum and header.e_phentsize < layouts.segment.size:
+        raise _damaged(where, "its program headers overlap")
     segments = [
-        _segment(record(layouts.Elf_Phdr, header.e_phoff + number * header.e_phentsize))
+        _segment(record(layouts.segment, header.e_phoff + number * header.e_phentsize))
         for number in range(header.e_phnum)
     ]
     sections = []
     if header.e_shoff:
         # A count or an index that does not fit the file's header stands in the first section's.
-        first = record(layouts.Elf_Shdr, header.e_shoff)
+        first = record(layouts.section, header.e_shoff)
         count = header.e_shnum or first.sh_size
         names_index = first.sh_link if header.e_shstrndx == 0xFFFF else header.e_shstrndx
         if count > MOST_SECTIONS:
             raise OpselError(f"it has over the limit of {MOST_SECTIONS:,} sections", where=where)
-        if header.e_shentsize < layouts.Elf_Shdr.sizeof():
+        if header.e_shentsize < layouts.section.size:
             raise _damaged(where, "its section headers overlap")
         _require_size(view, header.e_shoff + count * header.e_shentsize, where)
         headers = [
-            record(layouts.Elf_Shdr, header.e_shoff + number * header.e_shentsize)
+            record(layouts.section, header.e_shoff + number * header.e_shentsize)
             for number in range(count)
         ]
         table = headers[names_index]
@@ -274,9 +306,10 @@ def _segment(header: Any) -> Segment:
     )
 
 
-def _string_at(table: bytes, offset: int) -> str:
-    end = table.find(b"\0", offset, offset + _LONGEST_NAME)
-    return table[offset:end].decode("utf-8", "replace") if end > 0 else ""
+def _string_at(table: bytes, offset: int, longest: int = _LONGEST_NAME) -> str:
+    """A longer name is cut, since any number of entries may point into one long string."""
+    end = table.find(b"\0", offset, offset + longest)
+    return table[offset : end if end >= 0 else offset + longest].decode("utf-8", "replace")
 
 
 def _padded(size: int) -> int:

@@ -177,6 +177,11 @@ def test_nothing_to_check_is_no_ok(selector, here):
     assert "empty" in refusal("check", selector, "--against", ADD)
 
 
+def test_nothing_may_be_asked_for_by_name_and_a_blank_build_adds_nothing():
+    assert "nothing was checked" in checked("N", "--against", ADD)["warnings"][0]
+    assert gaps(ADD_MUL, "--against=", "--against", ADD) == ["operator aten::mul.out"]
+
+
 def test_a_model_without_operators_is_something_to_check():
     generate(MODELS / "identity.pte")
     assert gaps(MODELS / "identity.pte", "--against", ADD) == gaps("build", "--against", ADD) == []

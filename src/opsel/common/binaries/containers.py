@@ -26,6 +26,8 @@ UNPACKED_RATIO = 100
 """Compiled code shrinks by about 3 times, so an archive that grows by this much is not an app."""
 ANY_RATIO_BYTES = 64 * limits.MIB
 """An archive may unpack to this much whatever its own size."""
+ZIP_INDEX_BYTES = 20 * limits.MIB
+"""The archive's list of its members, which `zipfile` reads whole before they can be counted."""
 
 _HEAD_BYTES = 4096
 _IN_MEMORY_BYTES = 16 * limits.MIB
@@ -78,7 +80,7 @@ class UnpackBudget:
 
 
 def folder_entries(top: str, where: str) -> list[Entry]:
-    """Return the regular files under `top`. A file that has several names is listed once."""
+    """Return the regular files under `top`. A folder that has several names is read once."""
     entries = []
     seen = {os.path.realpath(top)}
     for folder, children, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
@@ -124,7 +126,7 @@ def _file_entry(path: str, relative: str, where: str) -> Entry:
 def zip_entries(data: memoryview, where: str) -> list[Entry]:
     """Return the files of a zip archive. Nothing is unpacked until an entry is read."""
     try:
-        archive = zipfile.ZipFile(_Reader(data))
+        archive = zipfile.ZipFile(_Reader(data, where))
     except _ZIP_ERRORS:
         raise OpselError(
             "cannot unpack the archive: it is cut short (truncated) or damaged",
@@ -181,8 +183,9 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, where: str) -> me
 class _Reader(io.RawIOBase):
     """Gives `zipfile` a file's bytes without a copy of them all."""
 
-    def __init__(self, data: memoryview) -> None:
+    def __init__(self, data: memoryview, where: str) -> None:
         self._data = data
+        self._where = where
         self._at = 0
 
     def seekable(self) -> bool:
@@ -200,6 +203,9 @@ class _Reader(io.RawIOBase):
 
     def read(self, size: int | None = -1) -> Any:
         end = len(self._data) if size is None or size < 0 else self._at + size
+        if min(end, len(self._data)) - self._at > ZIP_INDEX_BYTES:
+            limit = f"over the limit of {ZIP_INDEX_BYTES // limits.MIB} MiB"
+            raise OpselError(f"the archive's list of members is {limit}", where=self._where)
         part = bytes(self._data[self._at : end])
         self._at += len(part)
         release_pages(self._data)

@@ -12,6 +12,8 @@ from opsel.common.text import check_size, decode
 from opsel.errors import OpselError, quoted
 
 FLASH_FILE_BYTES = 64 * limits.MIB
+MOST_RUNS = 4096
+"""The stretches of flash, with gaps between them, that one file may fill."""
 
 _Record = tuple[int, bytes]
 """An address, and the bytes that go there."""
@@ -135,6 +137,8 @@ def _cut_short(what: str, detail: str, where: str) -> OpselError:
 def _assemble(records: Iterable[_Record], file: memoryview, what: str, where: str) -> Image:
     """Join the records that touch, in whatever order they come. The gaps take no memory."""
     runs = _joined(sorted(_joined(records), key=lambda run: run[0]))
+    if len(runs) > MOST_RUNS:
+        raise OpselError(f"the {what} has over the limit of {MOST_RUNS:,} gaps", where=where)
     for (address, contents), (following, _) in pairwise(runs):
         if address + len(contents) > following:
             raise damaged(what, f"two records give different bytes near 0x{following:X}", where)

@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from opsel.common.binaries.image import Image, Region, windows
 from opsel.common.binaries.instructions import FINDERS, REACH
+from opsel.errors import OpselError
+
+MOST_REFERENCES = 100_000
+"""The places that one search may find."""
 
 _LOW_HALF = 0xFFFFFFFF
 # Below this, an address is a number that code and data are likely to hold by chance.
@@ -18,6 +22,7 @@ _DISTINCTIVE_ADDRESS = 1 << 20
 _BASE_ALIGNMENT = 256
 _BASE_VOTERS = 8
 _FEW_POINTERS = 64
+_BLOCK = 256
 _LARGEST_RAW_IMAGE = 64 << 20
 
 
@@ -43,19 +48,27 @@ def pointers_to(image: Image, targets: Collection[int]) -> list[Reference]:
 
     Only the low 32 bits are compared, since Apple's linker keeps flags in a pointer's high bits.
     """
+    if not targets:
+        return []
     order = _byte_order(image)
     by_bytes = {(target & _LOW_HALF).to_bytes(4, order): target for target in targets}
     pattern = re.compile(b"(?=(" + b"|".join(map(re.escape, by_bytes)) + b"))")
     skipped = 0 if image.little_endian else image.pointer_size - 4
     found = {}
-    for region in image.regions if targets else ():
+    for region in image.regions:
         for start, window in windows(region.data, 4):
             if len(by_bytes) > _FEW_POINTERS or any(needle in window for needle in by_bytes):
                 for match in pattern.finditer(window):
                     pointer = Reference(region, start + match.start() - skipped, by_bytes[match[1]])
                     if _is_plausible(pointer, image):
                         found[id(region), pointer.offset] = pointer
+                        _require_few(found)
     return list(found.values())
+
+
+def _require_few(references: Collection[object]) -> None:
+    if len(references) > MOST_REFERENCES:
+        raise OpselError(f"over the limit of {MOST_REFERENCES:,} places refer to the same names")
 
 
 def _is_plausible(pointer: Reference, image: Image) -> bool:
@@ -70,12 +83,16 @@ def word_after(pointer: Reference, words: int, image: Image) -> int | None:
     return int.from_bytes(word, _byte_order(image)) if len(word) == image.pointer_size else None
 
 
-def points_to_code(value: int, image: Image) -> bool:
-    """Return whether a pointer leads into a region that may hold instructions."""
-    return any(
-        region.executable and (value - region.address) & _LOW_HALF < len(region.data)
-        for region in image.regions
-    )
+def code_test(image: Image) -> Callable[[int], bool]:
+    """Return a test of whether a pointer leads into a region that may hold instructions."""
+    code = (region for region in image.regions if region.executable)
+    spans = sorted((region.address & _LOW_HALF, len(region.data)) for region in code)
+
+    def points_to_code(pointer: int) -> bool:
+        after = bisect_left(spans, ((pointer & _LOW_HALF) + 1, 0))
+        return any((pointer - start) & _LOW_HALF < size for start, size in spans[after - 1 : after])
+
+    return points_to_code
 
 
 def instructions_to(image: Image, targets: Collection[int]) -> list[Reference]:
@@ -88,6 +105,7 @@ def instructions_to(image: Image, targets: Collection[int]) -> list[Reference]:
                 for offset, target in finder(code, region.address + start, targets):
                     at = start + offset
                     found[id(region), at] = Reference(region, at, target, computed=True)
+                    _require_few(found)
     return list(found.values())
 
 
@@ -104,11 +122,7 @@ def nearest_references(
     if not places:
         return
     # A search for many pointers is slow, so it covers only the bytes around the places.
-    starts = [(place.region, max(0, place.offset - reach)) for place in places]
-    around = (
-        Region(region.address + at, region.data[at : at + 2 * reach + 4]) for region, at in starts
-    )
-    pointers = pointers_to(image._replace(regions=tuple(around)), targets)
+    pointers = pointers_to(image._replace(regions=_around(places, reach)), targets)
     found = sorted([*pointers, *instructions_to(image, targets)], key=attrgetter("address"))
     for place in places:
         after = bisect_left(found, place.address, key=attrgetter("address"))
@@ -116,6 +130,21 @@ def nearest_references(
         nearest = min(beside, key=place.distance_to, default=None)
         if nearest and place.distance_to(nearest) <= reach:
             yield place, nearest
+
+
+def _around(places: Sequence[Reference], reach: int) -> tuple[Region, ...]:
+    """Return the blocks of each region that lie within `reach` of a place, each block once."""
+    blocks = {
+        (place.region.address, block): place.region
+        for place in places
+        for block in range(
+            max(0, place.offset - reach) // _BLOCK, (place.offset + reach) // _BLOCK + 1
+        )
+    }
+    return tuple(
+        Region(address + block * _BLOCK, region.data[block * _BLOCK : (block + 1) * _BLOCK + 3])
+        for (address, block), region in blocks.items()
+    )
 
 
 def load_address(image: Image, offsets: Collection[int]) -> int:

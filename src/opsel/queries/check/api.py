@@ -60,26 +60,20 @@ def _check_builds(loaded: Loaded, parts: Sequence[StrPath]) -> Check:
 
 
 def _require_a_question(loaded: Loaded, parts: Sequence[StrPath]) -> None:
-    selection = loaded.selection
     if not any(path.strip() for path in path_list(parts)):
         raise OpselError("the build to check against is empty", hint="Is a variable unset?")
-    if selection.include_all_operators:
+    if loaded.selection.include_all_operators:
         raise OpselError(
             "Y names no operator, so there is nothing to look for in a build",
             hint="Pass the models or operators that must run on it.",
         )
-    # A model or its stored selection may well have no operator, and a log may name none.
-    sources = (loaded.memory, loaded.builds, loaded.log_errors)
-    if not (selection.operators or selection.backends or any(sources)):
-        raise nothing_to_check()
 
 
-def nothing_to_check() -> OpselError:
-    """Return the error for selectors that name nothing, which would otherwise pass."""
-    return OpselError(
-        "the selection is empty, so there is nothing to check",
-        hint="Pass the models or operators that must run. Is a variable unset?",
-    )
+def is_empty(loaded: Loaded) -> bool:
+    """Return whether the selectors gave nothing. A model without operators is something."""
+    selection = loaded.selection
+    named = selection.operators or selection.backends or selection.include_all_operators
+    return not (named or loaded.memory or loaded.builds or loaded.log_errors)
 
 
 def _require_readable(build: Build, findings: Findings) -> None:
@@ -127,6 +121,8 @@ def _result(
         name: BackendCheck(loaded.catalog.backend_target(name), _is_present(name, builds))
         for name in loaded.selection.backends
     }
+    if is_empty(loaded):
+        caveats.warnings.append("the selection is empty, so nothing was checked")
     return Check(
         "libraries",
         None,

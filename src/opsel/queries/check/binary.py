@@ -70,7 +70,10 @@ def read_binaries(
 
 def _searched(unit: Unit, sought: Sought) -> Binary:
     image = unit.image
-    found = find_registrations(image, sought)
+    try:
+        found = find_registrations(image, sought)
+    except OpselError as error:
+        raise error.at(unit.where) from None
     notes = unit.elf.notes(_NOTE_SECTION) if unit.elf else ()
     hides_names = unit.bytecode and (
         holds(image.file, b"register_kernel") or holds(image.file, b"register_backend")

@@ -27,6 +27,8 @@ from opsel.selection.yaml_reader import StoredSelection
 
 MOST_BUILDS = 256
 """The ABIs, programs and stored selections that one run judges."""
+MOST_BINARIES = 4096
+"""The binaries and archives in one folder or archive."""
 ARCHIVE_DEPTH = 3
 """How deeply archives may nest, as an `.apk` does in an `.apks` in a `.zip`."""
 
@@ -66,13 +68,19 @@ def read_bundle(
     selections = [entry for entry in entries if entry.parts[-1].lower() == stored.FILE_NAME]
     archives = [entry for entry in entries if re.search(_ARCHIVE_NAME, entry.parts[-1])]
     code = [entry for entry in entries if _android_abi(entry)] or [*filter(_is_code, entries)]
+    if len(code) + len(archives) > MOST_BINARIES:
+        raise OpselError(
+            f"there are over the limit of {MOST_BINARIES:,} binaries and archives",
+            hint="Pass the program that you ship, or its own folder.",
+        )
     if budget:
         budget.spend(sum(entry.size for entry in (*selections, *archives, *code)))
     binaries = [binary for entry in code for binary in _binaries(entry, sought)]
     # A tokenizer or a test input has the name of a flash image too.
     has_other = selections or any(entry.parts[-1].endswith(MODEL_SUFFIXES) for entry in entries)
     data = [binary for binary in binaries if has_other and binary.raw and not binary.is_executorch]
-    builds, left_out = _group([binary for binary in binaries if binary not in data])
+    not_code = set(map(id, data))
+    builds, left_out = _group([binary for binary in binaries if id(binary) not in not_code])
     bundle = Bundle(builds, _selections(selections), [part.where for part in (*left_out, *data)])
     for entry in archives:
         inner = read_archive(entry.read(), entry.where, sought, budget, depth + 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import combinations
 
@@ -179,13 +179,17 @@ class Caveats:
                 f"registers the prim operators: {', '.join(elsewhere)}."
             )
         used = {*self._wanted, *self._loaded.selection.backends}
+        unlinked = [
+            part for part in build.binaries if part.role is Role.OBJECT and part.names & used
+        ]
+        if unlinked:
+            self.not_checked.append("what the linker keeps")
+            files = some_of([binary.where for binary in unlinked])
+            flags = LINK_WHOLE.replace("LIB", files) if len(unlinked) == 1 else LINK_WHOLE
+            self.notes.append(
+                f"Not linked yet, and no code refers to a registration: {files}. {flags}"
+            )
         for binary in build.binaries:
-            if binary.role is Role.OBJECT and binary.names & used:
-                self.not_checked.append("what the linker keeps")
-                self.notes.append(
-                    f"{binary.where} is not linked yet, and no code refers to a registration. "
-                    + LINK_WHOLE.replace("LIB", binary.where)
-                )
             if binary.misleading_magic:
                 self.warnings.append(
                     f"{binary.where} starts like a program and has no valid header, so it was "
@@ -234,12 +238,16 @@ class Caveats:
         return not dropped
 
     def _add_linked_twice(self, build: Build) -> None:
-        counts = Counter(name for binary in build.binaries for name in binary.names)
+        first_holders: dict[str, str] = {}
         for binary in build.binaries:
             self._warn_twice(f"two members of {binary.where}", binary.registered_twice)
-        if any(count > 1 for count in counts.values()):
-            for first, second in combinations(filter(lambda part: part.names, build.binaries), 2):
-                self._warn_twice(f"{first.where} and {second.where}", first.names & second.names)
+            repeated = defaultdict(list)
+            for name in binary.names:
+                if name in first_holders:
+                    repeated[first_holders[name]].append(name)
+                first_holders.setdefault(name, binary.where)
+            for first in sorted(repeated):
+                self._warn_twice(f"{first} and {binary.where}", repeated[first])
         programs = [
             part.where for part in build.binaries if part.role is Role.PROGRAM and part.names
         ]

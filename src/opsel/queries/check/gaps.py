@@ -49,14 +49,16 @@ def build_findings(loaded: Loaded, build: Build) -> Findings:
         absent |= {unplaced.operator: _no_kernel(unplaced, loaded, built) for unplaced in lacking}
         gaps += [
             *_dtype_gaps(_with_known_dtypes(listed, loaded), built, loaded),
-            *_refused(assignment, loaded),
+            *_refused(assignment, loaded, built.catalog),
         ]
         assignments.append((assignment, built.catalog))
     undescribed = {name: use for name, use in wanted.items() if not build.describing(name)}
     by_name = assign(Selection(undescribed), loaded.catalog)
     for unplaced in by_name.unplaced if loaded.catalog.chosen else ():
         absent[unplaced.operator] = _no_kernel(unplaced, loaded)
-    gaps = [gap for gap in (*gaps, *_refused(by_name, loaded)) if gap.name not in absent]
+    gaps = [
+        gap for gap in (*gaps, *_refused(by_name, loaded, loaded.catalog)) if gap.name not in absent
+    ]
     gaps = sorted([*absent.values(), *gaps], key=lambda gap: gap.name)
     gaps += filter(None, (_backend_gap(name, loaded, build) for name in loaded.selection.backends))
     return Findings(gaps, [*assignments, (by_name, loaded.catalog)])
@@ -97,11 +99,16 @@ def _without_kernel(assignment: Assignment, built: BuiltSelection, build: Build)
     return [unplaced for unplaced in assignment.unplaced if is_lost(unplaced.operator)]
 
 
-def _refused(assignment: Assignment, loaded: Loaded) -> Iterator[Gap]:
+def _refused(
+    assignment: Assignment, loaded: Loaded, of_build: Catalog | None = None
+) -> Iterator[Gap]:
+    assumed = of_build and not of_build.chosen
+    hint = "If the build has a kernel of its own, pass that YAML to --kernels." if assumed else ""
     for refusal in assignment.refusals:
         if refusal.certain:
             problem = f"{refusal.cause} ({refusal.call})"
-            gap = _gap("refused", refusal.operator, problem, refusal.fix, loaded, [refusal.key])
+            fix = f"{refusal.fix} {hint}".rstrip()
+            gap = _gap("refused", refusal.operator, problem, fix, loaded, [refusal.key])
             yield _needed_by_its_calls(gap)
 
 

@@ -19,11 +19,11 @@ from typing import NamedTuple
 from opsel.common.binaries.image import Image, Region, Role, holds
 from opsel.common.binaries.references import (
     Reference,
+    code_test,
     instructions_to,
     load_address,
     nearest_references,
     pointers_to,
-    points_to_code,
     references_in_code,
     word_after,
 )
@@ -121,20 +121,19 @@ def _referred_to(image: Image, targets: dict[int, str]) -> set[str]:
 
 def _in_tables(image: Image, tags: dict[int, str]) -> set[str]:
     """Return the names in a constant table of kernels, which ExecuTorch has from 1.2 on."""
-    pointers = pointers_to(image, tags)
-    return {tags[pointer.target] for pointer in pointers if _starts_a_kernel(pointer, image)}
+    is_code = code_test(image)
+    functions = ((name, _kernel_function(name, image)) for name in pointers_to(image, tags))
+    return {tags[name.target] for name, function in functions if function and is_code(function)}
 
 
-def _starts_a_kernel(name: Reference, image: Image) -> bool:
+def _kernel_function(name: Reference, image: Image) -> int | None:
     """A `Kernel` is three pointers: its name, a key that is null, and its function."""
     if name.region.relocations:
         # A relocation is a place, a type and the pointer. A null pointer has no relocation.
         place, next_place = word_after(name, -2, image), word_after(name, 1, image)
         has_no_key = place is not None and next_place == place + 2 * image.pointer_size
-        function = word_after(name, 3, image)
-    else:
-        has_no_key, function = word_after(name, 1, image) == 0, word_after(name, 2, image)
-    return has_no_key and bool(function) and points_to_code(function or 0, image)
+        return word_after(name, 3, image) if has_no_key else None
+    return word_after(name, 2, image) if word_after(name, 1, image) == 0 else None
 
 
 def _in_registering_code(
