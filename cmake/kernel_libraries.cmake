@@ -72,7 +72,7 @@ function(_opsel_compile_like_the_runtime target)
   target_compile_features(${target} PRIVATE cxx_std_17)
   _opsel_is_compiled_here(compiled ${core})
   if(compiled)
-    _opsel_copy_folder_flags(${core} ${target})
+    _opsel_add_folder_flags(${core} ${target})
   elseif(NOT MSVC)
     # These are ExecuTorch's own flags. They let the linker drop what is unused.
     target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections

@@ -22,9 +22,11 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
 # Names that start with _ are private to this package.
-foreach(_opsel_module IN ITEMS arguments state bridge targets built_files executorch select_ops
-                               copy_target describe_target prune_kernels route kernel_libraries
-                               registration runtime_size add_ops model_tests)
+foreach(_opsel_module IN ITEMS arguments state bridge targets built_files watch executorch
+                               select_ops stock_codegen listfiles folder_settings copy_target
+                               describe_target prune_kernels route kernel_libraries registration
+                               runtime_size add_ops model_tests hooks hook_replace hook_in_place)
   include("${CMAKE_CURRENT_LIST_DIR}/${_opsel_module}.cmake" NO_POLICY_SCOPE)
 endforeach()
 cmake_policy(POP)
+_opsel_notice_deferred_calls()

@@ -9,7 +9,7 @@ function(_opsel_generate_registration out selection part library yaml)
   set(package "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codegen")
   file(GLOB templates "${package}/templates/*")
   set(folder "${selection}/registration.src/${part}")
-  set(source "${folder}/RegisterCodegenUnboxedKernelsEverything.cpp")
+  set(source "${folder}/register_${part}.cpp")
   set(share "${selection}/${library}/selected_operators.yaml")
   file(MAKE_DIRECTORY "${folder}")
 
@@ -21,7 +21,7 @@ function(_opsel_generate_registration out selection part library yaml)
     set(working_dir "${root}")
   endif()
   # The optimized kernels call into PyTorch's headers, which throw.
-  if(library STREQUAL "optimized")
+  if(part STREQUAL "optimized")
     list(APPEND generator --add-exception-boundary)
   endif()
   add_custom_command(
@@ -31,8 +31,8 @@ function(_opsel_generate_registration out selection part library yaml)
             "--tags-path=${torchgen}/packaged/ATen/native/tags.yaml"
             "--aten-yaml-path=${torchgen}/packaged/ATen/native/native_functions.yaml"
             "--functions-yaml-path=${yaml}" "--op-selection-yaml-path=${share}"
-    # The generator leaves an unchanged file alone, so Make would run it in every build.
-    COMMAND "${CMAKE_COMMAND}" -E touch "${source}"
+    # Objects of one name overwrite each other when a tool unpacks their archive.
+    COMMAND "${CMAKE_COMMAND}" -E copy "${folder}/RegisterCodegenUnboxedKernelsEverything.cpp" "${source}"
     DEPENDS "${yaml}" "${share}" ${templates}
     WORKING_DIRECTORY "${working_dir}"
     COMMENT "Generating the registration code of ${part}"
@@ -117,8 +117,8 @@ function(_opsel_keep_symbol target symbol)
 endfunction()
 
 # Links `library`, which registers itself at start-up, to `target` so that the linker keeps it.
-function(_opsel_link_whole target library)
-  target_link_libraries(${target} PUBLIC ${library})
+function(_opsel_link_whole target scope library)
+  target_link_libraries(${target} ${scope} ${library})
   get_target_property(type ${library} TYPE)
   get_property(options TARGET ${library} PROPERTY INTERFACE_LINK_OPTIONS)
   if(NOT type STREQUAL "STATIC_LIBRARY" OR options MATCHES "whole-archive|force_load|WHOLEARCHIVE")

@@ -5,12 +5,11 @@
 # hook, and `available` are the built-in libraries that it can register.
 function(_opsel_describe_route out route available)
   _opsel_all_targets(targets)
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}")
-  while(NOT folder STREQUAL "")
+  _opsel_folder_and_parents(folders "${CMAKE_CURRENT_BINARY_DIR}")
+  foreach(folder IN LISTS folders)
     get_directory_property(imported DIRECTORY "${folder}" IMPORTED_TARGETS)
     list(APPEND targets ${imported})
-    get_directory_property(folder DIRECTORY "${folder}" PARENT_DIRECTORY)
-  endwhile()
+  endforeach()
   _opsel_is_compiled_here(compiled executorch_core)
   set(request "")
   _opsel_add(request route ${route})
@@ -23,10 +22,11 @@ function(_opsel_describe_route out route available)
 endfunction()
 
 # Sets `out` to the libraries that have operators to register, and records the YAML of each
-# built-in one. Stops if one of them has no target. Those that are linked `whole` register themselves.
-function(_opsel_used_libraries out caller selection built_in whole)
+# built-in one. Stops if one of them has no target. Those that are linked whole register themselves.
+function(_opsel_used_libraries out caller selection built_in)
   _opsel_get(root "${selection}" executorch_root)
   _opsel_read_selection(chosen "${selection}" libraries)
+  _opsel_get(whole "${selection}" whole)
   list(REMOVE_ITEM chosen custom_ops ${whole})
   set(libraries "")
   foreach(library IN LISTS chosen)

@@ -3,14 +3,22 @@ from __future__ import annotations
 import click
 
 from opsel.cli import console
-from opsel.selective.cmake_bridge import prune, select
+from opsel.selective import cmake_watch
 from opsel.selective.cmake_request import Request
 
 
 @click.command("cmake-bridge", hidden=True)
-@click.argument("job", type=click.Choice(["select", "plan", "prune"]))
+@click.argument("job", type=click.Choice(["select", "plan", "refresh", "prune", "verify"]))
 @click.argument("request_file")
 def command(job: str, request_file: str) -> None:
     """Serve one request of opsel's CMake package."""
     request = Request(request_file)
-    console.notes(prune(request) if job == "prune" else select(request, plan_only=job == "plan"))
+    if job == "verify":
+        # Every build runs this job, so it imports none of the others.
+        if not all(map(cmake_watch.is_current, request.raw("requests"))):
+            click.echo("changed")
+        return
+    from opsel.selective.cmake_bridge import plan, prune, refresh, select
+
+    jobs = {"select": select, "plan": plan, "refresh": refresh, "prune": prune}
+    console.notes(jobs[job](request))

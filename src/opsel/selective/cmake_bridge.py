@@ -6,66 +6,104 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
-from opsel.common.files import StrPath, recording
-from opsel.errors import Note, OpselError, quoted
+from opsel.common.files import peek_file, recording
+from opsel.errors import Note
 from opsel.selection import stored
 from opsel.selection.loading import Loaded
-from opsel.selection.options import MOST_OF_A_COUNT, Shape
+from opsel.selection.yaml_writer import with_scanned
 from opsel.selective import cmake_files as cmake
+from opsel.selective import cmake_watch, headers
+from opsel.selective.building import Build
+from opsel.selective.cmake_options import (
+    kernel_source_files,
+    load_for,
+    request_options,
+    request_selectors,
+)
 from opsel.selective.cmake_request import Request
 from opsel.selective.cmake_route import route_links
-from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
+from opsel.selective.note import NOTE_FILE, note_source
 from opsel.selective.writing import write, write_texts
 
+if TYPE_CHECKING:
+    from opsel.selective.kernel_sources import Pruned
 
-def select(request: Request, plan_only: bool) -> list[Note]:
-    """Writes the build files, and a CMake file that lists what was read and written.
+_PRUNED_HEADER = f"pruned.include/{headers.VARIANTS_FILE}"
+_PRUNE_REQUEST = "CMakeFiles/prune.json"
+_GUARD = "opsel_registration.cpp"
+_GENERATED = "RegisterCodegenUnboxedKernelsEverything.cpp"
 
-    `plan_only` writes just that list, for a selection that waits on files of the build.
-    """
-    folder = request.one("output_dir")
-    options = _options(request, [] if plan_only else _selectors(request))
-    loaded = _load(request, options)
+
+def plan(request: Request) -> list[Note]:
+    """Answer which files a selection will write, before the build has made its models."""
+    options = request_options(request, [])
+    loaded = load_for(request, options)
+    build = options.generate(loaded)
+    outputs = [*_texts(request, loaded, build), _output(request, _PRUNED_HEADER)]
+    _answer(request, build.inputs, outputs=outputs, libraries=build.libraries)
+    return []
+
+
+def select(request: Request) -> list[Note]:
+    """Write the build files, and answer what was read and written."""
+    options = request_options(request, request_selectors(request))
+    with recording() as listed:
+        loaded = load_for(request, options)
+        sources = kernel_source_files(request)
     links, route_notes = route_links(request, loaded)
     build = options.generate(loaded)
-    # generate_bindings_for_kernels finds a YAML by a target's name, which cannot hold a slash.
-    copies = {
-        f"{folder}_{name}/{stored.FILE_NAME}": build.files[f"{name}/{stored.FILE_NAME}"]
-        for name in build.libraries
-    }
-    outputs = [*(f"{folder}/{name}" for name in build.files), *copies]
-    if not plan_only:
-        write(build, folder)
-        write_texts(copies)
-    folders = [_watchable(path, request) for path in _outside_build(loaded.folders, request)]
-    _answer(
-        request,
-        {"outputs": outputs, "folders": folders, "libraries": build.libraries, "links": links},
-        # A plan has not read the models, and must not replace the record of a run that has.
-        None if plan_only else outputs[0],
-        build.inputs,
-    )
-    if plan_only:
-        return []
-    return [*loaded.notes, *route_notes, *build.notes]
+    notes = [*loaded.notes, *route_notes, *build.notes]
+    read, texts = [*build.inputs], _texts(request, loaded, build)
+    prune_path = _output(request, _PRUNE_REQUEST)
+    if request.one("at_build_time"):
+        read += [request.path, prune_path]
+        texts[_output(request, _PRUNED_HEADER)] = build.files[headers.VARIANTS_FILE]
+        if os.path.isfile(prune_path):
+            pruned, scanned_files = _scan(Request(prune_path), request, loaded)
+            texts |= _with_scan(request, texts, pruned)
+            read += scanned_files
+            notes += pruned.notes
+    elif os.path.isfile(prune_path):
+        texts |= _kept_until_the_scan(request, texts)
+    _write(request, build, texts)
+    folders = [
+        _watchable(path, request) for path in _outside_build(sorted(listed.folders), request)
+    ]
+    _answer(request, read, outputs=texts, folders=folders, libraries=build.libraries, links=links)
+    cmake_watch.remember(request.path, read, listed.folders, [*loaded.files, *sources], texts)
+    return list(dict.fromkeys(notes))
+
+
+def refresh(request: Request) -> list[Note]:
+    """Select again, unless nothing has changed. The build asks this every time."""
+    return [] if cmake_watch.is_current(request.path) else select(request)
 
 
 def prune(request: Request) -> list[Note]:
-    """Writes the dtype header for pruned targets, and a CMake file of the sources to drop."""
-    from opsel.selective import kernel_sources
-    from opsel.selective.sources import sources_under
-
+    """Write the dtype header for the pruned targets, and answer which sources to drop."""
     selected = Request(request.one("select_request"))
-    loaded = _load(
-        selected, _options(selected, [PurePath(selected.one("output_dir"), stored.FILE_NAME)])
-    )
-    more = (os.path.join(selected.base_dir, path) for path in selected.items("KERNEL_SOURCES"))
+    selection = PurePath(_output(selected, stored.FILE_NAME))
+    loaded = load_for(selected, request_options(selected, [selection]))
+    pruned, read = _scan(request, selected, loaded)
+    outputs = cmake_watch.last_outputs(selected.path)
+    yamls = {path: _text_of(path) for path in outputs if path.endswith(stored.FILE_NAME)}
+    write_texts(_with_scan(selected, yamls, pruned))
+    _answer(request, [*read, _output(selected, _PRUNED_HEADER)], dropped=pruned.dropped)
+    cmake_watch.remember(request.path, read)
+    return list(pruned.notes)
+
+
+def _scan(request: Request, selected: Request, loaded: Loaded) -> tuple[Pruned, set[str]]:
+    """Read the pruned targets' sources. Returns what they say, and the files that were read."""
+    from opsel.selective import kernel_sources
+
     sources = request.raw("sources")
     # Those of KERNEL_SOURCES that are in no target are read, and may call into one.
-    others = {source for path in more for source in sources_under(path)}
-    others -= set(map(os.path.normpath, sources))
+    others = set(kernel_source_files(selected)).difference(map(os.path.normpath, sources))
     with recording() as record:
         pruned = kernel_sources.prune(
             loaded,
@@ -74,73 +112,91 @@ def prune(request: Request) -> list[Note]:
             include_dirs=request.raw("include_dirs"),
             top_folders=request.raw("top_folders"),
             yaml_paths=request.raw("yaml_paths"),
+            unreadable=request.raw("unreadable"),
+            forced_includes=request.raw("forced_includes"),
+            definitions=request.raw("definitions"),
         )
-    write_texts({request.one("header"): pruned.header})
-    _answer(request, {"dropped": pruned.dropped}, request.one("header"), record.files)
-    return []
+    return pruned, record.files
 
 
-def _options(request: Request, selectors: Iterable[StrPath]) -> Options:
-    """Fill each declared option from the CMake keyword that is its name in upper case."""
-    values = {
-        name: _value(request, name.upper(), option.shape)
-        for name, option in (LOAD_OPTIONS | BUILD_OPTIONS).items()
+def _texts(request: Request, loaded: Loaded, build: Build) -> dict[str, str]:
+    """Return every file of the selection by its path, with those that only CMake needs."""
+    folder = request.one("output_dir")
+    texts = {f"{folder}/{name}": text for name, text in build.files.items()}
+    selection, prims = loaded.selection, loaded.catalog.prims.kernels
+    has_kernels = selection.include_all_operators or selection.operators.keys() - prims.keys()
+    texts[f"{folder}/{_GUARD}"] = _guard(bool(has_kernels))
+    # generate_bindings_for_kernels finds a YAML by a target's name, which cannot hold a slash.
+    for name in build.libraries:
+        share = build.files[f"{name}/{stored.FILE_NAME}"]
+        texts[f"{folder}_{name}/{stored.FILE_NAME}"] = share
+        texts[f"{folder}_{name}/{_GUARD}"] = _guard("\noperators: {}" not in share)
+    return texts
+
+
+def _guard(has_kernels: bool) -> str:
+    """ExecuTorch's generated code does not compile without an operator, so this stands for it."""
+    body = f'#include "{_GENERATED}"' if has_kernels else "// There is no kernel to register."
+    return f"// Generated by opsel.\n{body}\n"
+
+
+def _write(request: Request, build: Build, texts: Mapping[str, str]) -> None:
+    own = {_output(request, name): name for name in build.files}
+    files = {name: texts[path] for path, name in own.items()}
+    write(build._replace(files=files), request.one("output_dir"))
+    write_texts({path: text for path, text in texts.items() if path not in own})
+    # A library that has left KERNELS would go on registering its old share.
+    for path in set(cmake_watch.last_outputs(request.path)).difference(texts):
+        if os.path.isfile(path) and stored.LIBRARY_MARK in _text_of(path)[:256]:
+            folder = os.path.dirname(path)
+            for name in (stored.FILE_NAME, _GUARD, _GENERATED):
+                with suppress(OSError):
+                    os.unlink(os.path.join(folder, name))
+            with suppress(OSError):
+                os.rmdir(folder)
+
+
+def _with_scan(request: Request, texts: Mapping[str, str], pruned: Pruned) -> dict[str, str]:
+    """Return the pruned header, and the YAMLs among `texts` and the note with the scan's findings.
+
+    `check` then derives the table that the kernels were compiled with.
+    """
+    whole = _output(request, stored.FILE_NAME)
+    amended = {whole: with_scanned(texts[whole], pruned.scanned)}
+    for path, text in texts.items():
+        if path.endswith(stored.FILE_NAME) and path != whole:
+            own = {name: found for name, found in pruned.scanned.items() if f" {name}:" in text}
+            amended[path] = with_scanned(text, own)
+    amended[_output(request, NOTE_FILE)] = note_source(amended[whole])
+    return amended | {_output(request, _PRUNED_HEADER): pruned.header}
+
+
+def _kept_until_the_scan(request: Request, texts: Mapping[str, str]) -> dict[str, str]:
+    """Return the files that differ only by the last scan. Rewriting them would recompile."""
+    yamls = (path for path in texts if path.endswith(stored.FILE_NAME) and os.path.isfile(path))
+    kept = {
+        path: old
+        for path in yamls
+        if with_scanned(old := _text_of(path), {}) == with_scanned(texts[path], {})
     }
-    return Options(tuple(selectors), values)
+    if whole := kept.get(_output(request, stored.FILE_NAME)):
+        kept[_output(request, NOTE_FILE)] = note_source(whole)
+    return kept
 
 
-def _value(request: Request, keyword: str, shape: Shape) -> object:
-    if shape is Shape.LIST:
-        return request.items(keyword)
-    if shape is Shape.FLAG:
-        return bool(request.raw(keyword))
-    if shape is Shape.VALUE:
-        return request.one(keyword) or None
-    count = request.one(keyword) or "0"
-    if not re.fullmatch("[0-9]{1,9}", count) or int(count) > MOST_OF_A_COUNT:
-        raise OpselError(f"{keyword} is {quoted(count)}", hint="Give a whole number.")
-    return int(count)
+def _output(request: Request, name: str) -> str:
+    return f"{request.one('output_dir')}/{name}"
 
 
-def _load(request: Request, options: Options) -> Loaded:
-    return options.load(base_dir=request.base_dir, skip_folder=request.one("output_dir"))
+def _text_of(path: str) -> str:
+    return bytes(peek_file(path)).decode("utf-8", "surrogateescape")
 
 
-def _selectors(request: Request) -> list[StrPath]:
-    typed = [*request.items("SELECT"), *request.items("ROOT_OPS")]
-    files = [*request.items("OPS_FROM_MODEL"), *request.items("OPS_SCHEMA_YAML")]
-    return [
-        *(_located(selector, request) for selector in typed),
-        *(file_selector(_located(path, request)) for path in files),
-    ]
-
-
-def _located(selector: str, request: Request) -> str:
-    """A relative path is the caller's, unless the build makes it or it was typed in a shell."""
-    at = "@" * selector.startswith("@")
-    path = selector.removeprefix(at)
-    built = os.path.normpath(os.path.join(request.one("binary_dir"), path))
-    if built in map(os.path.normpath, request.raw("built")):
-        return at + built
-    if request.one("shell_dir") and not os.path.exists(os.path.join(request.base_dir, path)):
-        typed = os.path.join(request.one("shell_dir"), path)
-        return at + typed if "." in path and os.path.exists(typed) else selector
-    return selector
-
-
-def _answer(
-    request: Request, lists: Mapping[str, Iterable[str]], target: str | None, inputs: Iterable[str]
-) -> None:
-    """Writes `lists` for CMake, and a depfile that makes `target` depend on `inputs`."""
-    inputs = [_watchable(path, request) for path in sorted(set(inputs))]
-    variables = {
-        f"answer_{name}": cmake.cmake_paths(values)
-        for name, values in {**lists, "inputs": inputs}.items()
-    }
-    texts = {f"{request.path}.cmake": cmake.cmake_variables(variables)}
-    if target:
-        texts[f"{request.path}.d"] = cmake.depfile(target, inputs)
-    write_texts(texts)
+def _answer(request: Request, inputs: Iterable[str], **lists: Iterable[str]) -> None:
+    """Write the lists that CMake reads back. A change of one of `inputs` reconfigures."""
+    lists["inputs"] = [_watchable(path, request) for path in sorted(set(inputs))]
+    variables = {f"answer_{name}": cmake.cmake_paths(values) for name, values in lists.items()}
+    write_texts({f"{request.path}.cmake": cmake.cmake_variables(variables)})
 
 
 def _outside_build(folders: Iterable[str], request: Request) -> list[str]:
