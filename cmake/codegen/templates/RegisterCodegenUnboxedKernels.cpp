@@ -9,6 +9,7 @@
 
 #include <exception>
 #include <initializer_list>
+#include <tuple>
 
 #include "NativeFunctions.h"
 
