@@ -4,6 +4,8 @@
 
 Run it, on Linux or macOS, with the Python that has executorch and the test extra. `--opsel` is an
 installation in a venv of its own; the one beside this Python shows the cost of a crowded venv.
+`--baseline` is an earlier release, installed in the same way. The exit status is 1 if a budget is
+missed, and `--budgets` measures nothing else.
 """
 
 from __future__ import annotations
@@ -25,12 +27,25 @@ sys.path.insert(0, str(REPO / "tests"))
 from opsel.executorch.catalog import load_catalog  # noqa: E402
 from support.programs import program, write_with_weights  # noqa: E402
 
+NAMES, NAMES_SECONDS, NAMES_MEGABYTES = 100_000, 3.0, 250.0
+OVER_BASELINE = 1.10
+
 # A child's peak memory starts at its parent's, so a fresh, small parent measures it.
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
-    "print(peak / (1e6 if sys.platform == 'darwin' else 1e6 / 1024))"
+USAGE = (
+    "import resource, subprocess, sys;"
+    "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+    "print(used.ru_utime + used.ru_stime);"
+    "print(used.ru_maxrss / (1e6 if sys.platform == 'darwin' else 1e6 / 1024))"
 )
+
+
+def usage(command: list, out: Path) -> tuple[float, float]:
+    """Return the CPU seconds and the peak megabytes of one run into an empty folder."""
+    shutil.rmtree(out, ignore_errors=True)
+    printed = subprocess.check_output([sys.executable, "-S", "-c", USAGE, *command])
+    seconds, megabytes = map(float, printed.split())
+    return seconds, megabytes
 
 
 def medians(contenders: list[list[list]], out: Path, runs: int) -> list[float]:
@@ -81,39 +96,82 @@ def growing_inputs(folder: Path) -> dict[str, Path]:
     return inputs
 
 
-def main() -> None:
+def beside_the_scripts(opsel: str, folder: Path, runs: int) -> None:
+    out, beside_numpy = folder / "out", Path(sys.executable).with_name("opsel")
+    # The wheel lacks the source file in which their script counts the prims.
+    prims = "".join(f'Kernel("{prim}", run),\n' for prim in load_catalog().prims.kernels)
+    (folder / "prims.cpp").write_text(f"static Kernel prim_ops[] = {{\n{prims}}};\n")
+    print(f"{'model':24}{'scripts':>9}{'opsel':>9}{'ratio':>7}{'beside numpy':>14}{'ratio':>7}")
+    for model in (MODELS / "keyword_spotting.pte", MODELS / "llama_32_layers.pte"):
+        ours = [[[script, "generate", model, "-o", out]] for script in (opsel, beside_numpy)]
+        scripts = executorch_scripts(model, out, folder / "prims.cpp")
+        theirs, own, crowded = medians([scripts, *ours], out, runs)
+        print(
+            f"{model.name:24}{theirs:8.3f}s{own:8.3f}s{own / theirs:7.2f}"
+            f"{crowded:13.3f}s{crowded / theirs:7.2f}"
+        )
+
+
+def as_the_input_grows(opsel: str, folder: Path, runs: int) -> None:
+    out = folder / "out"
+    print(f"\n{'input':32}{'time':>9}{'peak memory':>14}")
+    commands = {
+        label: [opsel, "generate", "-q", path, "-o", out]
+        for label, path in growing_inputs(folder).items()
+    }
+    seconds = medians([[command] for command in commands.values()], out, runs)
+    for (label, command), taken in zip(commands.items(), seconds, strict=True):
+        print(f"{label:32}{taken:8.3f}s{usage(command, out)[1]:11.0f} MB")
+
+
+def long_list_is_in_budget(opsel: str, folder: Path, runs: int) -> bool:
+    out, names = folder / "out", folder / "names.txt"
+    names.write_text("".join(f"acme::op{number}.out\n" for number in range(NAMES)))
+    measured = [usage([opsel, "generate", names, "-o", out], out) for _ in range(runs)]
+    seconds = statistics.median(seconds for seconds, _ in measured)
+    megabytes = max(megabytes for _, megabytes in measured)
+    print(
+        f"\n{NAMES:,} names: {seconds:.2f} s of CPU and {megabytes:.0f} MB "
+        f"(budget: {NAMES_SECONDS:.0f} s and {NAMES_MEGABYTES:.0f} MB)"
+    )
+    return seconds < NAMES_SECONDS and megabytes < NAMES_MEGABYTES
+
+
+def is_level_with(baseline: str, opsel: str, folder: Path, runs: int) -> bool:
+    out, ratios = folder / "out", []
+    print(f"\nCPU time over the baseline's (budget: {OVER_BASELINE:.2f})")
+    for label, arguments in {
+        "keyword_spotting.pte": [MODELS / "keyword_spotting.pte"],
+        "llama_32_layers.pte": [MODELS / "llama_32_layers.pte"],
+        "bert.pte --kernels portable": [MODELS / "bert.pte", "--kernels=portable"],
+        "two names": ["add.out,mul.out"],
+    }.items():
+        commands = [[script, "generate", *arguments, "-o", out] for script in (baseline, opsel)]
+        pairs = [[usage(command, out)[0] for command in commands] for _ in range(runs)]
+        ratios.append(statistics.median(new / old for old, new in pairs))
+        print(f"{label:32}{ratios[-1]:9.2f}")
+    return max(ratios) <= OVER_BASELINE
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--opsel", required=True, type=os.path.abspath)
+    parser.add_argument("--baseline", type=os.path.abspath)
+    parser.add_argument("--budgets", action="store_true")
     parser.add_argument("--runs", type=int, default=15)
     options = parser.parse_args()
-    beside_numpy = Path(sys.executable).with_name("opsel")
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        out = folder / "out"
-        # The wheel lacks the source file in which their script counts the prims.
-        prims = "".join(f'Kernel("{prim}", run),\n' for prim in load_catalog().prims.kernels)
-        (folder / "prims.cpp").write_text(f"static Kernel prim_ops[] = {{\n{prims}}};\n")
-        print(f"{'model':24}{'scripts':>9}{'opsel':>9}{'ratio':>7}{'beside numpy':>14}{'ratio':>7}")
-        for model in (MODELS / "keyword_spotting.pte", MODELS / "llama_32_layers.pte"):
-            ours = [[[one, "generate", model, "-o", out]] for one in (options.opsel, beside_numpy)]
-            scripts = executorch_scripts(model, out, folder / "prims.cpp")
-            theirs, own, crowded = medians([scripts, *ours], out, options.runs)
-            print(
-                f"{model.name:24}{theirs:8.3f}s{own:8.3f}s{own / theirs:7.2f}"
-                f"{crowded:13.3f}s{crowded / theirs:7.2f}"
-            )
-        print(f"\n{'input':32}{'time':>9}{'peak memory':>14}")
-        commands = {
-            label: [options.opsel, "generate", "-q", path, "-o", out]
-            for label, path in growing_inputs(folder).items()
-        }
-        seconds = medians([[command] for command in commands.values()], out, options.runs)
-        for (label, command), taken in zip(commands.items(), seconds, strict=True):
-            peak = float(subprocess.check_output([sys.executable, "-S", "-c", PEAK, *command]))
-            print(f"{label:32}{taken:8.3f}s{peak:11.0f} MB")
+        setup = (options.opsel, Path(name), options.runs)
+        if not options.budgets:
+            beside_the_scripts(*setup)
+            as_the_input_grows(*setup)
+        kept = [long_list_is_in_budget(*setup)]
+        if options.baseline:
+            kept.append(is_level_with(options.baseline, *setup))
+    return 0 if all(kept) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -120,7 +119,5 @@ def _invoke(args: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    # A run makes almost no cycles, and by default the collector walks a large selection often.
-    gc.set_threshold(100_000)
     console.prepare_streams()
     sys.exit(run())

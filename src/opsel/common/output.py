@@ -127,7 +127,8 @@ def remove_temporaries(path: str) -> None:
     folder, name = os.path.split(path)
     with suppress(OSError):
         for other in os.listdir(folder):
-            if re.fullmatch(rf"\.{re.escape(name[:200])}\.[0-9a-f]{{12}}\.tmp", other):
+            rest = other.removeprefix(f".{name[:200]}.")
+            if rest != other and re.fullmatch(r"[0-9a-f]{12}\.tmp", rest):
                 os.unlink(os.path.join(folder, other))
 
 

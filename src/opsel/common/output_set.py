@@ -45,8 +45,6 @@ def settle(folder: str) -> None:
     staging = os.path.join(os.path.realpath(folder), STAGING_FOLDER)
     if not os.path.isdir(staging) or os.path.islink(staging):
         return
-    import shutil
-
     for index, target in enumerate(_read_targets(staging)):
         if os.path.islink(target) and STAGING_FOLDER in os.readlink(target):
             shown = os.path.join(staging, "current", str(index))
@@ -54,7 +52,17 @@ def settle(folder: str) -> None:
                 os.replace(shown, target)
             else:
                 os.unlink(target)
-    shutil.rmtree(staging)
+    _remove_tree(staging)
+
+
+def _remove_tree(folder: str) -> None:
+    """`shutil.rmtree` would do, but its import brings three compressors into every run."""
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            _remove_tree(entry.path)
+        else:
+            os.unlink(entry.path)
+    os.rmdir(folder)
 
 
 def _prepare(staging: str, staged: Mapping[str, str | None]) -> None:
