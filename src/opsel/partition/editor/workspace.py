@@ -11,6 +11,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from opsel.common.files import no_such_file, read_file
@@ -40,6 +41,8 @@ class Workspace:
         self.real_path = os.path.realpath(part_path)
         self._planner = planner
         self._saving = threading.Lock()
+        # Opening the page and saving both ask for the document that was planned last.
+        self._revision = lru_cache(maxsize=1)(self._planned)
         if not os.path.isdir(os.path.dirname(part_path) or "."):
             raise no_such_file(part_path, part_path)
         self.open()
@@ -119,7 +122,7 @@ class Workspace:
             replace_files({self._part_path: data})
         return {"revision": revision, "stamp": _stamp(data)}
 
-    def _revision(self, data: bytes) -> Json:
+    def _planned(self, data: bytes) -> Json:
         part = self._planner.read(data)
         return {
             **plan_payload(self._planner.plan(part)),

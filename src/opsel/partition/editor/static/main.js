@@ -28,11 +28,12 @@ try {
   startNames();
   startSaving(opened);
   startDrafts();
+  // The list measures itself at each edit, which is free only before another panel has changed.
+  startOperatorList();
   startToolbar();
   startSelectionBar();
   startBackendsPanel();
   startResultsPanel();
-  startOperatorList();
   startGraphView();
   startGraphInput();
   startShortcuts();
