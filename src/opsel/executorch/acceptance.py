@@ -7,6 +7,7 @@ dtypes and a grid of layouts. `acceptance_grid.py` explains grids.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -115,6 +116,16 @@ class Acceptance(NamedTuple):
         }
         return {version: _form(entries[version].get(str(length))) for version in self._in(entries)}
 
+    def later_release_that_runs(self, library: str, operator: str, call: Call) -> str | None:
+        """Return the first release after the asked ones whose kernel takes the call."""
+        newest = max(map(_number, self.versions), default=math.inf)
+        later = (version for version in _table()["highest_rank"] if _number(version) > newest)
+        for version in sorted(later, key=_number):
+            forms = Acceptance((version,)).forms(library, operator, len(call.tensors))
+            if verdict_of(forms.get(version), call) is Verdict.RUNS:
+                return version
+        return None
+
     def highest_ranks(self) -> Mapping[str, int]:
         """Return the highest rank that the runtime loads, for releases chosen as in `forms`."""
         ranks: Mapping[str, int] = _table()["highest_rank"]
@@ -124,15 +135,6 @@ class Acceptance(NamedTuple):
         """Return each dtype that some tensor of the kernel may have, or `None` if not measured."""
         forms = self._all_forms(library, operator)
         return frozenset().union(*(taken for form in forms for taken in _taken(form))) or None
-
-    def dtypes_by_tensor(self, operator: str) -> Mapping[str, frozenset[DType]]:
-        """Return the dtypes that each named tensor may have in any library. Empty if unmeasured."""
-        found: dict[str, frozenset[DType]] = {}
-        for library in _table()["libraries"]:
-            for form in self._all_forms(library, operator):
-                for group, taken in zip(form.groups, _taken(form), strict=True):
-                    found.update({name: taken.union(found.get(name, ())) for name in group})
-        return found
 
     def key_forms(self, operator: str) -> Mapping[int, Form]:
         """Return a form for each length that the operator's kernel keys can have."""

@@ -13,9 +13,10 @@ from opsel.executorch.acceptance_grid import (
     Verdict,
     dtype_of,
     is_contiguous,
+    layout_letter,
     letters_that_run,
 )
-from opsel.executorch.dtypes import COMPLEX, INTEGERS, WIDE_UNSIGNED, DType, dtype_names
+from opsel.executorch.dtypes import COMPLEX, INTEGERS, REALS, WIDE_UNSIGNED, DType, dtype_names
 from opsel.executorch.keys import KeyTensor
 
 _OR_DELEGATE = "or lower it to a delegate."
@@ -69,6 +70,8 @@ def _made_contiguous(tensor: KeyTensor) -> KeyTensor:
 
 
 def _order_text(order: tuple[int, ...]) -> str:
+    if is_contiguous(order):
+        return "contiguous"
     return "channels-last" if order in CHANNELS_LAST else f"dim order {','.join(map(str, order))}"
 
 
@@ -82,13 +85,18 @@ def _listed(words: Sequence[str], last: str) -> str:
 
 
 def _dim_order_cause(form: Form, call: Call) -> Cause:
-    orders = dict(zip(_names(form), (tensor.dim_order for tensor in call.tensors), strict=False))
-    odd = [name for name, order in orders.items() if not is_contiguous(order)]
-    plain = [name for name, order in orders.items() if name not in odd and len(order) > 0]
-    what = f"{_order_text(orders[odd[0]])} for {_listed(odd, 'and')}"
-    if plain:
-        what += f" with contiguous {_listed(plain, 'and')}"
-    return Cause(what, "Export with contiguous inputs and weights, or call .contiguous() first.")
+    fix = "Export with contiguous inputs and weights, or call .contiguous() first."
+    names_by_order: dict[str, list[str]] = {}
+    for place, (name, tensor) in enumerate(zip(_names(form), call.tensors, strict=False)):
+        order = _order_text(tensor.dim_order)
+        # A dim order that a tensor never has is a plainer cause than a mix, so it is named alone.
+        never = layout_letter(tensor.dim_order) not in letters_that_run(form.layouts, place)
+        if never and not is_contiguous(tensor.dim_order):
+            return Cause(f"{order} for {name}", fix)
+        if tensor.dim_order:
+            names_by_order.setdefault(order, []).append(name)
+    parts = (f"{order} for {_listed(names, 'and')}" for order, names in names_by_order.items())
+    return Cause(f"a mix of dim orders ({', '.join(parts)})", fix)
 
 
 def _ranks_cause(form: Form, call: Call) -> Cause:
@@ -136,9 +144,13 @@ def _dtype_cause(form: Form, call: Call, verdict: Verdict) -> Cause:
 
 def _conversion(name: str, given: DType, taken: set[DType], others: Iterable[DType]) -> str:
     if given in COMPLEX and DType.Float in taken:
-        return "Compute on the real and imaginary parts (torch.view_as_real) instead."
+        return "Rewrite it on the real and imaginary parts, which torch.view_as_real gives."
     whole = given in INTEGERS | WIDE_UNSIGNED or given is DType.Bool
     preferred = (DType.Long, DType.Int) if whole else ()
     choices = (*preferred, DType.Float, *others, *sorted(taken))
     target = next(dtype for dtype in choices if dtype in taken)
-    return f"Make {name} {target.name}, with .to(torch.{target.torch_name})."
+    conversion = f".to(torch.{target.torch_name})"
+    if given in REALS | COMPLEX:
+        return f"Make {name} {target.name}, with {conversion}."
+    # The kernel that converts dtypes refuses this one too.
+    return f"Make {name} {target.name}: use {conversion} before the data enters the model."

@@ -31,7 +31,7 @@ class CallFacts(NamedTuple):
     listed: frozenset[tuple[int, KeyTensor]] = frozenset()
     """Each distinct element of a tensor list, with the list's position among the key's tensors."""
     has_empty: bool = False
-    """True if a call's first or last tensor may be empty, so that its kernel may return early."""
+    """True if a call's first argument or result may be empty, so that it may return early."""
     guessed: frozenset[ScalarKind] = frozenset()
     """The kinds among `scalars` that were not seen, and that an older file cannot rule out."""
 

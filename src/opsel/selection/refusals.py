@@ -61,6 +61,7 @@ def judge(library: KernelLibrary, operator: str, use: OperatorUse, catalog: Cata
     for key, facts in use.keys.items():
         if key.names_a_dtype and not facts.observed:
             taken = kernel.acceptance.dtypes_taken(kernel.measured_as, operator)
+            measured = False  # A dtype alone does not say what the calls will be.
             lacks_a_dtype |= taken is not None and not key.dtypes <= taken
         elif key.tensors:
             outcomes = [kernel.outcome(call) for call in _calls(key, facts)]
@@ -145,6 +146,8 @@ class _Kernel(NamedTuple):
         else:
             assert form is not None  # Only a form gives a verdict other than "unmeasured".
             what, fix = cause_of(form, call)
+        if later := self.acceptance.later_release_that_runs(self.measured_as, self.operator, call):
+            fix += f" ExecuTorch {later} takes it."
         doubts = list(self._doubts(outcome, facts))
         releases = " and ".join(outcome.refusing)
         cause = "; ".join([f"{self.library} refuses {what} in ExecuTorch {releases}", *doubts])

@@ -27,6 +27,8 @@ class _Argument(NamedTuple):
     elements: frozenset[KeyTensor] = frozenset()
     scalars: frozenset[ScalarKind] = frozenset()
     empty: bool = False
+    """Whether `tensor` is empty."""
+    any_empty: bool = False
 
 
 def load_program(data: Data, selector: str, context: Context) -> Selection:
@@ -86,7 +88,8 @@ def _describe_call(passed: list[_Argument]) -> tuple[KernelKey, CallFacts]:
         frozenset(element.dtype for _, element in listed) - key.dtypes,
         observed=True,
         listed=listed,
-        has_empty=any(argument.empty for argument in in_key[:1] + in_key[-1:]),
+        # Only the first of several results counts: batch norm's others are always empty.
+        has_empty=bool(in_key) and (in_key[0].empty or in_key[0].any_empty or in_key[-1].empty),
     )
 
 
@@ -111,8 +114,11 @@ def _classify_values(method: Method) -> tuple[list[_Argument], list[int]]:
             kind_of.append(by_tensor[meta])
         elif type(value) is TensorList and (tensors := method.tensors_in(value)):
             elements = [KeyTensor(tensor.dtype, tensor.dim_order) for tensor in tensors]
-            empty = any(0 in tensor.shape for tensor in tensors)
-            kind_of.append(index_of(_Argument(elements[0], frozenset(elements), empty=empty)))
+            empty = [0 in tensor.shape for tensor in tensors]
+            listed = _Argument(
+                elements[0], frozenset(elements), empty=empty[0], any_empty=any(empty)
+            )
+            kind_of.append(index_of(listed))
         else:
             kind_of.append(by_type.get(type(value), 0))
     # The exporter stores a placeholder, usually Int(0), for a scalar that is computed at run time.
