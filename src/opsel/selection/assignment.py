@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from opsel.errors import Note, did_you_mean
@@ -27,6 +28,8 @@ __all__ = [
 
 MOST_WARNINGS = 20
 """Of each kind. `opsel check` lists the rest."""
+
+_CONVOLUTIONS = frozenset(f"{base}{rank}d" for base in ("conv", "conv_transpose") for rank in "123")
 
 
 class Placement(NamedTuple):
@@ -95,8 +98,15 @@ def assign(
     passed_over: list[Refusal] = []
     unmeasured: list[str] = []
     operators = with_every_operator(selection, catalog) if catalog.chosen else selection.operators
+    known = catalog.operator_names().union(*(library.kernels for library in whole))
+    no_kernel = _no_kernel_in(catalog, None)
     for operator, use in sorted(operators.items()):
         rule = (forced or {}).get(operator)
+        # A long list may hold nothing but such names, so they skip the search of each library.
+        if operator not in known and not rule:
+            fix = _without_any_kernel(operator, catalog, suggest=len(unplaced) < MOST_WARNINGS)
+            unplaced.append(Unplaced(operator, no_kernel, fix, ()))
+            continue
         named = operator in selection.operators
         # `Y` skips `custom_ops`: it registers itself, and only if the user links it.
         offered = (*catalog.drawn_on, catalog.macro) if named else catalog.drawn_on
@@ -158,13 +168,17 @@ def _with_other_libraries(
     return judgement.refusals
 
 
+def _no_kernel_in(catalog: Catalog, rule: str | None) -> str:
+    tried = dict.fromkeys([rule] if rule else (library.name for library in catalog.drawn_on))
+    return f"no kernel in {', '.join(tried)}"
+
+
 def _explain(
     operator: str, use: OperatorUse, catalog: Catalog, rule: str | None, *, suggest: bool
 ) -> Unplaced:
-    tried = list(dict.fromkeys([rule] if rule else (library.name for library in catalog.drawn_on)))
-    problem = f"no kernel in {', '.join(tried)}"
+    problem = _no_kernel_in(catalog, rule)
     for library in catalog.drawn_on:
-        if library.name in tried and operator in library.kernels:
+        if rule in (None, library.name) and operator in library.kernels:
             calls = unserved(library, operator, use)
             problem = f"{library.name} has only specialised kernels, and {calls}"
             break
@@ -176,13 +190,16 @@ def _explain(
     elif catalog.providers(operator):
         fix = "Give it a kernel whose arg_meta matches the call, or one with `arg_meta: null`."
     else:
-        known = catalog.operator_names() if suggest else set()
-        fix = catalog.elsewhere(operator) or _without_any_kernel(operator, known)
+        fix = _without_any_kernel(operator, catalog, suggest=suggest)
     return Unplaced(operator, problem, fix, elsewhere)
 
 
-def _without_any_kernel(operator: str, known: set[str]) -> str:
-    namespace = OperatorName.split(operator).namespace
+def _without_any_kernel(operator: str, catalog: Catalog, *, suggest: bool) -> str:
+    if other_releases := catalog.elsewhere(operator):
+        return other_releases
+    namespace, base, _ = OperatorName.split(operator)
+    if namespace == ATEN and base in _CONVOLUTIONS:
+        return "Export turns it into aten::convolution.out: select that."
     if namespace == "cadence":
         return (
             "Pass the YAML for your DSP to --kernels. Cadence's are in ExecuTorch's "
@@ -195,7 +212,7 @@ def _without_any_kernel(operator: str, known: set[str]) -> str:
             "Pass its library's YAML to --kernels. "
             "If your own code registers it, name it with --provided."
         )
-    near = did_you_mean(operator, known - {operator}, cutoff=0.85)
+    near = suggest and did_you_mean(operator, catalog.operator_names() - {operator}, cutoff=0.85)
     return f"{advice} {near}" if near else advice
 
 
@@ -206,11 +223,11 @@ def assignment_notes(
 
     Without `--kernels` a missing kernel is only a warning, since the user may have their own.
     """
-    missing = [
+    missing = (
         f"{gap.operator}: {gap.problem if catalog.chosen else 'no known kernel'}. {gap.fix}"
         for gap in assignment.unplaced
         if catalog.chosen or gap.operator not in declared
-    ]
+    )
     notes = _warnings(missing, "have no kernel")
     if by_macro := assignment.share(MACRO):
         text = f"{', '.join(by_macro)}: registered by macro. Link the target {MACRO} whole."
@@ -235,9 +252,10 @@ def refusal_notes(assignment: Assignment, catalog: Catalog) -> list[Note]:
     return notes
 
 
-def _warnings(texts: Sequence[str], what_the_rest: str) -> list[Note]:
-    shown = list(texts[:MOST_WARNINGS])
-    if rest := len(texts) - len(shown):
+def _warnings(texts: Iterable[str], what_the_rest: str) -> list[Note]:
+    remaining = iter(texts)
+    shown = list(islice(remaining, MOST_WARNINGS))
+    if rest := sum(1 for _ in remaining):
         shown.append(f"{rest:,} more {what_the_rest}; `opsel check` lists all")
     return [Note(text, warning=True) for text in shown]
 
