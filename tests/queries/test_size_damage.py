@@ -3,9 +3,11 @@
 import random
 import re
 import shutil
+import struct
 
 import pytest
 
+from opsel.common.elf import read_elf
 from opsel.queries.size import limits
 from support import need_program, opsel
 from support.cmake import run
@@ -24,6 +26,22 @@ def test_a_program_that_is_cut_short(linker, here, share):
     data = linker.link().read_bytes()
     (here / "cut.elf").write_bytes(data[: int(len(data) * share)])
     assert re.search(r"cut\.elf: .*cut short", refusal("size", "cut.elf"))
+
+
+def test_many_symbols_that_share_one_long_name(linker, here):
+    long_name = "x" * 60_000
+    labels = "".join(f".global s{number}\ns{number}:\n" for number in range(2000))
+    (here / "names.s").write_text(f".data\n{labels}.global {long_name}\n{long_name}: .word 0\n")
+    data = bytearray(linker.link(link=(here / "names.s", "-Wl,--undefined=s0")).read_bytes())
+    sections = {section.name: section for section in read_elf(bytes(data), "").sections}
+    name_at = (
+        data.index(long_name.encode(), sections[".strtab"].offset) - sections[".strtab"].offset
+    )
+    table = sections[".symtab"]
+    for offset in range(table.offset, table.offset + table.size, 16):
+        struct.pack_into("<I", data, offset, name_at)
+    (here / "app.elf").write_bytes(data)
+    assert "names are far longer than the file" in refusal("size", "app.elf")
 
 
 def test_files_that_are_not_linked_programs(linker, here):

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import struct
 from bisect import bisect_right
+from collections.abc import Iterator
 
-from opsel.common.elf import Elf, Section
+from opsel.common.elf import Elf, Section, Symbol
+from opsel.errors import OpselError
 
 _WRITE, _THREAD_LOCAL = 0x1, 0x400
 _MOST_SEGMENTS = 64
+_NAMES_PER_FILE_BYTE = 16
 
 
 def in_flash(section: Section) -> bool:
@@ -39,6 +42,20 @@ def with_copies_in_ram(elf: Elf) -> Elf:
         for section in elf.sections
     )
     return elf._replace(sections=tuple(sections))
+
+
+def checked_symbols(elf: Elf, *, dynamic: bool = False) -> Iterator[Symbol]:
+    """Yield the symbols, and refuse a table in which a great many share one long name."""
+    budget = _NAMES_PER_FILE_BYTE * len(elf.data)
+    for symbol in elf.symbols(dynamic=dynamic):
+        budget -= len(symbol.name)
+        if budget < 0:
+            raise OpselError(
+                "the ELF file is damaged: its symbols' names are far longer than the file",
+                where=elf.where,
+                hint="Link it again.",
+            )
+        yield symbol
 
 
 def is_addressed(section: Section) -> bool:
@@ -86,7 +103,7 @@ class Image:
         tables = [section for section in self.sections if section.kind == "SHT_RELA"]
         if not tables:
             return
-        symbols = [symbol.address for symbol in elf.symbols(dynamic=True)] or [0]
+        symbols = [symbol.address for symbol in checked_symbols(elf, dynamic=True)] or [0]
         symbol_shift = 8 if self.pointer == 4 else 32
         store = struct.Struct(order + self._word).pack_into
         for index, section in enumerate(self.sections):

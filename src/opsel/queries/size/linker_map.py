@@ -16,6 +16,7 @@ from opsel.common.files import Data
 from opsel.common.text import decode, detect_encoding
 from opsel.errors import OpselError, quoted
 from opsel.queries.size import limits
+from opsel.queries.size.image import checked_symbols
 from opsel.queries.size.symbol_names import readable
 
 _HEX = r"0x([0-9a-fA-F]{1,16})"
@@ -177,7 +178,7 @@ def _check_functions(
             ends[address] = max(ends.get(address, 0), address + size)
     starts = sorted(ends)
     thumb_bit = 1 if elf.machine == "EM_ARM" else 0
-    for name, address, size, kind, _, section in elf.symbols():
+    for name, address, size, kind, _, section in checked_symbols(elf):
         if kind == "function" and size and section and elf.sections[section].allocated:
             start = address & ~thumb_bit
             position = bisect_right(starts, start)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.common.elf import Elf, Section, Symbol
-from opsel.queries.size.image import Image
+from opsel.queries.size.image import Image, checked_symbols
 from opsel.queries.size.linker_map import InputSection, LinkerMap
 from opsel.queries.size.symbol_names import readable, without_parameters
 from opsel.queries.size.unwind_tables import unwind_entries
@@ -76,9 +76,10 @@ class Layout(NamedTuple):
 def lay_out(image: Image, linker_map: LinkerMap | None) -> Layout:
     """Cut each loaded section at its symbols and, given a map, at its input sections."""
     elf = image.elf
-    symbols = list(elf.symbols())
+    symbols = list(checked_symbols(elf))
     has_symbols = any(symbol.kind == "function" for symbol in symbols)
-    spans = _symbol_spans(symbols if has_symbols else list(elf.symbols(dynamic=True)), elf)
+    named = symbols if has_symbols else list(checked_symbols(elf, dynamic=True))
+    spans = _symbol_spans(named, elf)
     listed_symbols = sorted(linker_map.symbols.items()) if linker_map else []
     framed = [] if has_symbols or linker_map else _framed_spans(image)
     pieces: list[Piece] = []
