@@ -11,10 +11,11 @@ from opsel.executorch.switch_table import measured_fixed_dtypes
 from opsel.selective.dtype_table import dtype_table
 from opsel.selective.headers import variants_header
 from opsel.selective.kernel_sources import scan_kernels
-from support import DATA
+from opsel.selective.sources import MOST_IN_A_LIBRARY
+from support import DATA, need_package
 from support.cmake import run
 from support.kernels import INCLUDES, compile_object, link, write_files
-from support.selections import ADD
+from support.selections import ADD, library_yaml
 
 FAULTS = DATA / "faults"
 GATE = "void gate_out(const Tensor& in%s) { %s }"
@@ -36,12 +37,34 @@ def test_reading_a_kernel_whose_helper_is_missing_takes_nothing_away():
     assert any(note.warning and "pattern.h" in note.text for note in build.notes)
 
 
+def test_a_vendors_kernel_is_unknown_although_it_has_the_name_of_executorchs(tmp_path):
+    (tmp_path / "vendor.yaml").write_text(library_yaml("mul.out"))
+    portable = need_package("executorch") / "kernels/portable/functions.yaml"
+    selector = '{"tanh.out": "Float", "mul.out": "Double"}'
+    for first, borrows in ((tmp_path / "vendor.yaml", True), (portable, False)):
+        found = table(selector, kernels=[first, "portable"])
+        assert (DType.Double in found.allowed("operator()")) == borrows
+
+
 def test_a_symlinked_subfolder_is_read_and_a_loop_ends(tmp_path):
     write_files(tmp_path, {"elsewhere/gate.cpp": GATE % ("", SWITCH % "ScalarType::Short")})
     (tmp_path / "kernels").mkdir()
     (tmp_path / "kernels/linked").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "kernels")
     found = table('{"acme::gate.out": "Float"}', sources=[tmp_path / "kernels"])
+    assert dtype_names(found.allowed("gate")) == ["Float", "Short"]
+
+
+def test_of_a_whole_project_the_kernels_are_read_and_a_helper_left_out_is_unknown(tmp_path):
+    files = {
+        f"other/{number}.cpp": "int size() { return 0; }" for number in range(MOST_IN_A_LIBRARY)
+    }
+    files["gate.cpp"] = "ScalarType pick();\n" + GATE % ("", SWITCH % "pick()")
+    files["pick.cpp"] = "ScalarType pick() { return ScalarType::Short; }"
+    write_files(tmp_path, files)
+    assert table('{"acme::gate.out": "Float"}', sources=[tmp_path]).allowed("gate") == ALL_DTYPES
+    write_files(tmp_path, {"pick.h": "", "gate.cpp": '#include "pick.h"\n' + files["gate.cpp"]})
+    found = table('{"acme::gate.out": "Float"}', sources=[tmp_path])
     assert dtype_names(found.allowed("gate")) == ["Float", "Short"]
 
 

@@ -84,6 +84,8 @@ RESOLVED = {
     "alias": on("ST::Double", "using ST = ScalarType;"),
     "C type": on("executorch::runtime::CppTypeToScalarType<double>::value"),
     "constant": on("kWide", "constexpr ScalarType kWide = ScalarType::Double;"),
+    "local constant": kernel("const auto kOwn = ScalarType::Int;" + switch(dtype="kOwn")),
+    "macro's parameter": kernel("ON(ScalarType::Int);", f"#define ON(TYPE) {switch(dtype='TYPE')}"),
     "default argument": on("pick()", "ScalarType pick(ScalarType t = ScalarType::Int) {return t;}"),
     "promoted constant": on("promoteTypes(in.scalar_type(), ScalarType::Byte)"),
     "a namesake of ExecuTorch's helper": on(
@@ -108,6 +110,7 @@ UNRESOLVED = {
     "cast to an alias": on("static_cast<Kind>(7)", "typedef executorch::aten::ScalarType Kind;"),
     "enumerator in a macro": on("ST::WIDE", "using ST = ScalarType;\n#define WIDE Double"),
     "C type's alias": on("CppTypeToScalarType<Wide>::value", "using Wide = double;"),
+    "macro from a compiler flag": on("FROM_A_FLAG"),
     "conversion": on("toUnderlying(ScalarType::QInt32)"),
     "dtype argument": on("wanted"),
     "dtype argument passed on": kernel("by_dtype(ctx, wanted);", BY_DTYPE),
@@ -146,6 +149,7 @@ using namespace executorch::aten;
 using namespace executorch::runtime;
 // These stand for what ExecuTorch's other libraries define, and the scan never sees.
 ScalarType get_scalar_dtype(Scalar) {{ return ScalarType::Double; }}
+#define FROM_A_FLAG ScalarType::Double
 ScalarType kind(Scalar) {{ return ScalarType::Double; }}
 void add_out({PARAMETERS}) {{ {ADDS} }}
 void add_outf({PARAMETERS}) {{ {ADDS} }}

@@ -138,11 +138,25 @@ def table_notes(selection: Selection, catalog: Catalog, scanned: Scanned) -> lis
 
 def _has_foreign_kernel(operator: str, catalog: Catalog) -> bool:
     """Return whether the user's own code implements an operator that ExecuTorch has too."""
-    own, built_in = (
-        {kernel.function for library in libraries for kernel in library.kernels.get(operator, ())}
-        for libraries in (catalog.chosen, catalog.built_in)
+    built_in = {
+        kernel.function for known in catalog.built_in for kernel in known.kernels.get(operator, ())
+    }
+    return operator in catalog.provided or any(
+        kernel.function and not (kernel.function in built_in and _is_executorchs(library, catalog))
+        for library in catalog.chosen
+        for kernel in library.kernels.get(operator, ())
     )
-    return operator in catalog.provided or bool(own - built_in - {""})
+
+
+def _is_executorchs(library: KernelLibrary, catalog: Catalog) -> bool:
+    """Return whether a library is a built-in one, of whichever release and under whichever name.
+
+    One function's name tells nothing, since a vendor's `add` is called `add_out` too.
+    """
+    return library in catalog.built_in or any(
+        2 * len(library.kernels.items() & known.kernels.items()) > len(known.kernels)
+        for known in catalog.built_in
+    )
 
 
 def _needs(operator: str, use: OperatorUse, switches: Switches | None) -> _Needs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from opsel.common.terminal import some_of
@@ -20,7 +21,7 @@ from opsel.selective.headers import variants_header
 from opsel.selective.kernel_functions import kernel_functions, usual_functions
 from opsel.selective.references import References
 from opsel.selective.source_pruning import needed_sources
-from opsel.selective.sources import SOURCE_SUFFIXES, read_sources, sources_under
+from opsel.selective.sources import SOURCE_SUFFIXES, kernel_files_among, read_sources, sources_under
 from opsel.selective.switch_scan import UNREAD, Scan, SwitchScanner
 
 MOST_NOTES = 5
@@ -63,8 +64,8 @@ def read_kernels(loaded: Loaded, paths: Sequence[str]) -> KernelCode:
         folders += library_folders(root, (library.name for library in catalog.drawn_on))
         include_dirs += [root, os.path.join(root, "include")]
     # A folder of headers alone is of use beside other sources, and a mistake by itself.
-    found = (path for top in folders for path in sources_under(top, or_headers=len(folders) > 1))
-    sources = read_sources(found, include_dirs)
+    found = (sources_under(top, or_headers=len(folders) > 1) for top in folders)
+    sources = read_sources(chain.from_iterable(map(kernel_files_among, found)), include_dirs)
     return KernelCode(References(sources), kernel_functions(catalog, sources, folders, ()))
 
 

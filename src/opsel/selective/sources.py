@@ -16,6 +16,10 @@ from opsel.errors import OpselError
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c", ".mm", ".cu")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh")
 
+MOST_IN_A_LIBRARY = 500
+"""A folder with more sources than this is taken for a whole project."""
+
+_KERNEL_WORDS = re.compile("RuntimeContext|kernel_includes|ET_SWITCH|ET_FORALL|EXECUTORCH_LIBRARY")
 _TEST_FOLDERS = ("test", "tests")
 _DEFINITIONS = "<compile definitions>.h"
 # These headers choose no dtype for a kernel, so they are neither read nor missed. They are the
@@ -59,6 +63,18 @@ def sources_under(path: str, *, or_headers: bool = False) -> list[str]:
             "the folder holds no C++ source", where=path, hint="Pass the kernels' source folder."
         )
     return found
+
+
+def kernel_files_among(paths: Sequence[str]) -> Sequence[str]:
+    """Return a kernel library's sources whole, and of a whole project only its kernel files.
+
+    Among so many files, each common name means dozens of things, and following them all takes
+    long and ends everywhere. A helper that is left out is still read if it lies beside its
+    header; otherwise it counts as not found.
+    """
+    if len(paths) <= MOST_IN_A_LIBRARY:
+        return paths
+    return [path for path in paths if _KERNEL_WORDS.search(decode(read_file(path), path))]
 
 
 def _walk(top: str) -> Iterator[str]:

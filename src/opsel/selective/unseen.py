@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import takewhile
 
 from opsel.common.cpp import INCLUDE_TOKEN, Definition, Form, after_group
+from opsel.executorch.dtypes import DType
 from opsel.selective.references import Node, References
 
 # A function whose signature has none of these cannot switch on a dtype, or return one.
@@ -20,6 +21,7 @@ _REGISTRY_LOOKUPS = frozenset(
 )
 # The generated Functions.h wraps each kernel in a function whose name ends so.
 _WRAPPER_SUFFIX = "_outf"
+_NAMED_DTYPE = re.compile(r"ET_SWITCH_\w+ \( (k?[A-Z]\w*) ,|ScalarType \w+ = (k?[A-Z]\w*) ;")
 _VIRTUAL = re.compile(r"\bvirtual ([^;{]*)")
 
 
@@ -49,12 +51,31 @@ def missed_code(references: References, node: Node, kernels: Set[str]) -> Iterat
         names += _declared_methods(definition.tokens)
     if _is_set_at_run_time(references, node):
         yield f"{file} has {min(definition.names)}, whose code is chosen at run time"
+    for name in _undefined_dtypes(references, node):
+        yield f"{file} takes a dtype from {name}, which is in none of the sources"
     for name in _called_kernels(definition, kernels):
         if not _is_defined(references, node.unit, name):
             yield f"{file} calls {name}, which is in none of the sources"
     for name in sorted(names):
         if not _is_defined(references, node.unit, name):
             yield f"{file} declares {name}, which is in none of the sources"
+
+
+def _undefined_dtypes(references: References, node: Node) -> list[str]:
+    """Return the constants and macros that stand for a dtype, and that a compiler flag may give."""
+    definition = node.definition
+    if not (definition.mentions("ET_SWITCH_") or definition.mentions("ScalarType")):
+        return []
+    code = " ".join(definition.tokens)
+    names = {name for match in _NAMED_DTYPE.findall(code) for name in match if name}
+    return sorted(
+        name
+        for name in names
+        if name.removeprefix("k") not in DType.__members__
+        and not references.visible(node.unit, name)
+        and not re.search(rf"(?:\w|[&>]) {name} [=,;:)({{]", code)
+        and not (definition.form is Form.MACRO and f" {name} " in code.partition(")")[0] + " ")
+    )
 
 
 def _called_kernels(definition: Definition, kernels: Set[str]) -> list[str]:
