@@ -14,6 +14,7 @@ from opsel.common.terminal import some_of
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.dtypes import ALL_DTYPES, DType
+from opsel.executorch.library import KernelLibrary
 from opsel.executorch.switches import LAMBDA_TAG, WHOLE_BUILD, Switches
 from opsel.selection.assignment import with_every_operator
 from opsel.selection.model import OperatorUse, Selection
