@@ -25,6 +25,13 @@ def test_a_baseline_names_the_new_operator_and_the_call_that_needs_it(linker):
     assert f"first called at {KEYWORD_SPOTTING}, forward, instruction 2: Float[" in text
 
 
+def test_a_helper_that_becomes_shared_is_explained(linker):
+    growth = size_report(linker.link(), "--baseline", linker.link(without="mul"))["growth"]
+    assert growth["operators"]["aten::add.out"]["growth"] < -800
+    assert "torch::executor::broadcast" not in growth["largest"]
+    assert "starts or stops sharing" in growth["caveats"][0]
+
+
 def test_what_shrank_is_negative(linker):
     growth = size_report(linker.link(without="tanh"), "--baseline", linker.link())["growth"]
     assert growth["operators"]["aten::tanh.out"]["growth"] < -2000

@@ -59,6 +59,10 @@ def test_each_name_is_in_its_group(linker, tmp_path, toolchain, has_map):
     assert expected.items() <= group_of(report).items()
     assert report["groups"]["models"] == (MODELS / "add.pte").stat().st_size
     assert report["ram_groups"]["application"] >= 4000
+    assert (report["largest_in_ram"][0]["name"], report["largest_in_ram"][0]["ram"]) == (
+        "arena",
+        4000,
+    )
     assert any("no linker map" in caveat for caveat in report["caveats"]) != has_map
 
 
@@ -196,6 +200,18 @@ def test_the_text_has_bars_in_proportion(linker):
     for line in flash:
         *_, figure, bar = line.split()
         assert len(bar) == pytest.approx(24 * int(figure.replace(",", "")) / largest, abs=1)
+
+
+def test_long_lists_are_cut_in_the_text(linker, here):
+    kernels = "".join(f'{{"acme::op{number}.out", 0, run}},' for number in range(30))
+    (here / "many.cpp").write_text(
+        "struct Kernel { const char *name, *key; int (*function)(); };\n"
+        f"int run() {{ return 0; }}\nKernel many[] = {{{kernels}}};\n"
+    )
+    path = linker.link(link=(here / "many.cpp", "-Wl,--undefined=many"))
+    assert "(34 operators, which --format json lists)" in opsel("size", stripped(path, here)).stdout
+    growth = opsel("size", path, "--baseline", linker.link()).stdout.partition("since")[2]
+    assert growth.count("acme::op") == 20 and "lists 10 smaller changes" in growth
 
 
 def test_a_program_gives_its_pointer_size_to_the_models(linker):

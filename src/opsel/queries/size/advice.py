@@ -13,7 +13,7 @@ from opsel.queries.size.registrations import KERNEL_WORDS
 from opsel.queries.size.results import Advice, Group
 
 _SPARE_SLOTS = 16
-_IN_PLACE = "build ExecuTorch with opsel-in-place.cmake"
+_SHRINK = "Give opsel_add_ops SHRINK_RUNTIME, or build with opsel-in-place.cmake"
 
 
 def advise(assigned: Assigned, given: Sequence[Program]) -> list[Advice]:
@@ -48,7 +48,7 @@ def _unused_operators(assigned: Assigned, given: Sequence[Program]) -> Iterator[
         yield Advice("operators", f"{finding}: {some_of(kernels)}", fix, _saving(assigned, kernels))
     if prims := [name for name in unused if name in assigned.prims]:
         finding = f"no {models} model uses {counted(len(prims), 'linked prim operator')}"
-        fix = f"Prune them: {_IN_PLACE}, or use the header of `opsel generate --prune-prims`."
+        fix = f"{_SHRINK}. Without CMake, use the header of `opsel generate --prune-prims`."
         yield Advice("prims", finding, fix, _saving(assigned, prims))
 
 
@@ -66,7 +66,7 @@ def _registry(assigned: Assigned) -> Iterator[Advice]:
     used = max(assigned.table_entries, len(assigned.roots))
     if used and slots >= used + _SPARE_SLOTS:
         finding = f"the kernel registry has {slots:,} slots, and {used:,} kernels were found"
-        fix = f"Size it to fit: {_IN_PLACE}, or set MAX_KERNEL_NUM to opsel's OPSEL_MAX_KERNEL_NUM."
+        fix = f"{_SHRINK}. Without CMake, use the selected_max_kernel_num.h of `opsel generate`."
         yield Advice("registry", finding, fix, 0, (slots - used) * slot)
 
 

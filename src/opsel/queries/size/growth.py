@@ -24,6 +24,11 @@ def program_growth(
     caveats = []
     if not new.map_file:
         caveats.append("The two are compared without linker maps, since one or both have none.")
+    kept = old.operators.keys() & new.operators.keys()
+    if old.operators.keys() != new.operators.keys() and any(c.name in kept for c in operators):
+        caveats.append(
+            "An operator's figure also changes when another starts or stops sharing its helpers."
+        )
     return Growth(
         baseline,
         (

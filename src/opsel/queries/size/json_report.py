@@ -70,6 +70,7 @@ def _program(program: ProgramSize) -> dict[str, Any]:
         "ram_groups": program.ram_groups,
         "operators": {name: operator._asdict() for name, operator in program.operators.items()},
         "largest": [part._asdict() for part in program.parts[:MOST_PARTS]],
+        "largest_in_ram": [part._asdict() for part in program.largest_in_ram(MOST_PARTS)],
         "advice": [advice._asdict() for advice in program.advice],
         "caveats": program.caveats,
         "map": program.map_file,

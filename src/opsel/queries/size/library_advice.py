@@ -18,7 +18,8 @@ _PRINTF = r"_*(?:[a-z_]*printf(?:_r|_internal|_float|_i|_common|_chk)?|dtoa_r)$"
 _UNWINDER = r"__gxx_personality|_*(?:gnu_)?Unwind_|__aeabi_unwind_cpp|__gnu_unwind_|__cxa_throw$"
 _HEAP = r"_*(?:(?:m|c|re)alloc|free)(?:_r)?$"
 _POSIX_PAL = "the POSIX PAL"
-_MINIMAL_PAL = "Set EXECUTORCH_PAL_DEFAULT=minimal."
+# ExecuTorch caches the PAL's path at the first configure, and then ignores this option.
+_MINIMAL_PAL = "Set EXECUTORCH_PAL_DEFAULT=minimal, and configure afresh (cmake --fresh)."
 _NANO = "Link with --specs=nano.specs"
 
 

@@ -24,6 +24,7 @@ _WIDTH = 100
 _BAR_WIDTH = 24
 _NAME_WIDTH = 52
 _MOST_ROWS = 10
+_MOST_RAM_ROWS = 5
 _MOST_PORTS = 8
 _RAM_TITLE = "RAM, with only the stack and heap that the linker reserves"
 
@@ -116,12 +117,16 @@ def _program(name: str, program: ProgramSize, style: Style, bar: str) -> list[li
         for part in program.parts
         if part.flash and not part.operator
     ]
+    in_ram: list[_Row] = [
+        (part.name, part.ram, part.group.label) for part in program.largest_in_ram(_MOST_RAM_ROWS)
+    ]
     return [
         [title],
         _bars("flash", by_group(dict(program.groups)), style, bar),
         _bars(_RAM_TITLE, by_group(dict(program.ram_groups)), style, bar),
         _bars("operators, each with what only it needs", _operators(program), style, bar),
         _bars("largest outside the operators", largest[:_MOST_ROWS], style, bar),
+        _bars("largest in RAM", in_ram, style, bar),
         _advice(program.advice, style),
         [line for caveat in program.caveats for line in _wrapped(caveat, "")],
     ]
@@ -133,6 +138,9 @@ def _operators(program: ProgramSize) -> list[_Row]:
         if operator.group is Group.KERNELS:
             library = f"{operator.library_bytes:,} in libraries" if operator.library_bytes else ""
             rows.append((name, operator.bytes, library))
+    if len(unknown := [row for row in rows if row[1] is None]) > _MOST_ROWS:
+        rows = [row for row in rows if row[1] is not None]
+        rows.append((f"({len(unknown):,} operators, which --format json lists)", None, ""))
     known = sum(size or 0 for _, size, _ in rows)
     if shared := program.groups[Group.KERNELS.value] - known:
         rows.append(("(shared by kernels)", shared, ""))
@@ -179,14 +187,19 @@ def _wrapped(text: str, indent: str) -> list[str]:
 def _growth(growth: Growth, style: Style) -> list[list[str]]:
     groups = [change._replace(name=Group(change.name).label) for change in growth.groups]
     largest = sorted(growth.parts, key=lambda change: -abs(change.growth or 0))[:_MOST_ROWS]
+    operators = sorted(growth.operators, key=lambda change: -abs(change.growth or 0))
+    hidden = operators[2 * _MOST_ROWS :]
     sections = (
         (f"since {growth.baseline}", growth.totals),
         ("groups that changed", groups),
-        ("operators that changed", growth.operators),
+        ("operators that changed", [change for change in growth.operators if change not in hidden]),
         ("largest changes by name", [change for change in growth.parts if change in largest]),
     )
     blocks = [[style.bold(title), *_changes(rows, style)] for title, rows in sections if rows]
-    return [*blocks, list(growth.caveats)]
+    remarks = list(growth.caveats)
+    if hidden:
+        remarks.insert(0, f"--format json lists {len(hidden):,} smaller changes of operators.")
+    return [*blocks, [line for remark in remarks for line in _wrapped(remark, "")]]
 
 
 def _changes(changes: Sequence[Change], style: Style) -> Iterator[str]:

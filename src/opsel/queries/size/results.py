@@ -147,6 +147,10 @@ class ProgramSize(NamedTuple):
     """What could not be assigned, and why."""
     map_file: str | None
 
+    def largest_in_ram(self, count: int) -> list[Part]:
+        """Return the `count` parts that take the most RAM."""
+        return sorted((part for part in self.parts if part.ram), key=lambda part: -part.ram)[:count]
+
 
 class Change(NamedTuple):
     """One figure that differs from the baseline's. What is absent counts as 0."""
