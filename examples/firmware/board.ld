@@ -28,7 +28,7 @@ SECTIONS {
 
   .data : ALIGN(4) {
     board_data_start = .;
-    *(.data .data.*)
+    *(.data .data.* .got .got.*)
     . = ALIGN(4);
     board_data_end = .;
   } > RAM AT > FLASH
