@@ -12,6 +12,8 @@ SECTIONS {
     *(.text .text.*)
   } > FLASH
   .rodata : { *(.rodata .rodata.*) } > FLASH
+  /* Code that was compiled with -fPIC reads this table, even before RAM is filled. */
+  .got : { *(.got.plt .got) } > FLASH
   .ARM.extab : { *(.ARM.extab*) } > FLASH
   .ARM.exidx : {
     __exidx_start = .;
@@ -28,7 +30,7 @@ SECTIONS {
 
   .data : ALIGN(4) {
     board_data_start = .;
-    *(.data .data.* .got .got.*)
+    *(.data .data.*)
     . = ALIGN(4);
     board_data_end = .;
   } > RAM AT > FLASH
