@@ -75,6 +75,11 @@ def test_the_end_of_a_message_is_no_name(before, here):
     assert gaps(ADD, "--against=fw.bin") == ["operator aten::add.out"]
 
 
+def test_a_name_is_no_switch_tag_in_a_file_without_kernels(here):
+    (here / "names.bin").write_bytes(bytes(8) + CLONE.encode() + bytes(8))
+    assert gaps(CLONE, "--against=names.bin") == []
+
+
 def test_a_name_may_follow_a_float_with_no_nul_between(here):
     (here / "fw.bin").write_bytes(bytes(8) + struct.pack("<f", 8.0) + b"aten::add.out\0")
     assert gaps(ADD_MUL, "--against=fw.bin") == NO_MUL

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opsel.common.binaries.image import damaged, part_of
+from opsel.common.binaries.image import damaged, part_of, release_pages
 from opsel.errors import OpselError
 
 MOST_MEMBERS = 100_000
@@ -36,6 +36,7 @@ def ar_members(data: memoryview, where: str) -> Iterator[Member]:
     while at < len(data):
         count += 1
         require_few_members(count, where)
+        release_pages(data)
         header = bytes(part_of(data, at, _HEADER_BYTES, _WHAT, where))
         name, size = header[_NAME].rstrip(), header[_SIZE].strip()
         if header[_END] != b"`\n" or not size.isdigit():

@@ -12,7 +12,7 @@ from opsel.common.text import check_size, decode
 from opsel.errors import OpselError, quoted
 
 FLASH_FILE_BYTES = 64 * limits.MIB
-MOST_RUNS = 4096
+MOST_RUNS = 65_536
 """The stretches of flash, with gaps between them, that one file may fill."""
 
 _Record = tuple[int, bytes]
@@ -136,16 +136,16 @@ def _cut_short(what: str, detail: str, where: str) -> OpselError:
 
 def _assemble(records: Iterable[_Record], file: memoryview, what: str, where: str) -> Image:
     """Join the records that touch, in whatever order they come. The gaps take no memory."""
-    runs = _joined(sorted(_joined(records), key=lambda run: run[0]))
-    if len(runs) > MOST_RUNS:
-        raise OpselError(f"the {what} has over the limit of {MOST_RUNS:,} gaps", where=where)
+    runs = _joined(sorted(_joined(records, where), key=lambda run: run[0]), where)
     for (address, contents), (following, _) in pairwise(runs):
         if address + len(contents) > following:
             raise damaged(what, f"two records give different bytes near 0x{following:X}", where)
     return Image(tuple(Region(address, memoryview(run)) for address, run in runs), file)
 
 
-def _joined(records: Iterable[tuple[int, bytes | bytearray]]) -> list[tuple[int, bytearray]]:
+def _joined(
+    records: Iterable[tuple[int, bytes | bytearray]], where: str
+) -> list[tuple[int, bytearray]]:
     runs: list[tuple[int, bytearray]] = []
     for address, payload in records:
         start, run = runs[-1] if runs else (-1, bytearray())
@@ -155,4 +155,6 @@ def _joined(records: Iterable[tuple[int, bytes | bytearray]]) -> list[tuple[int,
             run += payload[len(shared) :]
         elif payload:
             runs.append((address, bytearray(payload)))
+            if len(runs) > MOST_RUNS:
+                raise OpselError(f"the image has over the limit of {MOST_RUNS:,} gaps", where=where)
     return runs

@@ -75,7 +75,9 @@ def _with_header(data: memoryview, where: str) -> Unit | None:
 
 
 def _members(data: memoryview, where: str, folder: str | None) -> Iterator[Unit]:
-    for name, contents in ar_members(data, where):
+    # The list comes first, so that a cut or oversized library is refused before any search.
+    members = list(ar_members(data, where))
+    for name, contents in members:
         place = f"{where}({name})"
         if contents is None:
             contents = _thin_member(name, place, folder)

@@ -97,7 +97,9 @@ def code_test(image: Image) -> Callable[[int], bool]:
 
 def instructions_to(image: Image, targets: Collection[int]) -> list[Reference]:
     """Return the instructions that compute these addresses, on x86, Arm and RISC-V."""
-    finders = FINDERS.get(image.machine, ()) if image.little_endian and targets else ()
+    if not targets or not image.little_endian or _is_too_large_for_flash(image):
+        return []
+    finders = FINDERS.get(image.machine, ())
     found = {}
     for region in image.regions:
         for start, code in windows(region.data, REACH) if region.executable and finders else ():
@@ -154,7 +156,7 @@ def load_address(image: Image, offsets: Collection[int]) -> int:
     most of the strings, and at least two, agree.
     """
     voters = sorted(offsets)[-_BASE_VOTERS:]
-    if len(image.file) > _LARGEST_RAW_IMAGE:
+    if _is_too_large_for_flash(image):
         return 0
     votes: Counter[int] = Counter()
     for offset in voters:
@@ -167,6 +169,11 @@ def load_address(image: Image, offsets: Collection[int]) -> int:
         votes.update(base for base in bases if base >= 0)
     base, count = min(votes.items(), key=lambda vote: (-vote[1], vote[0]), default=(0, 0))
     return base if count >= 2 and 2 * count > len(voters) else 0
+
+
+def _is_too_large_for_flash(image: Image) -> bool:
+    """Raw bytes may be for any processor and address, and trying them all is slow."""
+    return not image.placed and len(image.file) > _LARGEST_RAW_IMAGE
 
 
 def _byte_order(image: Image) -> Literal["little", "big"]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from opsel.common.binaries.image import WINDOW_BYTES, Image, windows
@@ -26,21 +27,19 @@ class StringPlace(NamedTuple):
     a reference to the address shows whether the program has the shorter one too."""
 
 
-def find_strings(image: Image, texts: Iterable[str]) -> dict[str, list[StringPlace]]:
+def find_strings(image: Image, texts: frozenset[str]) -> dict[str, list[StringPlace]]:
     """Return the places of each text that stands in the image, outside any embedded model."""
-    needles = {text.encode("utf-8", "surrogateescape") + b"\0": text for text in texts}
-    search = _Search(needles)
-    overlap = max(map(len, needles), default=0) + _LOOK_BACK
+    search = _search_for(texts)
     places: dict[tuple[str, bool], list[StringPlace]] = defaultdict(list)
     for region in image.regions:
-        for offset, window in windows(region.data, overlap):
+        for offset, window in windows(region.data, search.overlap):
             # A match belongs to the window that also holds the bytes before it.
             first = _LOOK_BACK if offset else 0
             for start, needle in search.matches(window):
                 before = window[max(0, start - _LOOK_BACK) : start]
                 if first <= start < WINDOW_BYTES + _LOOK_BACK and not _in_model(before, needle):
                     place = StringPlace(region.address + offset + start, _starts_a_string(before))
-                    if len(alike := places[needles[needle], place.whole]) < _MOST_PLACES:
+                    if len(alike := places[search.texts[needle], place.whole]) < _MOST_PLACES:
                         alike.append(place)
     found: dict[str, list[StringPlace]] = defaultdict(list)
     for (text, _), alike in places.items():
@@ -51,10 +50,12 @@ def find_strings(image: Image, texts: Iterable[str]) -> dict[str, list[StringPla
 class _Search:
     """One regular expression finds every `namespace::name`. Each other text is found by itself."""
 
-    def __init__(self, needles: Iterable[bytes]) -> None:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.texts = {text.encode("utf-8", "surrogateescape") + b"\0": text for text in texts}
+        self.overlap = max(map(len, self.texts), default=0) + _LOOK_BACK
         self._by_end: dict[bytes, list[bytes]] = defaultdict(list)
         self._others: list[bytes] = []
-        for needle in needles:
+        for needle in self.texts:
             end = needle[needle.rfind(b"::") :]
             group = self._by_end[end] if _QUALIFIED_END.fullmatch(end) else self._others
             group.append(needle)
@@ -69,6 +70,10 @@ class _Search:
             while start >= 0:
                 yield start, needle
                 start = window.find(needle, start + len(needle))
+
+
+# A static library is searched member by member, for the same texts.
+_search_for = lru_cache(maxsize=1)(_Search)
 
 
 def _in_model(before: bytes, needle: bytes) -> bool:

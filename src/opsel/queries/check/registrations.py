@@ -66,12 +66,15 @@ class Registrations(NamedTuple):
 
 def find_registrations(image: Image, sought: Sought) -> Registrations:
     """Search the image once for all the names, and look closer only at those in doubt."""
-    places = find_strings(image, {*sought.operators, *sought.backends, *_SWITCH_MESSAGES})
+    places = find_strings(image, sought.operators.union(sought.backends, _SWITCH_MESSAGES))
     messages = [place for text in _SWITCH_MESSAGES for place in places.pop(text, ())]
     whole = {name for name, found in places.items() if any(place.whole for place in found)}
-    if image.role is Role.OBJECT:
-        return _in_object(image, whole, sought, has_switch=bool(messages))
     tags = places.keys() & sought.switch_tags
+    if tags and not messages and not _has_runtime(image):
+        # No kernel is in the file, so no switch can have put the name there.
+        tags = set()
+    if image.role is Role.OBJECT:
+        return _in_object(image, whole, whole & (sought.operators if messages else tags))
     tails = places.keys() - whole - tags
     plain = {name: places[name] for name in whole - tags}
     suspects = plain.keys() & sought.unread if messages else set()
@@ -82,7 +85,7 @@ def find_registrations(image: Image, sought: Sought) -> Registrations:
         messages = _moved(messages, base)
     names = {*plain, *_referred_to(image, _targets(places, tails))}
     names |= _in_tables(image, _targets(places, tags))
-    if tags - names and _has_runtime(image):
+    if tags - names:
         others = _targets(places, names & sought.operators - tags)
         names |= _in_registering_code(image, _targets(places, tags - names), others, messages)
     names -= _only_in_switches(image, _targets(places, suspects), messages)
@@ -92,9 +95,8 @@ def find_registrations(image: Image, sought: Sought) -> Registrations:
     return Registrations(frozenset(names), rejected)
 
 
-def _in_object(image: Image, names: set[str], sought: Sought, *, has_switch: bool) -> Registrations:
+def _in_object(image: Image, names: set[str], tags: set[str]) -> Registrations:
     """No linker has merged an object's strings, and one that registers names the function."""
-    tags = names & (sought.operators if has_switch else sought.switch_tags)
     if tags and holds(image.file, _REGISTER_FUNCTION):
         tags = set()
     return Registrations(frozenset(names - tags), dict.fromkeys(tags, ONLY_A_TAG))
