@@ -62,7 +62,9 @@ Error run() {
     return method.error();
   }
 
-  // The input lies in planned memory, so it is written in place.
+  // The input lies in planned memory, so it is written in place. ExecuTorch deprecates that in
+  // favour of set_input, which needs a second copy of the input in RAM.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   EValue input;
   if (const Error error = method->get_inputs(&input, 1); error != Error::Ok) {
     return error;
