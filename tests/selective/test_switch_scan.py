@@ -5,6 +5,8 @@ must see a switch under their tags, and must see where a dtype other than Char c
 """
 
 import json
+import random
+import re
 
 import pytest
 
@@ -12,7 +14,7 @@ import opsel as library
 from opsel import DType
 from opsel.executorch.dtypes import ALL_DTYPES
 from opsel.selective.dtype_table import dtype_table
-from opsel.selective.kernel_sources import scan_kernels
+from opsel.selective.kernel_sources import prune, scan_kernels
 from support.cmake import run
 from support.kernels import compile_object, link, write_files
 
@@ -100,6 +102,10 @@ RESOLVED = {
         + switch(dtype="two")
     ),
     "scalar passed on": kernel(f"by_dtype(ctx, {OF_VALUE});", BY_DTYPE),
+    "scalar into a constructor": kernel(
+        f"(void)Step(ctx, {OF_VALUE});",
+        f"struct Step {{ {BY_DTYPE.replace('void by_dtype', 'Step')} }};",
+    ),
     "scalar returned": on("of(value)", f"ScalarType of(Scalar value) {{ return {OF_VALUE}; }}"),
     "scalar into a lambda": kernel(
         f"auto step = [&](ScalarType type) {{ {switch(dtype='type')} }}; step({OF_VALUE});"
@@ -222,3 +228,18 @@ def test_the_header_allows_what_the_kernel_asks(name, folders, asked):
 def test_a_dtype_that_is_only_tested_widens_nothing(body, folders, tmp_path):
     (tmp_path / "gate.cpp").write_text(kernel(body)["gate.cpp"])
     assert scan(tmp_path) == scan(folders["honest"])
+
+
+def test_damaged_sources_never_stop_the_scan(tmp_path):
+    generator = random.Random(7)
+    texts = [text for files in KERNELS.values() for text in files.values()]
+    loaded = library.load(SELECTOR)
+    for _ in range(300):
+        pieces = re.findall(r"\w+|\s+|.", "\n".join(generator.sample(texts, 2)))
+        for _ in range(generator.randint(1, 4)):
+            at = generator.randrange(len(pieces))
+            pieces[at : at + generator.randint(0, 3)] = generator.sample(
+                pieces, generator.randint(0, 2)
+            )
+        (tmp_path / "gate.cpp").write_text("".join(pieces))
+        assert "should_include_kernel_dtype" in prune(loaded, [str(tmp_path / "gate.cpp")]).header

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from opsel.common.cpp import Definition, Form, after_group
 from opsel.selective.references import Node, References
@@ -11,41 +11,31 @@ from opsel.selective.references import Node, References
 _SWITCH_PREFIXES = ("ET_SWITCH_", "ET_INTERNAL_SWITCH")
 _ASSIGNMENT = re.compile(r"(\w+) = ([^;]*)|\bScalarType (\w+) ([({][^;]*)")
 _RETURNED = re.compile(r"\breturn ([^;]*)")
-_DEEPEST_CALL = 8
 
 
-def reaches_a_switch(
-    references: References, node: Node, origins: Collection[str], depth: int = 0
-) -> bool:
-    """Return whether a switch may be on the value of one of these variables or functions.
+def reaches_a_switch(references: References, start: Node, origin: str) -> bool:
+    """Return whether a switch may be on the value of this variable or function.
 
-    A dtype that is returned, or passed on too often to follow, counts as reaching one.
+    A dtype that is returned counts as reaching one, and so does one that a macro stands for.
     """
-    tokens = node.definition.tokens
-    if set(origins).isdisjoint(tokens):
+    if origin not in start.definition.tokens:
         return False
-    code = " ".join(tokens)
-    holders = _holders(code, origins)
-    # A macro's value goes wherever the macro stands, unless its caller gave it that value.
-    is_a_value = node.definition.form in (Form.MACRO, Form.VARIABLE) and not depth
-    if depth > _DEEPEST_CALL or is_a_value or _returns_one_of(node.definition, code, holders):
+    if start.definition.form in (Form.MACRO, Form.VARIABLE):
         return True
-    for name, arguments in _calls(tokens):
-        if name.startswith(_SWITCH_PREFIXES):
-            # The last argument is the switch's body.
-            arguments = arguments[:-1]
-        passed = [at for at, argument in enumerate(arguments) if not holders.isdisjoint(argument)]
-        if not passed:
-            continue
-        if name.startswith(_SWITCH_PREFIXES) or f"{name} = [" in code:
+    pending = [(start, origin)]
+    seen = set(pending)
+    while pending:
+        node, name = pending.pop()
+        code = " ".join(node.definition.tokens)
+        holders = _holders(code, name)
+        if _returns_one_of(node.definition, code, holders):
             return True
-        for callee in references.meanings(node.unit, name):
-            if callee.definition is node.definition or callee.definition.form is Form.DECLARATION:
-                continue
-            listed = _parameters(callee.definition, name)
-            received = {word for at in passed for word in _name_of(listed, at)}
-            if reaches_a_switch(references, callee, received, depth + 1):
+        for called, positions in _calls_that_pass(node.definition.tokens, holders):
+            if called.startswith(_SWITCH_PREFIXES) or f" {called} = [" in code:
                 return True
+            received = set(_receivers(references, node.unit, called, positions)) - seen
+            seen |= received
+            pending += received
     return False
 
 
@@ -57,21 +47,43 @@ def dtype_parameters(function: Definition) -> set[str]:
 
 def _parameters(definition: Definition, name: str) -> list[Sequence[str]]:
     """Return the tokens of each parameter of a function or a macro, without default values."""
-    tokens = (name, *definition.tokens) if definition.form is Form.MACRO else definition.outline
+    tokens = (name, *definition.tokens) if definition.form is Form.MACRO else definition.tokens
     listed = next((arguments for called, arguments in _calls(tokens) if called == name), [])
-    return [words[: words.index("=")] if "=" in words else words for words in listed if words]
+    named = (words[: words.index("=")] if "=" in words else words for words in listed)
+    return list(filter(None, named))
 
 
-def _name_of(listed: list[Sequence[str]], position: int) -> set[str]:
-    """Return what the callee may call an argument. A comma in `<...>` shifts the positions."""
-    if position < len(listed) and all(words.count("<") == words.count(">") for words in listed):
-        return {listed[position][-1], "__VA_ARGS__"}
-    return {"__VA_ARGS__", *(words[-1] for words in listed)}
+def _calls_that_pass(tokens: Sequence[str], holders: set[str]) -> Iterator[tuple[str, list[int]]]:
+    """Yield each call that is given one of the holders, with those arguments' positions."""
+    for name, arguments in _calls(tokens):
+        # The last argument of a switch is its body.
+        given = arguments[:-1] if name.startswith(_SWITCH_PREFIXES) else arguments
+        if positions := [at for at, words in enumerate(given) if holders.intersection(words)]:
+            yield name, positions
 
 
-def _holders(code: str, origins: Collection[str]) -> set[str]:
-    """Return the origins, and each variable whose value is made from one of them."""
-    holders = set(origins)
+def _receivers(
+    references: References, unit: str, called: str, positions: list[int]
+) -> Iterator[tuple[Node, str]]:
+    """Yield each definition of a called name, with each name that the arguments may have there."""
+    for callee in references.meanings(unit, called):
+        if callee.definition.form is Form.DECLARATION:
+            continue
+        listed = _parameters(callee.definition, called)
+        # A comma in `<...>` shifts the positions.
+        if max(positions) < len(listed) and all(_is_whole(words) for words in listed):
+            listed = [listed[at] for at in positions]
+        yield from ((callee, words[-1]) for words in listed)
+        yield callee, "__VA_ARGS__"
+
+
+def _is_whole(parameter: Sequence[str]) -> bool:
+    return parameter.count("<") == parameter.count(">")
+
+
+def _holders(code: str, origin: str) -> set[str]:
+    """Return the origin, and each variable whose value is made from it."""
+    holders = {origin}
     assignments = [
         (assigned or declared, set((value or initial).split()))
         for assigned, value, declared, initial in _ASSIGNMENT.findall(code)

@@ -215,7 +215,7 @@ def _notes(operators_by_cause: Mapping[str, list[str]]) -> tuple[Note, ...]:
         rest = len(operators_by_cause) - len(notes)
         more = f"{rest} more such causes are not shown. " if rest else ""
         advice = (
-            "To prune those kernels, let opsel read what is missing: pass its folder to "
+            "Where something was not found, pass its folder to "
             "--kernel-sources (KERNEL_SOURCES in CMake), or ExecuTorch's to --executorch-root"
         )
         notes.append(Note(more + advice))

@@ -205,15 +205,15 @@ class SwitchScanner:
     def _read_flows(self, node: Node) -> _Facts:
         """Return what follows from the dtypes that ExecuTorch's helpers give the definition."""
         references, definition = self._references, node.definition
-        on_scalar = reaches_a_switch(references, node, ["get_scalar_dtype"])
+        on_scalar = reaches_a_switch(references, node, "get_scalar_dtype")
         for name in sorted(_CONVERSIONS.intersection(definition.tokens)):
-            if reaches_a_switch(references, node, [name]):
+            if reaches_a_switch(references, node, name):
                 return _unresolved(f"{os.path.basename(node.file)} computes a dtype with {name}")
         return _Facts(False, Switches(on_scalar=on_scalar), None)
 
     def _read_dtype_arguments(self, root: Node) -> _Facts:
         for name in sorted(dtype_parameters(root.definition)):
-            if reaches_a_switch(self._references, root, [name]):
+            if reaches_a_switch(self._references, root, name):
                 return _unresolved(f"{os.path.basename(root.file)} switches on its argument {name}")
         return _Facts(False, Switches(), None)
 

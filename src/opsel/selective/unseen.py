@@ -22,6 +22,7 @@ _REGISTRY_LOOKUPS = frozenset(
 # The generated Functions.h wraps each kernel in a function whose name ends so.
 _WRAPPER_SUFFIX = "_outf"
 _NAMED_DTYPE = re.compile(r"ET_SWITCH_\w+ \( (k?[A-Z]\w*) ,|ScalarType \w+ = (k?[A-Z]\w*) ;")
+_DECLARED = r"[\w&>] %s [=,;:)({]"
 _VIRTUAL = re.compile(r"\bvirtual ([^;{]*)")
 
 
@@ -50,7 +51,8 @@ def missed_code(references: References, node: Node, kernels: Set[str]) -> Iterat
     elif definition.form is Form.TYPE:
         names += _declared_methods(definition.tokens)
     if _is_set_at_run_time(references, node):
-        yield f"{file} has {min(definition.names)}, whose code is chosen at run time"
+        name = min(definition.names, default="a class")
+        yield f"{file} has {name}, whose code is chosen at run time"
     for name in _undefined_dtypes(references, node):
         yield f"{file} takes a dtype from {name}, which is in none of the sources"
     for name in _called_kernels(definition, kernels):
@@ -68,13 +70,14 @@ def _undefined_dtypes(references: References, node: Node) -> list[str]:
         return []
     code = " ".join(definition.tokens)
     names = {name for match in _NAMED_DTYPE.findall(code) for name in match if name}
+    if definition.form is Form.MACRO:
+        names -= set(takewhile(lambda token: token != ")", definition.tokens))
     return sorted(
         name
         for name in names
         if name.removeprefix("k") not in DType.__members__
         and not references.visible(node.unit, name)
-        and not re.search(rf"(?:\w|[&>]) {name} [=,;:)({{]", code)
-        and not (definition.form is Form.MACRO and f" {name} " in code.partition(")")[0] + " ")
+        and not re.search(_DECLARED % name, code)
     )
 
 
@@ -96,9 +99,7 @@ def _is_set_at_run_time(references: References, node: Node) -> bool:
     """Recognise a virtual method or a changeable function pointer that takes a tensor."""
     definition = node.definition
     if definition.form is Form.TYPE:
-        methods = (
-            _VIRTUAL.findall(" ".join(definition.tokens)) if definition.mentions("virtual") else ()
-        )
+        methods = _VIRTUAL.findall(" ".join(definition.tokens))
         return any(_CARRIES_A_DTYPE.intersection(method.split()) for method in methods)
     if definition.form is not Form.VARIABLE or not definition.names:
         return False
