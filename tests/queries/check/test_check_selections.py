@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from collections import Counter, defaultdict
+from itertools import permutations
 
 import pytest
 
 import opsel as library
 from opsel.executorch.dtypes import DType
+from opsel.selective.dtype_table import dtype_table
 from support import DATA, MODELS, opsel
 from support.checks import checked, gaps
 from support.programs import program
@@ -97,6 +100,22 @@ def test_a_vendors_kernel_is_judged_by_the_table_that_its_header_came_from(here)
     assert "Double" not in (here / "build/selected_op_variants.h").read_text()
     assert gaps("Float.pte", "--against=build") == []
     assert gaps("Double.pte", "--against=build") == ["dtype acme::gate.out Double"]
+
+
+def test_an_ok_means_that_the_header_allows_every_switch_that_the_model_took(programs):
+    """Each traced program is checked against the build of every other with the same operators."""
+    alike = defaultdict(list)
+    for path, entry in programs.items():
+        if entry.get("switches") and len(entry["operators"]) == 1:
+            alike[entry["operators"][0]].append((path, library.load(path), entry["switches"]))
+    answers = Counter()
+    for group in alike.values():
+        for (build, built, _), (_, wanted, switches) in permutations(group[:3], 2):
+            table = dtype_table(built.selection, built.catalog)
+            taken = (switch.rsplit(" ", 1) for switch in switches)
+            runs = all(DType[dtype] in table.allowed(tag) for tag, dtype in taken)
+            answers[library.check(wanted, build).ok, runs] += 1
+    assert not answers[True, False] and answers[True, True] and answers[False, False]
 
 
 def test_another_tools_selection_says_what_was_assumed():
