@@ -12,6 +12,8 @@ class Tensor(NamedTuple):
     dtype: DType = DType.Float
     invalid: frozenset[DType] = frozenset()
     """Dtypes that give the tensor another meaning, as Bool does to an index, and so another out."""
+    zeros: bool = False
+    """True for a tensor of zeros instead."""
 
 
 class AnyScalar(NamedTuple):

@@ -54,8 +54,17 @@ def _per_tensor(call):
     return lambda rank: [call(rank, *_scale_and_zero_point(shape)) for shape in ((), (1,))]
 
 
+def _zero_or_not(zero_points):
+    """Before 1.5, Int zero points are read as Long ones, which fails unless they are zero."""
+    return zero_points, zero_points._replace(zeros=True)
+
+
 def _per_token(call):
-    return lambda rank: [call(rank, *_scale_and_zero_point((*ones(rank).shape[:-1], 1)))][:rank]
+    def calls(rank):
+        scales, zero_points = _scale_and_zero_point((*ones(rank).shape[:-1], 1))
+        return [call(rank, scales, given) for given in _zero_or_not(zero_points) if rank]
+
+    return calls
 
 
 def _axes(rank):
@@ -78,8 +87,8 @@ def _quantize_per_channel(rank):
 @quantized("dequantize_per_channel.out")
 def _dequantize_per_channel(rank):
     scales, zero_points = _scale_and_zero_point((2,))
-    for axis, zeros in product(_axes(rank), (zero_points, None)):
-        yield _dequantize(rank, scales, zeros, axis)
+    for axis, given in product(_axes(rank), (*_zero_or_not(zero_points), None)):
+        yield _dequantize(rank, scales, given, axis)
 
 
 @quantized("add.out")

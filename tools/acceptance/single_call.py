@@ -160,7 +160,8 @@ class SingleCall:
             dim_order=order,
             allocation=allocation,
         )
-        self._inputs.append(len(self._values))
+        if not tensor.zeros:  # The runner clears all memory, and fills the inputs with ones.
+            self._inputs.append(len(self._values))
         return self._evalue(TENSOR, table)
 
     def _finish(self, operator, arguments):

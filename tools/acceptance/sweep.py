@@ -112,14 +112,18 @@ def _sweep_layouts(runner, sample, groups, dtypes, layouts):
     outcomes = outcomes.reshape(len(layout_words), len(dtype_words))
     ran = outcomes == RAN
     own = np.array([word.startswith(dtype_words[0][: len(groups)]) for word in dtype_words])
-    # A failure is blamed on the layout if the same dtypes ran with another layout. If the sample's
-    # own dtypes never ran, its ranks are to blame.
-    blamed = ran.any(0) if ran[:, own].any() else ran.any(0) | own
+    if ran[0, own].any():
+        # A failure is blamed on the layout if the same dtypes ran with contiguous tensors.
+        blamed = ran[0]
+    else:
+        # If the sample's own dtypes never ran, its ranks are to blame.
+        blamed = ran.any(0) if ran[:, own].any() else ran.any(0) | own
     families = np.array([family_letter(dtype_of(word[0])) for word in dtype_words])
-    for family in set(families[blamed]):
+    for family in set(families):
         tries = outcomes[:, blamed & (families == family)]
         words = [word + family for word in layout_words]
-        layouts.record(words, *((tries == kind).any(1) for kind in (RAN, FAILED, CRASHED)))
+        running = ran[:, families == family].any(1)
+        layouts.record(words, running, (tries == FAILED).any(1), (tries == CRASHED).any(1))
     if not ran[0, own].any():
         return frozenset()
     dtypes.record(dtype_words, ran.any(0), outcomes[0] == FAILED, outcomes[0] == CRASHED)

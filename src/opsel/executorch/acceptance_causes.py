@@ -15,6 +15,7 @@ from opsel.executorch.acceptance_grid import (
     is_contiguous,
     layout_letter,
     letters_that_run,
+    look_up,
 )
 from opsel.executorch.dtypes import COMPLEX, INTEGERS, REALS, WIDE_UNSIGNED, DType, dtype_names
 from opsel.executorch.keys import KeyTensor
@@ -137,9 +138,23 @@ def _dtype_cause(form: Form, call: Call, verdict: Verdict) -> Cause:
     given = _listed(dtype_names(set(map(dtype_of, point))), "with")
     if verdict is Verdict.FAILS:
         return Cause(f"{given} beside this scalar", "Pass a scalar of the tensor's own kind.")
+    # An argument such as a zero point is easier to change than the input or the result.
+    for place in range(1, len(point) - 1):
+        if taken := _dtypes_that_run_instead(form, call, place):
+            what = f"{dtype_of(point[place]).name} for {names[place]} with these other dtypes"
+            return Cause(what, _conversion(names[place], dtype_of(point[place]), taken, ()))
     running = letters_that_run(form.dtypes, 0) - {point[0]} or {DTYPE_LETTERS[DType.Float]}
     taken = set(map(dtype_of, running))
     return Cause(given, _conversion(names[0], dtype_of(point[0]), taken, ()))
+
+
+def _dtypes_that_run_instead(form: Form, call: Call, place: int) -> set[DType]:
+    point = form.dtype_point(call)
+    return {
+        dtype_of(letter)
+        for letter in letters_that_run(form.dtypes, place)
+        if look_up(form.dtypes, [*point[:place], letter, *point[place + 1 :]]) is Verdict.RUNS
+    }
 
 
 def _conversion(name: str, given: DType, taken: set[DType], others: Iterable[DType]) -> str:
