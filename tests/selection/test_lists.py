@@ -35,6 +35,7 @@ NESTED = """- op: add.out
         ('sep=;\nOperator;Dtypes\naten::add.out;float32\n;\naten::mul.out;"Half,Long"\n', TYPED),
         ("Float\tadd.out\nmul.out\ttorch.float16|int64\n", TYPED),
         (f'add.out,"{FLOAT_KEY}"\nmul.out,Half,Long', TYPED),
+        ("```csv\nop,dtype\nadd.out\nmul.out\n```\n", BOTH),
         ("op,dtype\nadd.out,\nmul.out,\n", BOTH),
         ('ops = [\n    "aten::add.out",\n    "aten::mul.out",\n],\n', BOTH),
         ('    name = "x",\n    ops = ["aten::add.out", "aten::mul.out"],\n', BOTH),
@@ -66,6 +67,7 @@ def test_bucks_include_all_operators_is_y(here):
     ("text", "cause"),
     [
         ("add.out,Float\nmul.out,Hlaf\n", "ops:2: unknown dtype 'Hlaf'"),
+        ("aten::add.out\naten::mul\0.out\n", "ops:2: the text holds a NUL"),
         ("add.out,12\n", "ops:1: '12' is a number"),
         ("add.out\nHalf\n", "ops:2: 'Half' is a dtype"),
         ('ops = ["add.out"]\nmore = other_ops()\n', "ops:2: 'other_ops()' is computed"),

@@ -259,6 +259,16 @@ def test_a_mistake_in_such_a_list_is_refused_at_its_line(line, cause, here):
     assert re.search(f"ops:2: .*{cause}", refusal("inspect", "ops"))
 
 
+def test_a_completed_name_and_dropped_messages_are_pointed_out(here):
+    warned = warnings_of("Missing operator: [1] aten::mul.Sc\n--- 3 messages dropped ---\n", here)
+    assert "run.log:1: the name is cut short, and only aten::mul.Scalar_out" in warned
+    assert "warning: run.log:2: the logger dropped" in warned
+
+
+def test_a_code_that_executorch_lacks_is_not_taken_for_a_name():
+    assert "holds no error of ExecuTorch's" in refusal("check", "load failed: 0x99")
+
+
 def test_a_log_without_errors_is_named_as_that(here):
     (here / "run.log").write_text("I 00:00:00.000090 executorch:runner.cpp:7] Model executed.\n")
     assert "holds no error" in refusal("inspect", "run.log")

@@ -14,20 +14,31 @@ from opsel.errors import OpselError
 
 # A continued line ends in this, which is white space in code and nothing in a string.
 _CONTINUED = "\v"
-_STRING = r'"[^"\n]*"'
+# Each branch starts with a plain character, which lets the search skip a long array quickly.
 _TOKEN = (
-    r"(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))"
+    r"//[^\n]*|/\*.*?(?:\*/|\Z)"
     r"|'(?P<char>\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.|[^'\\\n])'"
-    rf"|(?P<string>{_STRING})"
+    r'|"[^"\n]*"'
 )
 _ESCAPE = rb"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))"
 _NAMED_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 _LABEL = r"^[ \t]*(?:[\w.$]{1,200}:[ \t]*|\w{1,200}[ \t]+)?"
 _TARGET = r'[ \t]*(?P<target>"\d+"|<[^>\n]*>|[^\s,;]*)'
-_REFERENCES = (
-    rf"(?m)^[ \t]*#[ \t]*(?P<word>include|embed)\b{_TARGET}",
-    rf"(?m){_LABEL}(?P<word>\.include|\.?(?i:incbin))(?=[ \t\"]){_TARGET}",
-    rf"(?m)^(?![ \t]*#)[^\n(]{{0,80}}?\b(?P<word>INCBIN)\s*\((?:[^,()]{{1,80}},){{1,2}}{_TARGET}",
+# A pattern is tried only if the source has one of the words in its key.
+_REFERENCES = {
+    ("include", "embed"): rf"(?m)^[ \t]*#[ \t]*(?P<word>include|embed)\b{_TARGET}",
+    (".include", "ncbin", "NCBIN"): (
+        rf"(?m){_LABEL}(?P<word>\.include|\.?(?i:incbin))(?=[ \t\"]){_TARGET}"
+    ),
+    ("INCBIN",): (
+        rf"(?m)^(?![ \t]*#)[^\n(]{{0,80}}?\b(?P<word>INCBIN)"
+        rf"\s*\((?:[^,()]{{1,80}},){{1,2}}{_TARGET}"
+    ),
+}
+_SIGNS_OF_DATA = (
+    r"\.(?:[248]?byte|asci|string|long|[hx]?word|quad|short|int)",
+    "DC[BD]",
+    r"d[bd][ \t]",
 )
 _WIDTHS = {
     **dict.fromkeys((".short", ".hword", ".2byte", ".value", "DCW", "dw"), 2),
@@ -64,7 +75,7 @@ class Source:
         text = text.replace(_CONTINUED, " ").replace("\\\n", _CONTINUED)
         text = text.replace("\\\\", "\\134").replace('\\"', "\\042")
         self.code = re.sub(_TOKEN, self._without_token, text, flags=re.DOTALL)
-        if re.search(r"\.(?:byte|asci|string|long|word|quad|[248]byte)|\b(?:DC[BD]|d[bd])\b", text):
+        if any(re.search(sign, self.code) for sign in _SIGNS_OF_DATA):
             self.code = re.sub(_DATA_LINE, self._as_numbers, self.code)
 
     def line_at(self, offset: int) -> int:
@@ -89,8 +100,12 @@ class Source:
 
     def references(self) -> list[Reference]:
         """Return the `#include`, `#embed` and `.incbin` directives, in inline assembly too."""
-        matches = (match for pattern in _REFERENCES for match in re.finditer(pattern, self.code))
-        found = [self._reference(match) for match in matches]
+        found = [
+            self._reference(match)
+            for words, pattern in _REFERENCES.items()
+            if any(word in self.code for word in words)
+            for match in re.finditer(pattern, self.code)
+        ]
         if any(".incbin" in string for string in self.strings):
             found += self._in_inline_assembly()
         return found
@@ -126,7 +141,7 @@ class Source:
         breaks = "\n" * match[0].count("\n") + _CONTINUED * match[0].count(_CONTINUED)
         if match["char"]:
             return str(_unescaped(match["char"])[0]) if match["char"].strip(_CONTINUED) else breaks
-        if match["string"]:
+        if match[0].startswith('"'):
             self.strings.append(match[0][1:-1].replace(_CONTINUED, ""))
             return f'"{len(self.strings) - 1}"{breaks}'
         if match[0].startswith("/*") and not match[0][2:].endswith("*/"):

@@ -133,6 +133,8 @@ def _error(
     message: Message, match: re.Match[str], reading: Reading, known: KnownNames
 ) -> LoggedError | None:
     fields = match.groupdict()
+    if message.tentative and ":" not in fields["tail"]:
+        return None
     subject, certainty, end = fields.get("subject", "").replace("\n", ""), Certainty.KNOWN, 0
     if "tail" in fields:
         subject, certainty, breaks = known.read(fields["tail"])

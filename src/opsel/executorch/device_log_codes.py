@@ -7,16 +7,21 @@ from collections.abc import Iterator
 
 from opsel.executorch.device_log_errors import ErrorCode
 
+# A log can be long, so each pattern starts with its rarest part, and the words are checked after.
 _HEX = r"0[xX]0{0,8}(?:\d\n?)?\d(?![\w.])"
-_FAILURE = r"(?i)fail|err|status|code|result|return|abort|could not|cannot|\b(?:rc|ret|res)\b"
-_RUNTIME = r"(?i)executorch|method|forward|program|module|model|load|execut|infer|\brun|\bpte"
-_DECIMAL = (
-    r"(?i)(?:err(?:or)?|status|code|failed|result|returned|\brc|\bret)\b[ :=(#]{1,3}"
-    r"(\d\d)(?![\w%]|[.:,-]\d| (?:ms|us|bytes|of)\b)"
+_DECIMAL = r"[ :=(#]([1-5]\d)(?![\w%]|[.:,-]\d| (?:ms|us|bytes|of)\b)"
+_NAMED = (r"(OperatorMissing)\b", r"Error(?:::|\.|: ?)([A-Z]\w+)")
+_FAILURE = re.compile(
+    r"fail|err|status|code|result|return|abort|could not|cannot|\b(?:rc|ret|res)\b"
 )
-_NAMED = r"Error(?:::|\.|: ?)([A-Z]\w+)|\b(OperatorMissing)\b"
+_RUNTIME = re.compile(
+    r"executorch|method|forward|program|module|model|load|execut|infer|\brun|\bpte"
+)
+_BEFORE_DECIMAL = re.compile(
+    r"(?:err(?:or)?|status|code|failed|result|returned|\brc|\bret)[ :=(#]{1,3}\Z"
+)
 # Build tools and shells number their own failures.
-_OF_ANOTHER_PROGRAM = r"(?i)\*\*\* \[|exit(?:ed)?(?: with)? (?:code|status)|errno|signal"
+_OF_ANOTHER_PROGRAM = r"\*\*\* \[|exit(?:ed)?(?: with)? (?:code|status)|errno|signal"
 _CONTEXT = 80
 
 
@@ -37,25 +42,30 @@ def bare_codes(text: str) -> Iterator[tuple[int, int, ErrorCode]]:
         if (code := parse_code(match[0])) and _is_hex_error(text, match, code):
             yield match.start(), match.end(), code
     for match in re.finditer(_DECIMAL, text):
-        line = _before(text, match.end())
-        code = parse_code(match[1])
-        if code and code >= ErrorCode.NotSupported and not re.search(_OF_ANOTHER_PROGRAM, line):
+        code, before = parse_code(match[1]), _before(text, match.start(1))
+        if code and code >= ErrorCode.NotSupported and _is_decimal_error(before):
             yield match.start(1), match.end(), code
-    for match in re.finditer(_NAMED, text):
-        if code := ErrorCode.__members__.get(match[1] or match[2]):
+    named = {match.end(): match for words in _NAMED for match in re.finditer(words, text)}
+    for match in named.values():
+        if code := ErrorCode.__members__.get(match[1]):
             yield match.start(), match.end(), code
+
+
+def _is_decimal_error(before: str) -> bool:
+    return bool(_BEFORE_DECIMAL.search(before[-12:])) and not re.search(_OF_ANOTHER_PROGRAM, before)
 
 
 def _is_hex_error(text: str, match: re.Match[str], code: ErrorCode) -> bool:
     before = _before(text, match.start())
     if not before:
         return text[match.end() : match.end() + 1] in ("", "\n")
-    if before[-1].isalnum() or re.search(r"(?i)(?:@|\bat|addr\w*|size|offset)\W*$", before):
-        return False
     # Every driver logs small numbers, so those count only beside a word of the runtime's.
-    signs = [bool(re.search(words, before)) for words in (_FAILURE, _RUNTIME)]
-    return all(signs) if code < ErrorCode.NotSupported else any(signs)
+    signs = (words.search(before) for words in (_FAILURE, _RUNTIME))
+    if not (all(signs) if code < ErrorCode.NotSupported else any(signs)):
+        return False
+    return not (before[-1].isalnum() or re.search(r"(?:@|\bat|addr\w*|size|offset)\W*$", before))
 
 
 def _before(text: str, offset: int) -> str:
-    return text[max(0, offset - _CONTEXT) : offset].rpartition("\n")[2]
+    """Return what precedes `offset` on its line, in lower case."""
+    return text[max(0, offset - _CONTEXT) : offset].rpartition("\n")[2].lower()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 from opsel.executorch.device_log_errors import Certainty
 
@@ -25,8 +25,8 @@ class KnownNames:
 
     def starting_with(self, start: str) -> list[str]:
         """Return the names that a cut one may have been."""
-        rest = self._sorted[bisect_left(self._sorted, start) :]
-        return list(takewhile(lambda name: name.startswith(start), rest))
+        first, end = (bisect_left(self._sorted, bound) for bound in (start, f"{start}\U0010ffff"))
+        return self._sorted[first:end]
 
     def read(self, tail: str) -> tuple[str, Certainty, int]:
         """Return the name that `tail` starts with, and how many line breaks it runs over."""

@@ -41,7 +41,20 @@ def load_content(data: Data, selector: str, context: Context, path: str = "") ->
     if kind in _NOT_SELECTORS:
         message = f"this is {kind.value}, not a selector"
         raise OpselError(message, where=selector, hint=_NOT_SELECTORS[kind])
-    raise known_mistake(data, selector) or not_a_program(data, selector)
+    raise (
+        known_mistake(data, selector)
+        or _nul_in_text(data, selector)
+        or not_a_program(data, selector)
+    )
+
+
+def _nul_in_text(data: Data, selector: str) -> OpselError | None:
+    """Return the error for a file that would be text, but for a stray NUL."""
+    head = bytes(data[:4096])
+    if not 0 < head.count(0) * 20 <= len(head) or re.search(rb"[\x01-\x08\x0e-\x1a]", head):
+        return None
+    line = head.count(b"\n", 0, head.index(0)) + 1
+    return OpselError("the text holds a NUL byte", where=f"{selector}:{line}", hint="Remove it.")
 
 
 def _load_source(data: Data, selector: str, context: Context, path: str) -> Selection:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
@@ -21,6 +22,8 @@ from opsel.selection.selectors.log_lists import names_beside
 
 NOT_MENDED = "selecting does not mend this error"
 
+# Zephyr's logger and Docker's builder say so when they cannot keep up.
+_LOST_MESSAGES = r"--- \d+ messages dropped ---|\[output clipped, log limit"
 _WARNINGS_SHOWN = 10
 _OPERATORS_OF_A_TAG = 4
 """A switch tag that more kernels share than this does not say which operator was running."""
@@ -44,6 +47,15 @@ def load_log(text: str, selector: str, context: Context) -> Selection | None:
     ]
     context.log_errors += errors
     context.notes += _warnings(errors)
+    context.notes += [
+        Note(f"{error.where}: the name is cut short, and only {error.subject} starts that way")
+        for error, as_read in zip(errors, log.errors, strict=True)
+        if error.subject != as_read.subject
+    ]
+    if loss := re.search(_LOST_MESSAGES, text):
+        line = text.count("\n", 0, loss.start()) + 1
+        lost = "the logger dropped messages here, so the log may lack errors"
+        context.notes.append(Note(f"{selector}:{line}: {lost}", warning=True))
     uses = [use for error in errors for use in _uses(error, selector, context)]
     delegates = {
         error.subject: frozenset({selector})

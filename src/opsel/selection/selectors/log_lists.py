@@ -65,6 +65,7 @@ class _ListReader:
         self._selector, self._context, self._is_wrapped = selector, context, is_wrapped
         self._resolver = Resolver(context.catalog, [])
         self._resolves: dict[str, bool] = {}
+        self._listable: dict[str, bool] = {}
 
     def read(
         self, block: list[tuple[int, str]], *, is_exact: bool
@@ -82,12 +83,21 @@ class _ListReader:
         return uses
 
     def _is_list_line(self, text: str, *, is_exact: bool) -> bool:
-        words = _words(text)
-        if not all(self._is_operator(word) or dtype_keys(word) for word in words):
+        # Nearly every line of a long log fails on its last word, which is cheap to try.
+        if not self._is_all_listable(text.rpartition(" ")[2]) or not self._is_all_listable(text):
             return False
+        words = _words(text)
         names = [word for word in words if not dtype_keys(word)]
         # What is left of a line without its supposed prefix may be `t` or `sum` by chance.
         return bool(names) if is_exact else any("." in name or len(name) > 3 for name in names)
+
+    def _is_all_listable(self, text: str) -> bool:
+        if text not in self._listable:
+            words = _words(text)
+            self._listable[text] = all(
+                self._is_operator(word) or dtype_keys(word) for word in words
+            )
+        return self._listable[text]
 
     def _is_operator(self, word: str) -> bool:
         if word not in self._resolves:
@@ -121,6 +131,8 @@ def _words(text: str) -> list[str]:
 
 def _could_be_listed(text: str, listed: list[bool], index: int) -> bool:
     """Tell whether a line that is not all operators was still meant as a part of a list."""
+    if text.count(" ") > 2 and "::" not in text and "out" not in text:
+        return False
     words = _words(text)
     if not words or any(not re.fullmatch(r"[\w.:/\\-]+", word) for word in words):
         return False

@@ -13,6 +13,7 @@ from opsel.selection.model import Selection
 from opsel.selection.selectors.context import Context
 
 _TIME_OF_DAY = r"\d:\d\d:\d\d|\[ *\d+\.\d+\]|(?m:^#\d+ \d+\.\d+ )"
+_FOREIGN_CODE = r"(?i)(?:error|failed|status)\W{1,3}0x[0-9a-f]"
 _PLAIN_ERROR = r"(?m)^[EF] [\d:.]* ?\[?executorch:"
 _ENTRY = r"(?m)^[ \t]*(?:- (?:op|func): |[\[{]\s*\"|\"?\w+::\w+\.\w+\"?: *[\[A-Z])"
 
@@ -94,7 +95,8 @@ def _refuse_quiet_log(text: str, selector: str) -> None:
     from opsel.executorch.device_log import has_runtime_lines, uncommented
 
     body = uncommented(text)
-    if has_runtime_lines(body) or len(re.findall(_TIME_OF_DAY, body[:65536])) > 1:
+    has_times = len(re.findall(_TIME_OF_DAY, body[:65536])) > 1
+    if has_times or has_runtime_lines(body) or re.search(_FOREIGN_CODE, body[:65536]):
         raise OpselError(
             "this is a log, and it holds no error of ExecuTorch's",
             where=selector,

@@ -104,12 +104,14 @@ def typed_uses(
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each line's number and words. A spreadsheet's row of headings is left out."""
+    """Yield each line's number and words. Code fences and a row of headings are left out."""
     is_top = True
     number, position = 1, 0
     for line in re.finditer(r"[^\n]+", text):
         number += text.count("\n", position, line.start())
         position = line.start()
+        if line[0].startswith("```") and re.fullmatch(r"```\w*\s*", line[0]):
+            continue
         words = _words(line[0])
         if is_top and "\n" in text and all(re.fullmatch(_HEADING, word) for word in words):
             continue

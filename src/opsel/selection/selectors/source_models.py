@@ -20,6 +20,7 @@ _IN_WORDS = {
     4: r"(?i)0x3\d3\d(?:5445|5042)[ul]*\b|\b842093637[ul]*\b",
     8: r"(?i)0x3\d3\d(?:5445|5042)0000[0-9a-f]{4}",
 }
+_IN_EVERY_SPELLING = ("5445", "5042", "21573", "842093637")
 _GAP = r"[^;\"]{1,40}?"
 _SPELT_OUT = rf"0[xX]45\b{_GAP}0[xX]54\b{_GAP}0[xX]31\b{_GAP}0[xX]32\b|0[xX]45543132"
 
@@ -37,8 +38,7 @@ def embedded_in(source: Source) -> Iterator[Embedded]:
     """Yield each model in the source's arrays and strings. Refuse one that cannot be read."""
     _refuse_open_array(source)
     covered = []
-    widths = (width for width, spelling in _IN_WORDS.items() if re.search(spelling, source.code))
-    for width in (1, *widths):
+    for width in (1, *_wider_items(source.code)):
         for run in number_runs(source.code, width):
             if len(run.data) >= 8 and re.search(_IDENTIFIER, run.data):
                 covered.append((run.start, run.end))
@@ -71,6 +71,13 @@ def why_no_model(source: Source) -> OpselError | None:
         where = _place(source, empty.start())
         return OpselError("the C array is empty", where=where, hint="Generate it from the .pte.")
     return None
+
+
+def _wider_items(code: str) -> list[int]:
+    """Return each item width above one byte in which the code spells a model's identifier."""
+    if not any(digits in code for digits in _IN_EVERY_SPELLING):
+        return []
+    return [width for width, spelling in _IN_WORDS.items() if re.search(spelling, code)]
 
 
 def _in_run(run: Run, source: Source) -> Iterator[Embedded]:
