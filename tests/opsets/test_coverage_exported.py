@@ -69,7 +69,7 @@ def test_a_python_number_is_not_an_int64_tensor(torch, model):
 def test_a_float_makes_an_integer_comparison_a_float_one(torch, model):
     path = model(lambda x: (x > 1, x > 1.0), torch.ones(3, dtype=torch.int32))
     found = report(path, "webnn")["findings"]
-    assert [one["into"] for one in found] == [["cast", "greater"], ["greater"]]
+    assert [entry["into"] for entry in found] == [["cast", "greater"], ["greater"]]
 
 
 def test_an_operator_that_export_kept_is_decomposed_for_core_aten(torch, model):

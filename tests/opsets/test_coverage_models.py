@@ -43,7 +43,11 @@ def test_llama_needs_int64_which_chromium_has():
 
 def test_calls_of_one_operator_are_judged_apart():
     found = report("llama_fp32.pte", "webnn")["findings"]
-    adds = [(one["verdict"], one["dtypes"]) for one in found if one["operator"] == "aten::add.out"]
+    adds = [
+        (entry["verdict"], entry["dtypes"])
+        for entry in found
+        if entry["operator"] == "aten::add.out"
+    ]
     assert adds == [("limited", ["Long"]), ("direct", ["Float"])]
 
 
@@ -82,12 +86,12 @@ def test_control_flow_gets_a_verdict(opset, verdict):
 
 def test_every_operator_of_every_model_gets_a_verdict_for_every_set():
     whole = opsel("coverage", MODELS, *EVERY_SET, "--format", "json").json("coverage")
-    assert [one["name"] for one in whole["opsets"]] == list(SET_NAMES)
+    assert [opset["name"] for opset in whole["opsets"]] == list(SET_NAMES)
     for found in whole["opsets"]:
         judged = {
-            (selector.replace("\\", "/").rpartition("/")[2], one["operator"])
-            for one in found["findings"]
-            for selector in one["selected_by"]
+            (selector.replace("\\", "/").rpartition("/")[2], entry["operator"])
+            for entry in found["findings"]
+            for selector in entry["selected_by"]
         }
         for model, facts in EXPECTED.items():
             names = facts["operators"] + facts.get("backends", [])
@@ -116,8 +120,8 @@ def test_single_calls(single_ops, program, opset, verdict, detail):
 
 def test_every_single_call_is_read_by_its_schema(single_ops):
     for found in coverage(load(single_ops, keep_programs=True), *SET_NAMES).sets:
-        assert sum(one.calls for one in found.findings) >= 479
-        assert not [one for one in found.findings if "schema" in str(one.judgement.reasons)]
+        assert sum(entry.calls for entry in found.findings) >= 479
+        assert not [entry for entry in found.findings if "schema" in str(entry.judgement.reasons)]
 
 
 def test_several_sets_stand_side_by_side():
@@ -164,8 +168,8 @@ def test_a_fit_by_name_says_so():
 
 def test_a_name_beside_a_model_is_judged_too():
     found = report("resnet.pte", "webnn", "aten::max_pool2d_with_indices.out")
-    pools = [one for one in found["findings"] if "max_pool" in one["operator"]]
-    assert [(one["verdict"], one["names_only"]) for one in pools] == [
+    pools = [entry for entry in found["findings"] if "max_pool" in entry["operator"]]
+    assert [(entry["verdict"], entry["names_only"]) for entry in pools] == [
         ("unknown", True),
         ("direct", False),
     ]
@@ -174,7 +178,7 @@ def test_a_name_beside_a_model_is_judged_too():
 def test_a_model_loaded_without_its_program_is_judged_by_name():
     [found] = coverage(load(MODELS / "llama_fp32.pte"), "webnn").sets
     assert found.fit == "does not fit"
-    assert {one.calls for one in found.findings} == {None}
+    assert {entry.calls for entry in found.findings} == {None}
 
 
 def test_a_repeated_model_counts_once():
@@ -212,12 +216,12 @@ def test_arguments_of_any_type_get_a_verdict(model):
 
     def scrambled(args):
         others = range(len(method.values))
-        return tuple(chance.choice(others) if chance.random() < 0.3 else one for one in args)
+        return tuple(chance.choice(others) if chance.random() < 0.3 else index for index in args)
 
-    calls = tuple(one._replace(args=scrambled(one.args)) for one in method.instructions * 20)
+    calls = tuple(call._replace(args=scrambled(call.args)) for call in method.instructions * 20)
     damaged = program._replace(methods=(method._replace(instructions=calls),))
     for found in coverage(loaded._replace(programs=((selector, damaged),)), *SET_NAMES).sets:
-        assert sum(one.calls for one in found.findings) == len(calls)
+        assert sum(entry.calls for entry in found.findings) == len(calls)
 
 
 def test_only_the_set_that_is_asked_for_is_loaded():
@@ -227,7 +231,7 @@ opened = set()
 sys.addaudithook(lambda event, args: event == "open" and opened.add(str(args[0])))
 def tables():
     folder = os.path.join("opsets", "data")
-    return sorted(os.path.basename(p) for p in opened if os.path.dirname(p).endswith(folder))
+    return sorted(name for home, name in map(os.path.split, opened) if home.endswith(folder))
 from opsel.cli import run
 run(["inspect", {str(MODELS / "add.pte")!r}])
 run(["coverage", "--help"])

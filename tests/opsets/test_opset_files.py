@@ -71,7 +71,9 @@ def test_a_dump_without_ranks_gets_the_minimum_and_a_warning(tmp_path):
 def test_limits_as_people_save_them(tmp_path, save):
     path = tmp_path / "größen.txt"
     path.write_bytes(save(CHROMIUM.read_text()))
-    saved, clean = (report("llama_fp32.pte", "webnn", "--limits", one) for one in (path, CHROMIUM))
+    saved, clean = (
+        report("llama_fp32.pte", "webnn", "--limits", limits) for limits in (path, CHROMIUM)
+    )
     assert saved["findings"] == clean["findings"]
 
 

@@ -34,14 +34,14 @@ def test_every_decomposition_ends_in_core_operators(name):
     operators = shipped_set(name).operators
     reached = set(operators)
     for _ in operators:
-        reached = {part for one in reached for part in operators[one].decomposition}
+        reached = {part for whole in reached for part in operators[whole].decomposition}
     assert not reached
 
 
 @pytest.mark.parametrize("name", SET_NAMES)
 def test_lowerings_name_real_operators_and_operands(name):
     opset = shipped_set(name)
-    arguments = {one.operator: one.arguments for one in signatures().values()}
+    arguments = {kernel.operator: kernel.arguments for kernel in signatures().values()}
     assert set(opset.lowerings) - {CONTROL_FLOW} <= set(arguments)
     assert set(opset.integer_lowerings) | opset.static_only <= set(arguments)
     for operator, rows in (*opset.lowerings.items(), *opset.integer_lowerings.items()):
@@ -70,7 +70,9 @@ def test_a_table_has_one_row_for_each_sample_and_statement(samples, name):
     calls = [measured_call(name, sample) for sample in samples_of(name)]
     rows = [(operator, row) for operator, found in table.items() for row in found]
     measured = [(operator, row.form, row.dtypes) for operator, row in rows if row.dtypes]
-    assert sorted(measured) == sorted((c.signature.operator, form_of(c), c.dtypes()) for c in calls)
+    assert sorted(measured) == sorted(
+        (call.signature.operator, form_of(call), call.dtypes()) for call in calls
+    )
     assert {operator: row for operator, row in rows if not row.dtypes} == statements(name)
 
 
@@ -97,8 +99,8 @@ def test_the_two_profiles_add_up_to_tosa():
     "operator", ["convolution", "avg_pool2d", "index.Tensor", "native_layer_norm", "topk"]
 )
 def test_an_exported_sample_is_read_as_the_call_that_was_measured(samples, tmp_path, operator):
-    sample = [one for one in samples if one.operator == f"aten::{operator}"][1]
+    sample = [known for known in samples if known.operator == f"aten::{operator}"][1]
     module, inputs = sample.module()
     programs = load(export(tmp_path / "m.pte", module, *inputs), keep_programs=True).programs
-    [read] = [one.call for one in distinct_calls(programs)]
+    [read] = [distinct.call for distinct in distinct_calls(programs)]
     assert (form_of(read), read.dtypes()) == (form_of(sample.call()), sample.call().dtypes())

@@ -9,7 +9,7 @@ STATUS = {"fits": 0, "does not fit": 1, "undecided": 3}
 
 
 def report(selector, opset, *options):
-    """One set's part of the JSON report, checked against the schema and the exit status."""
+    """Return one set's part of the JSON report, checked against the schema and the exit status."""
     is_model = isinstance(selector, str) and selector.endswith(".pte")
     selector = MODELS / selector if is_model else selector
     result = opsel("coverage", selector, "--opset", opset, *options, "--format", "json")
@@ -20,8 +20,8 @@ def report(selector, opset, *options):
 
 
 def finding(found, operator):
-    """The worst finding on an operator."""
-    return next(one for one in found["findings"] if one["operator"] == operator)
+    """Return the worst finding on an operator."""
+    return next(entry for entry in found["findings"] if entry["operator"] == operator)
 
 
 def write_json(path, value):
@@ -33,18 +33,22 @@ def chromium_limits():
     return json.loads(CHROMIUM.read_text(encoding="utf-8"))
 
 
-def export(path, function, *inputs, **compile_options):
-    """Writes a module, or a function of tensors, as a .pte with the real exporter."""
+def export(path, function, *inputs, dynamic_shapes=None, source_lines=False, **compile_options):
+    """Write a module, or a function of tensors, as a .pte with the real exporter."""
     need_package("executorch")
     import torch
-    from executorch.exir import EdgeCompileConfig, to_edge
+    from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge
 
     class Wrapper(torch.nn.Module):
         def forward(self, *args):
             return function(*args)
 
     module = function if isinstance(function, torch.nn.Module) else Wrapper()
-    program = torch.export.export(module.eval(), inputs)
+    if dynamic_shapes and module is not function:
+        dynamic_shapes = {"args": dynamic_shapes}
+    program = torch.export.export(module.eval(), inputs, dynamic_shapes=dynamic_shapes)
     edge = to_edge(program, compile_config=EdgeCompileConfig(**compile_options))
-    path.write_bytes(edge.to_executorch().buffer)
+    path.write_bytes(
+        edge.to_executorch(ExecutorchBackendConfig(emit_stacktrace=source_lines)).buffer
+    )
     return path

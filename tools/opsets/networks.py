@@ -112,9 +112,9 @@ def transformer() -> Network:
     return _network([_Encoder()], torch.randn(1, 6, WIDTH))
 
 
-def language_model() -> Network:
-    """An encoder layer behind an embedding, which takes int64 tokens."""
-    return _network([nn.Embedding(32, WIDTH), _Encoder()], torch.randint(32, (1, 6)))
+def language_model(tokens: torch.dtype = torch.int64) -> Network:
+    """An encoder layer behind an embedding."""
+    return _network([nn.Embedding(32, WIDTH), _Encoder()], torch.randint(32, (1, 6), dtype=tokens))
 
 
 NETWORKS: dict[str, Callable[[], Network]] = {
@@ -122,6 +122,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "resnet": resnet,
     "transformer": transformer,
     "language_model": language_model,
+    "language_model_int32": lambda: language_model(torch.int32),
     "ds_cnn_dynamic_batch": lambda: ds_cnn()._replace(dynamic_batch=True),
     "ds_cnn_int8": lambda: ds_cnn().quantized(arm_quantizer()),
     "resnet_int8": lambda: resnet().quantized(arm_quantizer()),

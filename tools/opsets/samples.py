@@ -258,15 +258,15 @@ def _shapes() -> Samples:
 
 def _indexing() -> Samples:
     for dtype in INTS:
-        rows, one = (
+        rows, pair = (
             torch.tensor([[2, 0, 1], [1, 1, 0]], dtype=dtype),
             torch.tensor([2, 0]).to(dtype),
         )
         yield from calls("embedding", real(8, 4), rows[None])
-        yield from calls("index_select", real(), 1, one, also=[dtype])
-        for indices in ([rows], [None, rows], [rows, one[:, None]], [None, rows, one[:, None]]):
+        yield from calls("index_select", real(), 1, pair, also=[dtype])
+        for indices in ([rows], [None, rows], [rows, pair[:, None]], [None, rows, pair[:, None]]):
             yield from calls("index.Tensor", real(3, 3, 4), indices, also=[dtype, torch.bool])
-        for indices in ([one], [None, one], [one, one]):
+        for indices in ([pair], [None, pair], [pair, pair]):
             values = torch.ops.aten.index(real(3, 3, 4), indices)
             for accumulate in (False, True):
                 yield from calls("index_put", real(3, 3, 4), indices, values, accumulate)

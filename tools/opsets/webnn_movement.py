@@ -71,7 +71,7 @@ def _unsqueezed(b: Builder, x: Operand, dim: int) -> Operand:
 
 @rule("stack")
 def _stack(b: Builder, items: list[Operand], dim: int) -> Operand:
-    return b.concat([_unsqueezed(b, x, dim) for x in items], dim)
+    return b.concat([_unsqueezed(b, item, dim) for item in items], dim)
 
 
 @rule("repeat")

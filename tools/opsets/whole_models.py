@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.export import ExportedProgram
 
 import opsel
 from opsel.opsets.call import QUANTIZED
@@ -34,10 +35,23 @@ class NotLoweredError(Exception):
     """Part of the model did not become the set's operators."""
 
 
+def with_plain_arithmetic(program: ExportedProgram) -> ExportedProgram:
+    """Write each quantization operator as its arithmetic, for a converter that knows none."""
+    table = {
+        node.target: DEFINITIONS[node.target._opname]
+        for node in program.graph.nodes
+        if getattr(node.target, "namespace", "") == QUANTIZED
+    }
+    return program.run_decompositions(table) if table else program
+
+
 def on_tosa(network: Network, profile: str) -> list[Any]:
     """Run the model on the reference model. Only its input and output conversions may stay out."""
     tosa = probe("tosa")
-    program = tosa.partition(network.exported(), profile)
+    program = network.exported()
+    if profile == "tosa-fp":
+        program = with_plain_arithmetic(program)
+    program = tosa.partition(program, profile)
     left = [name for name in tosa.left_on_host(program) if not name.startswith(QUANTIZED)]
     if left or tosa.delegate_count(program) != 1:
         raise NotLoweredError(", ".join(dict.fromkeys(left)) or "the graph is in pieces")
@@ -46,15 +60,9 @@ def on_tosa(network: Network, profile: str) -> list[Any]:
 
 
 def on_stablehlo(network: Network) -> list[Any]:
-    """Run the model on jaxlib, with each quantization operator written as its arithmetic."""
+    """Convert the model with torch-mlir, and run it on jaxlib."""
     stablehlo = probe("stablehlo")
-    program = network.exported()
-    table = {
-        node.target: DEFINITIONS[node.target._opname]
-        for node in program.graph.nodes
-        if getattr(node.target, "namespace", "") == QUANTIZED
-    }
-    converted = stablehlo.convert(program.run_decompositions(table) if table else program)
+    converted = stablehlo.convert(with_plain_arithmetic(network.exported()))
     if network.dynamic_batch:
         stablehlo.specialize(converted, network.inputs)
     if left := stablehlo.other_dialects(converted):
