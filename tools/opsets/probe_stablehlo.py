@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import torch
 from jax.extend.backend import get_backend
 from torch_mlir import fx, ir
 from torch_mlir.passmanager import PassManager
@@ -16,9 +17,11 @@ from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
 from opsets.torch_ops import version_of
 
+ATEN = torch.ops.aten
 DTYPES = {"i1": "bool", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64"}
 DTYPES |= {"f16": "float16", "f32": "float32", "f64": "float64"}
 NOT_STEPS = ("stablehlo.constant", "arith.constant", "func.return")
+FOLD_SIZES = "builtin.module(canonicalize,func.func(stablehlo-aggressive-simplification))"
 
 jax.config.update("jax_enable_x64", True)
 
@@ -40,26 +43,22 @@ def lower(sample: Sample, opset: OperatorSet) -> Trial:
 
 def convert(program: Any) -> Any:
     """Convert a whole exported program."""
+    # Arm's quantizer writes slice_copy, which torch-mlir knows only as slice.
+    for node in program.graph.find_nodes(op="call_function", target=ATEN.slice_copy.Tensor):
+        node.target = ATEN.slice.Tensor
     return fx.export_and_import(program, output_type="stablehlo")
 
 
-def specialize(converted: Any, inputs: Sequence[Any]) -> None:
-    """Give a dynamic module the shapes of these inputs, which XLA needs to compile it.
+def with_batch(converted: Any, batch: int) -> Any:
+    """Fix the size of a dynamic batch, since XLA compiles only static shapes.
 
     torch-mlir computes sizes in MLIR's own dialects. That arithmetic folds away here.
     """
-    function = converted.body.operations[0]
-    with converted.context, ir.Location.unknown():
-        for argument, tensor in zip(function.arguments, inputs, strict=True):
-            argument.set_type(ir.RankedTensorType.get(tensor.shape, argument.type.element_type))
-        types = [argument.type for argument in function.arguments]
-        refined = ir.FunctionType.get(types, function.type.results)
-        function.attributes["function_type"] = ir.TypeAttr.get(refined)
-        passes = PassManager.parse("builtin.module(canonicalize,stablehlo-refine-shapes)")
-    before = None
-    while str(converted) != before:
-        before = str(converted)
-        passes.run(converted.operation)
+    text = str(converted).replace("tensor<?x", f"tensor<{batch}x")
+    with converted.context:
+        static = ir.Module.parse(text)
+        PassManager.parse(FOLD_SIZES).run(static.operation)
+    return static
 
 
 def other_dialects(converted: Any) -> list[str]:

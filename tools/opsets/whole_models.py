@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from executorch.exir.passes.constant_prop_pass import constant_prop_pass
 from torch.export import ExportedProgram
 
 import opsel
@@ -50,7 +51,8 @@ def on_tosa(network: Network, profile: str) -> list[Any]:
     tosa = probe("tosa")
     program = network.exported()
     if profile == "tosa-fp":
-        program = with_plain_arithmetic(program)
+        # Arm's converter wants a convolution's weights as constants, so they are dequantized here.
+        program = constant_prop_pass(with_plain_arithmetic(program))
     program = tosa.partition(program, profile)
     left = [name for name in tosa.left_on_host(program) if not name.startswith(QUANTIZED)]
     if left or tosa.delegate_count(program) != 1:
@@ -64,7 +66,7 @@ def on_stablehlo(network: Network) -> list[Any]:
     stablehlo = probe("stablehlo")
     converted = stablehlo.convert(with_plain_arithmetic(network.exported()))
     if network.dynamic_batch:
-        stablehlo.specialize(converted, network.inputs)
+        converted = stablehlo.with_batch(converted, len(network.inputs[0]))
     if left := stablehlo.other_dialects(converted):
         raise NotLoweredError(", ".join(dict.fromkeys(left)))
     results: list[Any] = stablehlo.run(converted, network.inputs)
