@@ -7,7 +7,7 @@ from opsel.opsets.api import coverage
 from opsel.opsets.coverage.report import coverage_text
 from opsel.opsets.shipped import SET_NAMES
 from opsel.selection.loading import load
-from support import MODELS, need_package, opsel
+from support import DATA, MODELS, need_package, opsel
 from support.opsets import export, report
 
 
@@ -67,3 +67,10 @@ def test_coverage_points_to_the_same_place_as_why(tmp_path):
     assert "emit_stacktrace" not in text
     [cause] = report(model, "webnn")["causes"]
     assert cause["sites"][0]["source"]["file"] == __file__
+
+
+def test_int32_tokens_mend_a_language_model_where_the_set_can_reshape_them():
+    model = DATA / "networks/language_model_int32.pte"
+    assert [report(model, opset)["answer"] for opset in ("webnn", "tosa")] == ["fits", "fits"]
+    [cause] = report(model, "tosa-fp")["causes"]
+    assert cause["problem"] == "no int32 in RESHAPE"

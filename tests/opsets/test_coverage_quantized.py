@@ -172,3 +172,9 @@ def test_int16_tables_need_an_extension(graphs):
 )
 def test_weights_may_have_a_scale_for_each_output_channel(graphs, axis, lowest, answer):
     assert graphs.judged(graphs.linear(axis, lowest))["answer"] == answer
+
+
+@pytest.mark.parametrize("model", ["ds_cnn", "resnet", "mobilenet", "transformer"])
+def test_a_model_that_ran_whole_in_the_integer_profile_fits_it(model):
+    found = report(DATA / f"networks/{model}_int8.pte", "tosa-int")
+    assert (found["answer"], float_calls(found)) == ("fits", [])

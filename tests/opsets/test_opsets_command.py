@@ -53,6 +53,12 @@ def test_an_aten_operator_is_found_by_any_spelling(typed):
     assert match["counterparts"]["webnn"]["into"] == ["reduceMean"]
 
 
+@pytest.mark.parametrize("name", ["tosa", "tosa-int", "tosa-fp"])
+def test_a_counterpart_is_found_through_the_operator_of_the_nearest_name(name):
+    [match] = opsets(name, "--op", "CONV2D")["matches"]
+    assert match["counterparts"]["webnn"]["into"] == ["conv2d"]
+
+
 def test_an_aten_operator_of_no_set_has_counterparts_too():
     [match] = opsets("--op", "aten::tril")["matches"]
     assert match["opset"] is None

@@ -120,7 +120,6 @@ def language_model(tokens: torch.dtype = torch.int64) -> Network:
 NETWORKS: dict[str, Callable[[], Network]] = {
     "ds_cnn": ds_cnn,
     "resnet": resnet,
-    "transformer": transformer,
     "language_model": language_model,
     "language_model_int32": lambda: language_model(torch.int32),
     "ds_cnn_dynamic_batch": lambda: ds_cnn()._replace(dynamic_batch=True),

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from torch.export import ExportedProgram
 import opsel
 from opsel.opsets.call import QUANTIZED
 from opsel.opsets.coverage.results import Fit
+from opsel.opsets.model import Step
 from opsets.measure import probe
 from opsets.networks import NETWORKS, Network
 from opsets.quantized_math import DEFINITIONS
@@ -46,6 +48,17 @@ def with_plain_arithmetic(program: ExportedProgram) -> ExportedProgram:
     return program.run_decompositions(table) if table else program
 
 
+def outside_profile(steps: Iterable[Step], profile: str) -> list[str]:
+    """Return the steps that the profile lacks. The reference model would run them all the same."""
+    operators = opsel.operator_set(profile).operators
+    outside = set()
+    for name, [(operand, dtype, _)] in steps:
+        allowed = operators[name].limit(operand).dtypes
+        if not operators[name].available or (allowed and dtype not in allowed):
+            outside.add(f"{name} on {dtype}")
+    return sorted(outside)
+
+
 def on_tosa(network: Network, profile: str) -> list[Any]:
     """Run the model on the reference model. Only its input and output conversions may stay out."""
     tosa = probe("tosa")
@@ -57,6 +70,8 @@ def on_tosa(network: Network, profile: str) -> list[Any]:
     left = [name for name in tosa.left_on_host(program) if not name.startswith(QUANTIZED)]
     if left or tosa.delegate_count(program) != 1:
         raise NotLoweredError(", ".join(dict.fromkeys(left)) or "the graph is in pieces")
+    if outside := outside_profile(tosa.steps_of(program), profile):
+        raise NotLoweredError(f"the graph leaves the profile: {', '.join(outside)}")
     results: list[Any] = tosa.run(program, network.inputs)
     return results
 

@@ -191,4 +191,4 @@ def _dtype_change(dtype: str, opset: OperatorSet, cause: Cause) -> str:
         allowed.append(None if None in limits else frozenset().union(*filter(None, limits)))
     if other and all(dtypes is None or other in dtypes for dtypes in allowed):
         return f"Use {other} in place of {dtype}"
-    return f"Compute these calls in another dtype than {dtype}"
+    return f"Avoid {dtype} in these calls, or run them outside the set"

@@ -107,16 +107,16 @@ def views_of(
 
 def _bridges(opset: OperatorSet) -> dict[str, list[Bridge]]:
     """Map each operator to the ATen calls that become it alone, apart from glue, best first."""
-    ranked: dict[str, dict[Bridge, tuple[bool, bool, int]]] = defaultdict(dict)
+    ranked: dict[str, dict[Bridge, tuple[int, bool, int]]] = defaultdict(dict)
     for signature in signatures().values():
         for name in signature.names:
             if name in opset.operators:
-                ranked[name][Bridge(signature, None)] = (False, False, 0)
+                ranked[name][Bridge(signature, None)] = (0, False, 0)
         for row in filter(has_steps, opset.all_lowerings(signature.operator)):
             main = [name for name in row.operators if name not in opset.glue] or row.operators
             if len(main) == 1 and not main[0].startswith("aten::"):
                 rank = (
-                    not _named_alike(main[0], signature),
+                    _name_distance(main[0], signature),
                     len(row.steps) > 1,
                     len(row.form or ()),
                 )
@@ -124,9 +124,11 @@ def _bridges(opset: OperatorSet) -> dict[str, list[Bridge]]:
     return {name: sorted(found, key=found.__getitem__) for name, found in ranked.items()}
 
 
-def _named_alike(name: str, signature: Signature) -> bool:
-    base = signature.base.strip("_").removesuffix("_copy")
-    return base.replace("_", "") == name.rpartition("::")[2].lower().replace("_", "")
+def _name_distance(name: str, signature: Signature) -> int:
+    """Return 0 for equal names, 1 for names that start alike (CONV2D, convolution), and else 2."""
+    base = signature.base.strip("_").removesuffix("_copy").replace("_", "")
+    own = name.rpartition("::")[2].lower().replace("_", "")
+    return (base != own) + (base[:4] != own[:4])
 
 
 def _across(judge: CallJudge, bridge: Bridge) -> Judgement:
