@@ -17,9 +17,11 @@ function(opsel_add_model_tests name)
     message(FATAL_ERROR "opsel_add_model_tests: TOLERANCE is '${arg_TOLERANCE}'. Give a number.")
   endif()
   _opsel_add_test_runner(${name} "${arg_TOLERANCE}" "${arg_LINK}")
-  # ctest starts at the top folder, and finds nothing unless testing is on there too.
-  enable_testing()
-  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL enable_testing)
+  # ctest finds a test only if testing is on in its folder and in each one above it.
+  _opsel_folder_and_parents(folders "${CMAKE_CURRENT_BINARY_DIR}")
+  foreach(folder IN LISTS folders)
+    cmake_language(DEFER DIRECTORY "${folder}" CALL enable_testing)
+  endforeach()
 
   _opsel_absolute_test_files("${arg_WEIGHTS}" weights)
   _opsel_absolute_test_files("${arg_MODELS}" models)

@@ -4,18 +4,22 @@ function(opsel_select_ops)
   _opsel_encode_arguments(words ${ARGC})
   _opsel_select(selection opsel_select_ops "${CMAKE_CURRENT_SOURCE_DIR}"
                 "${CMAKE_CURRENT_BINARY_DIR}" "${words}" "")
-
-  # An earlier call's values must not pass for this one's.
-  _opsel_result_variables(stale "${OPSEL_LIBRARIES}")
-  foreach(variable IN LISTS stale)
-    unset(${variable} PARENT_SCOPE)
-  endforeach()
-  _opsel_get(variables "${selection}" variables)
-  foreach(variable IN LISTS variables)
-    _opsel_get(value "${selection}" ${variable})
-    set(${variable} "${value}" PARENT_SCOPE)
-  endforeach()
+  _opsel_set_result_variables()
 endfunction()
+
+# Sets the variables of docs/cmake.md for the caller of the enclosing function, from its `selection`.
+macro(_opsel_set_result_variables)
+  # An earlier call's values must not pass for this one's.
+  _opsel_result_variables(_opsel_names "${OPSEL_LIBRARIES}")
+  foreach(_opsel_name IN LISTS _opsel_names)
+    unset(${_opsel_name} PARENT_SCOPE)
+  endforeach()
+  _opsel_get(_opsel_names "${selection}" variables)
+  foreach(_opsel_name IN LISTS _opsel_names)
+    _opsel_get(_opsel_value "${selection}" ${_opsel_name})
+    set(${_opsel_name} "${_opsel_value}" PARENT_SCOPE)
+  endforeach()
+endmacro()
 
 # Sets <prefix>_SELECTORS, _VALUES and _FLAGS to the keywords that go to opsel as they are.
 # An option of `opsel generate` is offered in CMake by adding its name here.

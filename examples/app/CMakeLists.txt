@@ -7,12 +7,20 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE MinSizeRel)
 endif()
 set(OPSEL_SELECT "../models/add.pte" CACHE STRING "The models and operators to build in")
+set(ALSO_TESTED "../models/add.pte" CACHE STRING "Models to test even if they are not selected")
 
 find_program(OPSEL_EXECUTABLE opsel REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 execute_process(COMMAND "${OPSEL_EXECUTABLE}" cmake-dir OUTPUT_VARIABLE opsel_DIR
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(opsel CONFIG REQUIRED)
-include(codegen/executorch.cmake)
+
+find_program(PYTHON_EXECUTABLE NAMES python3 python NAMES_PER_DIR REQUIRED)
+execute_process(COMMAND "${PYTHON_EXECUTABLE}" -c "import executorch; print(*executorch.__path__)"
+                OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT wheel)
+  message(FATAL_ERROR "${PYTHON_EXECUTABLE} has no executorch. Install it: see examples/README.md.")
+endif()
+find_package(executorch CONFIG REQUIRED PATHS "${wheel}/share/cmake" NO_DEFAULT_PATH)
 
 # Both libraries implement aten::mul.out. Registering both would abort before main.
 add_library(fast_kernels STATIC EXCLUDE_FROM_ALL fast/op_mul.cpp)
@@ -20,25 +28,17 @@ add_library(basic_kernels STATIC EXCLUDE_FROM_ALL basic/op_add.cpp basic/op_mul.
             basic/op_relu.cpp basic/op_sub.cpp basic/shapes.cpp)
 target_link_libraries(fast_kernels PUBLIC executorch::runtime)
 target_link_libraries(basic_kernels PUBLIC executorch::runtime)
+set(libraries fast=fast/functions.yaml fast_kernels basic=basic/functions.yaml basic_kernels)
 
 # No selector is named here, so this reads OPSEL_SELECT.
-opsel_select_ops(LIB_NAME app_ops KERNELS fast=fast/functions.yaml basic=basic/functions.yaml)
+opsel_add_ops(app_ops LIBRARY ${libraries})
+opsel_add_model_tests(app_ops MODELS ${ALSO_TESTED})
 
-foreach(library IN ITEMS fast basic)
-  opsel_prune_kernels(LIB_NAME app_ops FROM ${library}_kernels TARGET app_${library}_kernels)
-  add_registration(app_ops_${library} ${library}/functions.yaml)
-endforeach()
-
-add_library(app_main OBJECT main.cpp)
-target_include_directories(app_main PRIVATE "${OPSEL_OUTPUT_DIR}")
-target_link_libraries(app_main PUBLIC executorch::runtime)
-if(OPSEL_AT_BUILD_TIME)
-  add_dependencies(app_main app_ops_selection)
-endif()
-
-add_executable(app)
-target_link_libraries(app PRIVATE app_main app_ops_fast app_ops_basic app_fast_kernels app_basic_kernels)
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE app_ops)
 
 # The same operators with every dtype, to compare with: cmake --build build --target app_unpruned
-add_executable(app_unpruned EXCLUDE_FROM_ALL)
-target_link_libraries(app_unpruned PRIVATE app_main app_ops_fast app_ops_basic fast_kernels basic_kernels)
+opsel_add_ops(any_dtype_ops SELECT N ${OPSEL_OPERATORS} LIBRARY ${libraries})
+add_executable(app_unpruned main.cpp)
+target_link_libraries(app_unpruned PRIVATE any_dtype_ops)
+set_target_properties(any_dtype_ops app_unpruned PROPERTIES EXCLUDE_FROM_ALL TRUE)

@@ -1,9 +1,11 @@
-// app MODEL.pte   runs the model on the inputs 1, 2, 3, ... and prints its outputs
-// app --kernels   lists the registry
+// app MODEL.pte           runs the model on the inputs 1, 2, 3, ... and prints its outputs
+// app --fixed MODEL.pte   does so in arrays that are just large enough for the selected models
+// app --kernels           lists the registry
 #include <executorch/extension/module/module.h>
 #include <executorch/extension/tensor/tensor.h>
 #include <executorch/runtime/kernel/operator_registry.h>
 #include <executorch/runtime/kernel/selected_max_kernel_num.h>
+#include <opsel_memory.h>
 
 #include <cstdio>
 #include <cstring>
@@ -41,8 +43,7 @@ void print(const executorch::aten::Tensor& tensor) {
   std::putchar('\n');
 }
 
-int run(const char* path) {
-  extension::Module module(path);
+int run(extension::Module& module) {
   const auto method = module.method_meta("forward");
   if (!method.ok()) {
     return refuse(method.error());
@@ -72,12 +73,39 @@ int run(const char* path) {
   return 0;
 }
 
+int run_on_the_heap(const char* path) {
+  extension::Module module(path);
+  return run(module);
+}
+
+int run_in_arrays([[maybe_unused]] const char* path) {
+#ifdef OPSEL_PLANNED_BYTES
+  using executorch::runtime::MemoryAllocator;
+  alignas(16) static uint8_t planned[OPSEL_PLANNED_BYTES];
+  alignas(8) static uint8_t method_pool[OPSEL_METHOD_POOL_BYTES];
+  alignas(16) static uint8_t temp_pool[OPSEL_LOAD_TEMP_BYTES];
+  executorch::runtime::Span<uint8_t> buffers[] = {{planned, sizeof planned}};
+  executorch::runtime::HierarchicalAllocator planned_memory({buffers, 1});
+  extension::Module module(path, extension::Module::LoadMode::File, nullptr,
+                           std::make_unique<MemoryAllocator>(sizeof method_pool, method_pool),
+                           std::make_unique<MemoryAllocator>(sizeof temp_pool, temp_pool));
+  const Error error = module.load_method("forward", &planned_memory);
+  return error == Error::Ok ? run(module) : refuse(error);
+#else
+  std::fputs("no selector is a model, so the arrays have no size\n", stderr);
+  return 1;
+#endif
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
+  if (argc == 3 && std::strcmp(argv[1], "--fixed") == 0) {
+    return run_in_arrays(argv[2]);
+  }
   if (argc != 2) {
-    std::fputs("usage: app MODEL.pte | app --kernels\n", stderr);
+    std::fputs("usage: app [--fixed] MODEL.pte | app --kernels\n", stderr);
     return 2;
   }
-  return std::strcmp(argv[1], "--kernels") == 0 ? list_kernels() : run(argv[1]);
+  return std::strcmp(argv[1], "--kernels") == 0 ? list_kernels() : run_on_the_heap(argv[1]);
 }

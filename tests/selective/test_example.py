@@ -10,32 +10,44 @@ from typing import NamedTuple
 import pytest
 
 from support import REPO, need_package, need_program, opsel
-from support.cmake import run
+from support.cmake import ctest, run
 from support.selections import ADD, ADD_HALF, ADD_MUL
 
 
 class Built(NamedTuple):
     app: Path
-    unpruned: Path
     selection: Path
     log: str
+    model_tests: dict
 
 
 @pytest.fixture(scope="module")
-def builds(tmp_path_factory):
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("example") / "build"
+
+
+@pytest.fixture(scope="module")
+def builds(folder):
     """One build folder, configured first with add.pte alone and then with aten::mul.out too."""
     need_package("executorch")
     need_program("ninja")
-    cmake, root = need_program("cmake"), tmp_path_factory.mktemp("example")
+    cmake, python = need_program("cmake"), folder.with_name("python")
+    python.write_text(f'#!/bin/sh\necho "$*" >> "$0.log"\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
     found = []
     for number, selectors in enumerate([f"{ADD}", f"{ADD};aten::mul.out"]):
-        options = (f"-DOPSEL_SELECT={selectors}", f"-DPYTHON_EXECUTABLE={sys.executable}")
-        run(cmake, "-G", "Ninja", "-S", REPO / "examples/app", "-B", root / "build", *options)
-        log = run(cmake, "--build", root / "build", "--target", "app", "app_unpruned")
-        (root / str(number)).mkdir()
-        names = ("app", "app_unpruned", "app_ops/selected_operators.yaml")
+        options = (
+            f"-DOPSEL_SELECT={selectors}",
+            f"-DPYTHON_EXECUTABLE={python}",
+            f"-DALSO_TESTED={ADD_HALF}",
+        )
+        run(cmake, "-G", "Ninja", "-S", REPO / "examples/app", "-B", folder, *options)
+        log = run(cmake, "--build", folder)
+        kept = folder.with_name(str(number))
+        kept.mkdir()
+        names = ("app", "app_ops/selected_operators.yaml")
         found.append(
-            Built(*(shutil.copy(root / "build" / n, root / str(number)) for n in names), log)
+            Built(*(shutil.copy(folder / name, kept) for name in names), log, ctest(folder))
         )
     return found
 
@@ -64,26 +76,40 @@ def test_the_operator_that_both_libraries_have_comes_from_the_first(builds):
     assert "fast::native::unrolled_mul_out" in symbols and "basic::native::mul_out" not in symbols
 
 
-def test_pruning_compiles_fewer_files_is_smaller_and_gives_the_same_numbers(builds):
-    first = builds[0]
-    assert len(re.findall(r"CMakeFiles/app_basic_kernels\.dir/.*\.cpp", first.log)) == 2
-    assert len(re.findall(r"CMakeFiles/basic_kernels\.dir/.*\.cpp", first.log)) == 6
-    pruned, unpruned = (
-        int(run(need_program("size"), path).split()[6]) for path in (first.app, first.unpruned)
-    )
-    assert pruned < unpruned - 500
-    assert run(builds[1].app, ADD_MUL) == run(builds[1].unpruned, ADD_MUL)
-    assert run(first.unpruned, ADD_HALF) == "2 4 6 8\n"
-    assert "not selected for operator add.out" in run(first.app, ADD_HALF, ok=False)
+def test_pruning_compiles_fewer_files_is_smaller_and_gives_the_same_numbers(builds, folder):
+    assert len(re.findall(r"CMakeFiles/app_ops_basic_kernels\.dir/.*\.cpp", builds[0].log)) == 2
+    assert "CMakeFiles/basic_kernels.dir" not in builds[0].log
+    run(need_program("cmake"), "--build", folder, "--target", "app_unpruned")
+    pruned, unpruned = builds[1].app, folder / "app_unpruned"
+    small, large = (int(run(need_program("size"), app).split()[6]) for app in (pruned, unpruned))
+    assert small < large - 500
+    assert run(pruned, ADD_MUL) == run(unpruned, ADD_MUL)
+    assert run(unpruned, ADD_HALF) == "2 4 6 8\n"
+    assert "not selected for operator add.out" in run(builds[0].app, ADD_HALF, ok=False)
+
+
+def test_the_selected_models_test_passes_and_one_that_lacks_its_dtype_says_so(builds):
+    tests = builds[0].model_tests
+    assert tests["app_ops.add"][0]
+    passed, output = tests["app_ops.add_half"]
+    assert not passed and re.search(r"add_half\.pte: .*not selected for operator add\.out", output)
+
+
+def test_arrays_of_the_headers_sizes_hold_the_selected_model_and_no_larger_one(builds):
+    assert run(builds[1].app, "--fixed", ADD) == "2 4 6 8\n"
+    assert "error 33" in run(builds[1].app, "--fixed", ADD_MUL, ok=False)
+
+
+def test_the_given_python_runs_the_generator(builds, folder):
+    assert "codegen.gen" in folder.with_name("python.log").read_text()
 
 
 @pytest.mark.parametrize("model", [ADD, ADD_MUL, ADD_HALF], ids=lambda path: path.stem)
 def test_check_agrees_with_what_the_binary_does(model, builds):
     for built in builds:
         runs = subprocess.run([built.app, model], capture_output=True).returncode == 0
-        assert (opsel("check", model, "--against", built.selection).status == 0) == runs
-        if model != ADD_HALF:
-            assert (opsel("check", model, "--against", built.app).status == 0) == runs
+        for build in (built.selection, built.app):
+            assert (opsel("check", model, "--against", build).status == 0) == runs
 
 
 def test_its_log_selects_what_was_missing(builds, tmp_path):

@@ -3,14 +3,13 @@
 import re
 import shutil
 import struct
-import subprocess
 
 import pytest
 
 from opsel.executorch.bundle import read_bundle
 from opsel.executorch.pte import read_program
 from support import DATA, MODELS, REPO, need_package, need_program
-from support.cmake import Project, run
+from support.cmake import Project, ctest, run
 
 RUNNABLE = [
     "add_mul.bpte",
@@ -23,41 +22,25 @@ RUNNABLE = [
 ]
 ODD_NAME = "it's a $model #1 é.pte"
 
-# This stands in for opsel_add_ops, whose own tests compile kernels.
-TARGET = """
+# The wheel's prebuilt kernels register themselves, so these tests compile none. What is declared
+# as provided is not, so that those models' tests fail.
+HEAD = """
 find_package(executorch CONFIG REQUIRED PATHS "{wheel}/share/cmake" NO_DEFAULT_PATH)
-include("{repo}/cmake/model_tests.cmake")
-function(prebuilt_ops name)
-  opsel_select_ops(LIB_NAME ${{name}} ${{ARGN}})
-  add_library(${{name}} INTERFACE)
-  target_link_libraries(${{name}} INTERFACE executorch::kernels_optimized)
-  set_target_properties(${{name}} PROPERTIES OPSEL_OUTPUT_DIR "${{OPSEL_OUTPUT_DIR}}"
-                        OPSEL_RUNTIME executorch::runtime
-                        OPSEL_AT_BUILD_TIME ${{OPSEL_AT_BUILD_TIME}})
-endfunction()
+set(PREBUILT LINKED_WHOLE portable PROVIDED acme::preemph.out XnnpackBackend)
+link_libraries(executorch::kernels_optimized)
 """
 
 
 def project_with(root, text):
-    head = TARGET.format(wheel=need_package("executorch"), repo=REPO)
-    return Project(root, head + text, languages="CXX")
-
-
-def ctest(project):
-    """Return whether each test passed, with its output."""
-    command = [need_program("ctest"), "--test-dir", project.binary, "--verbose"]
-    log = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
-    return {
-        name: ("Passed" in verdict, "\n".join(re.findall(rf"(?m)^{number}: (.*)", log)))
-        for number, name, verdict in re.findall(r"Test +#(\d+): (\S+) \.+(.*)", log)
-    }
+    return Project(root, HEAD.format(wheel=need_package("executorch")) + text, languages="CXX")
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = project_with(
         tmp_path_factory.mktemp("model-tests"),
-        "prebuilt_ops(ops SELECT models)\nopsel_add_model_tests(ops MODELS wrong.bpte two.h)",
+        "opsel_add_ops(ops SELECT models ${PREBUILT})\n"
+        "opsel_add_model_tests(ops MODELS wrong.bpte two.h)",
     )
     for name in [*RUNNABLE, "external_weights.ptd", "linear_xnnpack.pte"]:
         project.write(f"models/{name}", (MODELS / name).read_bytes())
@@ -83,7 +66,7 @@ def with_a_wrong_output(path):
 
 @pytest.fixture(scope="module")
 def results(project):
-    return ctest(project)
+    return ctest(project.binary)
 
 
 @pytest.mark.parametrize("name", RUNNABLE)
@@ -124,7 +107,7 @@ def test_a_changed_model_is_embedded_again(project, results):
     assert "Embedding wrong" not in project.build()
     project.write("wrong.bpte", (MODELS / "add_mul.bpte").read_bytes())
     project.build()
-    assert ctest(project)["ops.wrong"][0]
+    assert ctest(project.binary)["ops.wrong"][0]
 
 
 def test_models_that_the_build_makes_share_one_test(tmp_path):
@@ -132,13 +115,13 @@ def test_models_that_the_build_makes_share_one_test(tmp_path):
         tmp_path,
         f"""
 add_custom_command(OUTPUT made.pte COMMAND ${{CMAKE_COMMAND}} -E copy "{MODELS}/lstm.pte" made.pte)
-prebuilt_ops(ops SELECT made.pte "{MODELS}/add.pte")
+opsel_add_ops(ops SELECT made.pte "{MODELS}/add.pte" ${{PREBUILT}})
 opsel_add_model_tests(ops)
 """,
     )
     project.configure()
     project.build()
-    passed, output = ctest(project)["ops.models"]
+    passed, output = ctest(project.binary)["ops.models"]
     assert passed and "made.pte: forward" in output and "add.pte: forward" in output
 
 
@@ -152,7 +135,7 @@ opsel_add_model_tests(ops)
     ],
 )
 def test_a_call_that_cannot_test_anything_stops_the_configure(call, message, tmp_path):
-    text = f"prebuilt_ops(ops SELECT aten::add.out)\nopsel_add_model_tests({call})"
+    text = f"opsel_add_ops(ops SELECT add.out ${{PREBUILT}})\nopsel_add_model_tests({call})"
     assert message in " ".join(project_with(tmp_path, text).configure(ok=False).split())
 
 

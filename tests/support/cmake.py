@@ -1,6 +1,7 @@
 """A CMake project in a temporary folder, configured and built for real."""
 
 import os
+import re
 import subprocess
 import textwrap
 import time
@@ -28,6 +29,21 @@ def run(*command, ok=True, **options):
     )
     assert (done.returncode == 0) == ok, done.stdout
     return done.stdout
+
+
+def ctest(folder):
+    """Return whether each test passed, with its output."""
+    command = [need_program("ctest"), "--test-dir", folder, "--verbose"]
+    log = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+    return {
+        name: ("Passed" in verdict, "\n".join(re.findall(rf"(?m)^{number}: (.*)", log)))
+        for number, name, verdict in re.findall(r"Test +#(\d+): (\S+) \.+(.*)", log)
+    }
+
+
+def flat(output):
+    """Undo CMake's wrapping of its messages."""
+    return " ".join(output.split())
 
 
 def sdk_flags():

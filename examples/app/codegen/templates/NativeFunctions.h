@@ -1,6 +1,0 @@
-// ${generated_comment}
-#pragma once
-
-${headers}
-
-${nativeFunctions_declarations}
