@@ -142,7 +142,7 @@ def test_each_library_that_the_selection_needs_is_pruned_even_with_its_option_of
         tmp_path, f"opsel_add_ops(ops SELECT add.pte {QUANTIZED_ADD})"
     )
     output = project.configure("-DWITHOUT=portable;optimized;quantized")
-    assert "ops_portable_kernels: 1 of 4" in output and "ops_quantized_kernels: 1 of 1" in output
+    assert "ops_portable_kernels: 1 of 5" in output and "ops_quantized_kernels: 1 of 1" in output
 
 
 @pytest.mark.parametrize(

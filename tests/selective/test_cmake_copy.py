@@ -74,7 +74,7 @@ def test_a_file_that_opts_out_of_a_unity_build_does_so_in_the_copy(tmp_path):
     """
     project = project_with(tmp_path, library=LIBRARY + unity)
     project.configure()
-    assert sorted(flags_by_file(project, "pruned")) == ["add.cpp", "unity_0_cxx.cxx"]
+    assert sorted(flags_by_file(project, "pruned")) == ["add.cpp", "mul.cpp", "unity_0_cxx.cxx"]
 
 
 def test_a_flag_that_cmake_does_not_reveal_is_named(tmp_path):

@@ -168,7 +168,7 @@ def test_full_archives_are_installed_with_a_full_registry(tmp_path):
 def test_with_the_portable_operators_off_their_kernels_come_from_the_tree(tmp_path):
     project = project_with_executorch(tmp_path, APP.format("executorch_kernels"))
     options = ("-DWITHOUT=portable;optimized", "-DOPSEL_SELECT=add.pte", "-DOPSEL_MODEL_TESTS=ON")
-    assert "opsel_portable_kernels: 1 of 4 files" in project.configure(REPLACING, *options)
+    assert "opsel_portable_kernels: 1 of 5 files" in project.configure(REPLACING, *options)
     assert "op_add.cpp" in project.build("app")
     assert run(project.binary / "app") == "opsel_ops_portable\n1"
     assert "opsel_ops.add" in run(need_program("ctest"), "--test-dir", project.binary, "-N")
