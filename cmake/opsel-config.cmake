@@ -29,4 +29,6 @@ foreach(_opsel_module IN ITEMS arguments state bridge targets built_files watch 
   include("${CMAKE_CURRENT_LIST_DIR}/${_opsel_module}.cmake" NO_POLICY_SCOPE)
 endforeach()
 cmake_policy(POP)
-_opsel_notice_deferred_calls()
+if(NOT CMAKE_SCRIPT_MODE_FILE)
+  _opsel_notice_deferred_calls()
+endif()
