@@ -38,7 +38,7 @@ add_executable(app main.cpp)
 target_link_libraries(app PRIVATE app_ops)
 
 # The same operators with every dtype, to compare with: cmake --build build --target app_unpruned
-opsel_add_ops(any_dtype_ops SELECT N ${OPSEL_OPERATORS} LIBRARY ${libraries})
+opsel_add_ops(any_dtype_ops SELECT N ${OPSEL_MODELS} ${OPSEL_OPERATORS} LIBRARY ${libraries})
 add_executable(app_unpruned main.cpp)
 target_link_libraries(app_unpruned PRIVATE any_dtype_ops)
 set_target_properties(any_dtype_ops app_unpruned PROPERTIES EXCLUDE_FROM_ALL TRUE)

@@ -4,6 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
+from opsel.selective.cmake_request import Request
 from support.cmake import Project, flat
 from support.selections import library_yaml
 
@@ -115,3 +116,20 @@ def test_a_file_that_acts_at_start_up_or_overrides_a_hook_stays(tmp_path):
         project.write(f"{name}.cpp", f"void {name}_out() {{}}\n{code}")
     project.configure()
     assert set(flags_by_file(project, "pruned")) == {f"{name}.cpp" for name in beside} - {"sub.cpp"}
+
+
+def test_the_scanner_is_told_of_each_spelling_of_an_include_or_a_definition(tmp_path):
+    spellings = """
+    string(APPEND CMAKE_CXX_FLAGS " -include of_folder.h")
+    add_definitions(-imacros of_definitions.h)
+    target_compile_options(kernels PRIVATE -includejoined.h -include split.h -DOPTION=1
+                           "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include 'in shell.h'>")
+    set_source_files_properties(mul.cpp PROPERTIES COMPILE_OPTIONS "-include;of_source.h"
+                                COMPILE_FLAGS "-D FLAG=2")
+    """
+    project = project_with(tmp_path, library=LIBRARY + spellings)
+    project.configure()
+    request = Request(str(project.binary / "ops/CMakeFiles/prune.json"))
+    headers = ("of_folder", "of_definitions", "joined", "split", "in shell", "of_source")
+    assert set(request.raw("forced_includes")) == {f"{name}.h" for name in headers}
+    assert set(request.raw("definitions")) == {"OPTION=1", "FLAG=2"}

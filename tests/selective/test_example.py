@@ -92,7 +92,8 @@ def test_the_selected_models_test_passes_and_one_that_lacks_its_dtype_says_so(bu
     tests = builds[0].model_tests
     assert tests["app_ops.add"][0]
     passed, output = tests["app_ops.add_half"]
-    assert not passed and re.search(r"add_half\.pte: .*not selected for operator add\.out", output)
+    assert not passed and "dtype '5' not selected for operator add.out" in output
+    assert "add_half.pte: forward" in output
 
 
 def test_arrays_of_the_headers_sizes_hold_the_selected_model_and_no_larger_one(builds):
