@@ -66,6 +66,14 @@ def test_each_name_is_in_its_group(linker, tmp_path, toolchain, has_map):
     assert any("no linker map" in caveat for caveat in report["caveats"]) != has_map
 
 
+@pytest.mark.parametrize("toolchain", ["host", "host-gold", "host-lld"])
+def test_the_dynamic_loaders_tables_are_no_librarys(linker, toolchain):
+    assert (
+        group_of(program_report(linker.link(toolchain)))["(tables of the dynamic loader)"]
+        == "other"
+    )
+
+
 def test_a_shared_helper_counts_once_and_a_private_one_with_its_operator(linker):
     report = program_report(linker.link())
     owners = {part["name"]: part["operator"] for part in report["largest"]}

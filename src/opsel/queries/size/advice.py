@@ -83,6 +83,7 @@ def _logging(assigned: Assigned) -> Iterator[Advice]:
         if not graph.pieces[used].name and not graph.pieces[used].is_code
     }
     finding = f"logging is on: {counted(len(callers), 'function')} can write to the log"
+    finding += ", and the code of their calls takes more"
     saved = assigned.flash(graph.freed_by(loggers) | strings)
     yield Advice("logging", finding, "Set EXECUTORCH_ENABLE_LOGGING=OFF.", saved)
 

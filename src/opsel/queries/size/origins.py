@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from opsel.queries.size.pieces import PADDING, Piece, is_from_lto
+from opsel.queries.size.pieces import LOADER_TABLES, PADDING, Piece, is_from_lto
 from opsel.queries.size.results import Group
 
 _TOOLCHAIN_FILES = {
@@ -48,7 +48,7 @@ def origin(piece: Piece, *, mapped: bool) -> Group | None:
 
     `mapped` says that files come from a linker map, so that an unknown one is the application's.
     """
-    if piece.name == PADDING:
+    if piece.name in (PADDING, LOADER_TABLES):
         return Group.OTHER
     by_toolchain, by_file, is_known = _file_origin(piece.file)
     name = _KIND_PREFIX.sub("", piece.name)

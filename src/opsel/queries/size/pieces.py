@@ -15,12 +15,14 @@ from opsel.queries.size.symbol_names import readable, without_parameters
 from opsel.queries.size.unwind_tables import unwind_entries
 
 PADDING = "(padding)"
+LOADER_TABLES = "(tables of the dynamic loader)"
 
 _CODE_SECTION = re.compile(r"\.(?:text|init|fini|iram|itcm|ramfunc|time_critical)(?![a-z_])")
 _NAMED_SECTION = re.compile(
     r"\.(?:text(?:\.(?:startup|unlikely|hot|exit))?|literal|s?rodata|s?bss"
     r"|s?data(?:\.rel(?:\.ro)?(?:\.local)?)?)\.(?!str[0-9]|cst[0-9]|rel\b)([A-Za-z_]\w*)(.*)"
 )
+_LOADER_SECTION = re.compile(r"SHT_(?:DYN|REL|STRTAB|HASH|GNU_HASH|GNU_ver|ANDROID_REL)")
 _MOST_PADDING = 15
 _LEAST_KNOWN_CODE = 0.75
 
@@ -84,7 +86,12 @@ def lay_out(image: Image, linker_map: LinkerMap | None) -> Layout:
     framed = [] if has_symbols or linker_map else _framed_spans(image)
     pieces: list[Piece] = []
     for index, section in enumerate(elf.sections):
-        if section.allocated and section.size:
+        if section.allocated and section.size and _LOADER_SECTION.match(section.kind):
+            # GNU ld lists these under the first input file, which is the C library's.
+            pieces.append(
+                Piece(section.address, section.size, section, LOADER_TABLES, "", is_code=False)
+            )
+        elif section.allocated and section.size:
             listed = linker_map.inputs[section.name, section.address] if linker_map else []
             inputs = _input_spans(listed, len(pieces))
             spans[index] += _listed_spans(listed_symbols, inputs, elf)

@@ -9,7 +9,7 @@ from opsel.queries.size.assignment import LIBRARIES, Assigned
 from opsel.queries.size.image import in_flash, in_ram
 from opsel.queries.size.machine_code import scanner_for
 from opsel.queries.size.origins import short_file
-from opsel.queries.size.pieces import PADDING, Piece, is_from_lto
+from opsel.queries.size.pieces import LOADER_TABLES, PADDING, Piece, is_from_lto
 from opsel.queries.size.results import Advice, Group, OperatorSize, Part, ProgramSize
 
 _MAP_FLAG = "link with -Wl,-Map=FILE"
@@ -62,7 +62,7 @@ def _operators(assigned: Assigned) -> dict[str, OperatorSize]:
     sizes = {
         name: OperatorSize(
             assigned.flash(owned[name]) if roots else None,
-            assigned.flash([i for i in owned[name] if assigned.origins[i] in LIBRARIES]),
+            assigned.flash([at for at in owned[name] if assigned.origins[at] in LIBRARIES]),
             Group.PRIMS if name in assigned.prims else Group.KERNELS,
         )
         for name, roots in assigned.roots.items()
@@ -89,7 +89,10 @@ def _caveats(assigned: Assigned, parts: list[Part]) -> Iterator[str]:
             f"opsel cannot follow calls in {elf.machine} code, so an operator's figure leaves out "
             "its helpers in other files, and may be well below what leaving it out saves."
         )
-    if unassigned := sum(p.flash for p in parts if p.group is Group.OTHER and p.name != PADDING):
+    others = (part for part in parts if part.group is Group.OTHER)
+    if unassigned := sum(
+        part.flash for part in others if part.name not in (PADDING, LOADER_TABLES)
+    ):
         yield f"{unassigned:,} bytes of flash could not be assigned, and are counted as other."
     if libraries := elf.needed_libraries():
         yield f"The shared libraries that it loads are not counted: {', '.join(libraries[:20])}."
