@@ -70,6 +70,7 @@ def test_the_pool_without_a_temp_allocator_is_enough(load_methods, methods):
 
 
 def test_an_older_release_has_its_own_layout():
+    """The figure is what load_methods.cpp prints when it is built with the runtime of 1.0.1."""
     methods = methods_of(MODELS / "keyword_spotting.pte", executorch_version="1.0.1")
     assert methods["forward"].method_pool_bytes == 7312
 
@@ -83,7 +84,7 @@ def header_values(folder, names, *flags):
 @pytest.mark.parametrize(("target", "bits"), [("armv7em-none-eabi", "32"), ("aarch64-elf", "64")])
 def test_the_header_gives_each_target_its_figures(here, target, bits):
     models = ("multi_method.pte", "keyword_spotting.pte")
-    assert opsel("generate", *(MODELS / name for name in models), "-o", "ops").status == 7312
+    assert opsel("generate", *(MODELS / name for name in models), "-o", "ops").status == 0
     expected = {}
     for model in models:
         for name, entry in MEASURED[model].items():
@@ -97,7 +98,7 @@ def test_the_header_gives_each_target_its_figures(here, target, bits):
 
 def test_a_delegates_pool_has_no_value_until_the_user_gives_one(here):
     path = MODELS / "linear_xnnpack.pte"
-    assert opsel("generate", path, "-o", "ops").status == 7312
+    assert opsel("generate", path, "-o", "ops").status == 0
     with pytest.raises(NameError, match="OPSEL_DELEGATE_POOL_BYTES"):
         header_values("ops", ["OPSEL_METHOD_POOL_BYTES"])
     flags = ("--target=aarch64-elf", "-DOPSEL_DELEGATE_POOL_BYTES=1000")

@@ -7,9 +7,9 @@ import struct
 
 import pytest
 
-from opsel.common.elf import read_elf
+from opsel.common.elf import MOST_SECTIONS, read_elf
 from opsel.queries.size import limits
-from support import need_program, opsel
+from support import REPO, need_program, opsel
 from support.cmake import run
 from support.firmware import binutils_size, copy_without_map, program_report
 from support.selections import refusal
@@ -137,3 +137,13 @@ def test_random_damage_to_a_map_never_changes_the_totals(linker, here):
         else:
             report = result.json()["programs"][str(path)]
             assert (report["flash_bytes"], report["ram_bytes"]) == totals
+
+
+def test_the_docs_state_each_limit():
+    page = (REPO / "docs/size.md").read_text(encoding="utf-8")
+    assert f"| a program's code | {limits.CODE_BYTES >> 20} MiB |" in page
+    assert f"| a program's symbols | {limits.SYMBOLS:,} |" in page
+    assert f"| a program's sections | {MOST_SECTIONS:,} |" in page
+    assert f"| a map's size | {limits.MAP_BYTES >> 20} MiB |" in page
+    assert f"| sections that a map lists | {limits.MAP_SECTIONS:,} |" in page
+    assert f"the first {limits.MODEL_CANDIDATES} places" in page

@@ -1,7 +1,7 @@
 """Calculates the memory that a method needs, by following the runtime's `load_method`.
 
 `load_method` takes its structures from one bump allocator, the method pool. This module makes the
-same allocations in the same order, so padding is counted too. docs/size.md lists them.
+same allocations in the same order, so padding is counted too.
 """
 
 from __future__ import annotations
