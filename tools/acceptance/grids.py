@@ -19,6 +19,10 @@ class Outcomes:
         self._failed.update(compress(points, failed.tolist()))
         self._crashed.update(compress(points, crashed.tolist()))
 
+    def excuse(self, points):
+        """Forget the failures at these points, since the other grid accounts for them."""
+        self._failed -= points
+
     def grid(self):
         """Return the grid. A crash is never a certain failure: it depends on what memory holds."""
         varies = (self._ran & self._failed) | self._crashed

@@ -8,6 +8,7 @@ layout and with the usual dtypes together, so where the two are not independent 
 from collections import defaultdict
 from functools import partial
 from itertools import compress, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,16 +56,23 @@ def _form(runner, samples):
     operands = list(samples[0].operands.values())
     groups = _groups(operands)
     dtypes, layouts = Outcomes(), Outcomes()
+    swept = [_sweep_layouts(runner, sample, groups) for sample in samples]
     alike = defaultdict(list)
-    for sample in samples:
-        if running := _sweep_layouts(runner, sample, groups, dtypes, layouts):
-            alike[running].append(sample)
+    for sample, tries in zip(samples, swept, strict=True):
+        if tries.taken:
+            alike[tries.taken].append(sample)
+    # A kernel may copy any dtype on a fast path, which only some ranks take. The layout grid has
+    # points of its own for unusual dtypes, so it can say which ranks those are.
+    unusual = {word for taken in alike for word in taken if dtype_of(word[0]) not in REALS}
+    for tries in swept:
+        _record(tries, unusual, dtypes, layouts)
     tried = sorted(_DTYPES_FOR_AXES[len(groups)])
     count = _CALLS_FOR_COMBINATIONS // len(tried) ** len(groups)
     # Samples that run with other dtypes take other paths through the kernel, so each kind is tried.
     for kind in alike.values():
         for sample in _spread(kind, max(count // len(alike), _FEWEST_SAMPLES_FOR_COMBINATIONS)):
             _sweep_dtypes(runner, sample, groups, tried, dtypes)
+    dtypes.excuse(unusual)
     names = ["+".join(operands[position].name for position in group) for group in groups]
     if samples[0].scalars:
         names.append(SCALAR)
@@ -102,32 +110,54 @@ def _spelled(sample, points):
     return [word + scalar for word in words for scalar in _scalar_letters(sample)]
 
 
-def _sweep_layouts(runner, sample, groups, dtypes, layouts):
-    """Record every layout of a sample. If it runs as it is, return the dtypes that it takes."""
+class _Tries(NamedTuple):
+    """The outcomes of one sample: a row for each layout, contiguous first, by the usual dtypes."""
+
+    layout_words: list[str]
+    dtype_words: list[str]
+    outcomes: np.ndarray
+    own: np.ndarray
+    """Flags the columns that have the sample's own dtypes."""
+
+    @property
+    def taken(self):
+        """The dtypes that ran with contiguous tensors, or none if the sample's own did not."""
+        ran = self.outcomes[0] == RAN
+        return frozenset(compress(self.dtype_words, ran) if ran[self.own].any() else ())
+
+
+def _family(word):
+    return family_letter(dtype_of(word[0]))
+
+
+def _sweep_layouts(runner, sample, groups):
+    """Run a sample with every layout and with the usual dtypes."""
     axes, orders = zip(*map(layout_axis, sample.operands.values()), strict=True)
     letters = [map(layout_letter, choices) for choices in orders]
     points = valid_points(sample, groups, usual_points(sample, groups))
     dtype_words, layout_words = _spelled(sample, points), list(map("".join, product(*letters)))
     outcomes = run_along(runner, sample, [*axes, dtype_axis(sample, groups, points)])
-    outcomes = outcomes.reshape(len(layout_words), len(dtype_words))
-    ran = outcomes == RAN
     own = np.array([word.startswith(dtype_words[0][: len(groups)]) for word in dtype_words])
-    if ran[0, own].any():
-        # A failure is blamed on the layout if the same dtypes ran with contiguous tensors.
-        blamed = ran[0]
+    return _Tries(layout_words, dtype_words, outcomes.reshape(len(layout_words), -1), own)
+
+
+def _record(tries, unusual, dtypes, layouts):
+    """Record each failure as the fault of the dtypes or of the layout."""
+    layout_words, dtype_words, outcomes, own = tries
+    ran = outcomes == RAN
+    if tries.taken:
+        dtypes.record(dtype_words, ran.any(0), outcomes[0] == FAILED, outcomes[0] == CRASHED)
+        # The layout is to blame for the failures of dtypes that are known to run.
+        blamed = ran[0] | np.array([word in unusual for word in dtype_words])
     else:
         # If the sample's own dtypes never ran, its ranks are to blame.
         blamed = ran.any(0) if ran[:, own].any() else ran.any(0) | own
-    families = np.array([family_letter(dtype_of(word[0])) for word in dtype_words])
+    families = np.array(list(map(_family, dtype_words)))
     for family in set(families):
-        tries = outcomes[:, blamed & (families == family)]
+        judged = outcomes[:, blamed & (families == family)]
         words = [word + family for word in layout_words]
         running = ran[:, families == family].any(1)
-        layouts.record(words, running, (tries == FAILED).any(1), (tries == CRASHED).any(1))
-    if not ran[0, own].any():
-        return frozenset()
-    dtypes.record(dtype_words, ran.any(0), outcomes[0] == FAILED, outcomes[0] == CRASHED)
-    return frozenset(compress(dtype_words, ran[0]))
+        layouts.record(words, running, (judged == FAILED).any(1), (judged == CRASHED).any(1))
 
 
 def _sweep_dtypes(runner, sample, groups, tried, dtypes):

@@ -55,6 +55,11 @@ def cause_of(form: Form, call: Call) -> Cause:
     contiguous = call._replace(tensors=tuple(map(_made_contiguous, call.tensors)))
     if form.layout_verdict(contiguous).severity < on_layouts.severity:
         return _dim_order_cause(form, call)
+    first, *others = call.tensors
+    as_float = call._replace(tensors=(first._replace(dtype=DType.Float), *others))
+    if form.layout_verdict(as_float) is Verdict.RUNS:
+        fix = _conversion(_names(form)[0], first.dtype, set(REALS), ())
+        return Cause(f"{first.dtype.name} in a call with these ranks", fix)
     if on_layouts is Verdict.VARIES:
         return Cause(
             "calls with tensors of these ranks", f"If it fails, rewrite it, {_OR_DELEGATE}"
