@@ -69,8 +69,6 @@ def test_coverage_points_to_the_same_place_as_why(tmp_path):
     assert cause["sites"][0]["source"]["file"] == __file__
 
 
-def test_int32_tokens_mend_a_language_model_where_the_set_can_reshape_them():
-    model = DATA / "networks/language_model_int32.pte"
-    assert [report(model, opset)["answer"] for opset in ("webnn", "tosa")] == ["fits", "fits"]
-    [cause] = report(model, "tosa-fp")["causes"]
-    assert cause["problem"] == "no int32 in RESHAPE"
+@pytest.mark.parametrize("opset", ["webnn", "tosa", "tosa-fp"])
+def test_int32_tokens_mend_a_language_model(opset):
+    assert report(DATA / "networks/language_model_int32.pte", opset)["answer"] == "fits"
