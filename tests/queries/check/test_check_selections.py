@@ -1,5 +1,6 @@
 """`check` on kernel libraries, and against a stored selection."""
 
+import gzip
 import json
 import shutil
 from collections import Counter, defaultdict
@@ -175,6 +176,20 @@ def test_selections_that_could_be_one_program_add_up_and_say_so():
 def test_a_release_folder_is_its_selection_and_not_the_model_in_it():
     release = FAULTS / "release"
     assert gaps(release / "update.pte", "--against", release) == ["operator aten::mul.out"]
+
+
+def test_a_renamed_selection_is_still_the_folders_build(here):
+    shutil.copytree(FAULTS / "release", "release")
+    (here / "release/selected_operators.yaml").rename("release/v1.2.yml")
+    (here / "release/ci.yaml").write_text("jobs: {}\n")
+    assert gaps("release/update.pte", "--against=release") == ["operator aten::mul.out"]
+
+
+def test_a_packed_build_does_not_leave_the_model_to_stand_for_it(here):
+    (here / "release").mkdir()
+    shutil.copy(ADD, "release")
+    (here / "release/firmware.tar.gz").write_bytes(gzip.compress(bytes(99)))
+    assert "firmware.tar.gz" in refusal("check", ADD, "--against=release")
 
 
 def test_a_kernel_library_is_not_checked_against_itself(here):

@@ -172,9 +172,9 @@ def _compared_with_itself(
     same = sorted({os.path.basename(path) for path in checked if _fingerprint(path) in marks})
     if same and left_out:
         raise OpselError(
-            f"the folder holds {some_of(same)} itself, and no build: nothing of ExecuTorch is in "
+            f"the folder holds {some_of(same)} itself, and no build was found in "
             f"{some_of(left_out)}",
-            hint="A compressed or encrypted image cannot be searched. Pass the linked program.",
+            hint="A compressed or encrypted file cannot be searched. Pass the linked program.",
         )
     warning = (
         f"{some_of(same)} is checked against itself, which says nothing of what was built. "

@@ -46,6 +46,8 @@ _LIBRARY_NAME = r"(?i)\.(?:so(?:\.\d+)*|dylib|dll)\Z"
 # A file with one of these names is read even if it does not start as it should, to report that.
 _CODE_NAME = rf"{_LIBRARY_NAME}|\.(?:a|elf|axf|exe|hex|srec|uf2)\Z"
 _IMAGE_NAME = r"(?i)\.(?:bin|img)\Z"
+_UNREAD_NAME = r"(?i)\.(?:tar|tgz|gz|bz2|xz|zst|7z|dmg)\Z"
+_SELECTION_KEY = rb"(?m)^(?:debug_info|build_features|et_kernel_metadata|include_all_\w+):"
 _NOT_LINKED_NAME = r"(?i)\.(?:o|obj|class|debug|dwo|dwp)\Z"
 
 Together = tuple[Binary, ...]
@@ -58,14 +60,14 @@ class Bundle(NamedTuple):
     builds: list[Together]
     selections: list[tuple[str, StoredSelection]]
     left_out: list[str]
-    """The programs, images and libraries that are in none of the builds."""
+    """The programs, images, libraries and unread archives that are in none of the builds."""
 
 
 def read_bundle(
     entries: Sequence[Entry], sought: Sought, budget: UnpackBudget | None = None, depth: int = 0
 ) -> Bundle:
     """Read the selections and binaries among `entries`. Models and other files are left alone."""
-    selections = [entry for entry in entries if entry.parts[-1].lower() == stored.FILE_NAME]
+    selections = [*filter(_is_selection, entries)]
     archives = [entry for entry in entries if re.search(_ARCHIVE_NAME, entry.parts[-1])]
     code = [entry for entry in entries if _android_abi(entry)] or [*filter(_is_code, entries)]
     if len(code) + len(archives) > MOST_BINARIES:
@@ -82,6 +84,7 @@ def read_bundle(
     not_code = set(map(id, data))
     builds, left_out = _group([binary for binary in binaries if id(binary) not in not_code])
     bundle = Bundle(builds, _selections(selections), [part.where for part in (*left_out, *data)])
+    bundle.left_out.extend(entry.where for entry in entries if re.search(_UNREAD_NAME, entry.where))
     for entry in archives:
         inner = read_archive(entry.read(), entry.where, sought, budget, depth + 1)
         bundle.builds.extend(inner.builds)
@@ -98,6 +101,14 @@ def read_archive(
         raise OpselError(f"archives nest over the limit of {ARCHIVE_DEPTH} levels", where=where)
     budget = budget or UnpackBudget(len(data), where)
     return read_bundle(zip_entries(data, where), sought, budget, max(depth, 1))
+
+
+def _is_selection(entry: Entry) -> bool:
+    """A selection that was renamed, as for a release, still starts as one."""
+    name = entry.parts[-1].lower()
+    if name == stored.FILE_NAME:
+        return True
+    return name.endswith((".yaml", ".yml")) and bool(re.search(_SELECTION_KEY, entry.head()))
 
 
 def _selections(entries: Sequence[Entry]) -> list[tuple[str, StoredSelection]]:

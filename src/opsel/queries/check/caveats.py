@@ -45,6 +45,8 @@ class Caveats:
         self.rests_on += [f"the YAML of {name}" for name in own]
         self.not_checked.append("what is linked")
         self.dtypes_checked = False
+        if self._loaded.selection.include_all_operators:
+            self.notes.append("Y names no operator. Pass the models that must run.")
         self._add_kernels(findings)
 
     def add_build(self, build: Build, findings: Findings) -> None:
@@ -131,6 +133,7 @@ class Caveats:
                 "assumed. Generate it again with the next build."
             )
         if unpruned := listed & built.self_registered:
+            self.not_checked.append(f"the dtypes of {_few(unpruned, 'operator')}")
             self.notes.append(
                 "Assumed to have every dtype, since they are linked whole or provided: "
                 f"{some_of(sorted(unpruned))}."
