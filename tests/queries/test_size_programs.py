@@ -164,6 +164,18 @@ def test_instructions_that_spell_an_address_refer_to_nothing(linker):
     assert program_report(path)["operators"]["aten::relu.out"] == plain
 
 
+def test_a_table_without_a_symbol_whose_first_pointer_reads_as_text(linker, here):
+    (here / "table.s").write_text(
+        '.thumb\n.section .names, "a"\nname: .asciz "acme::gate.out"\n'
+        '.section .text.gate, "ax"\n.type gate, %function\ngate: .space 900\n.size gate, 900\n'
+        '.section .rodata.table, "a"\n.balign 4\n1: .word name, 0, gate\n'
+        ".data\n.balign 4\n.global registered\nregistered: .word 1b\n"
+    )
+    link = (here / "table.s", "-Wl,--undefined=registered,--section-start=.names=0x204140")
+    report = program_report(copy_without_map(linker.link(link=link), here))
+    assert report["operators"]["acme::gate.out"]["bytes"] == pytest.approx(900 + 12, abs=16)
+
+
 def test_a_map_is_found_or_given_in_each_way(linker, here):
     path = linker.link()
     copy_without_map(path, here)

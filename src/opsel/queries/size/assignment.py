@@ -59,8 +59,7 @@ def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> A
     outside = [piece for piece in pieces if piece.address not in of_models]
     named = registrations.named_operators(image, outside, catalog)
     entries = registrations.table_entries(image, outside, named)
-    entry_size = registrations.KERNEL_WORDS * elf.pointer_size
-    cuts = (entry.address + offset for entry in entries for offset in (0, entry_size))
+    cuts = (entry.address + offset for entry in entries for offset in (0, entry.size))
     graph = build_graph(image, list(cut_at(pieces, cuts)), layout, of_models)
     roots = registrations.operator_roots(graph, entries, named, catalog)
     if not layout.knows_functions:

@@ -26,6 +26,7 @@ class TableEntry(NamedTuple):
 
     operator: str
     address: int
+    size: int
     function: int
 
 
@@ -63,7 +64,8 @@ def table_entries(
                 name = _registered_name(image, words[number], words[number + 1], function)
                 # An unknown name must have an overload, or any table of C++ names would pass.
                 if name and (name in known or "." in name or "kernel" in piece.name.lower()):
-                    entries.append(TableEntry(name, first + number * image.pointer, function))
+                    address, size = first + number * image.pointer, KERNEL_WORDS * image.pointer
+                    entries.append(TableEntry(name, address, size, function))
     return entries
 
 
@@ -87,12 +89,7 @@ def operator_roots(
     finder = PieceFinder(graph.pieces)
     roots: dict[str, set[int]] = defaultdict(set)
     for entry in entries:
-        if (index := finder.at(entry.address)) is not None:
-            roots[entry.operator].add(index)
-        # The graph takes a small number for a count, but here it is known to be an address.
-        index = finder.at(entry.function)
-        if index is not None and graph.pieces[index].is_code and not graph.users[index]:
-            roots[entry.operator].add(index)
+        roots[entry.operator] |= _entry_pieces(entry, graph, finder)
     functions = _kernel_functions(graph.pieces, {*named, *roots}, catalog)
     has_kernel_table = any(name not in catalog.prims.kernels for name in roots)
     for name in named - roots.keys():
@@ -109,6 +106,16 @@ def operator_roots(
     for name, index in _unreferenced_neighbours(graph, functions, roots):
         roots[name].add(index)
     return dict(roots)
+
+
+def _entry_pieces(entry: TableEntry, graph: Graph, finder: PieceFinder) -> set[int]:
+    """Return an entry and its function, or nothing if that function's extent is unknown."""
+    function = finder.at(entry.function)
+    if function is None or not graph.pieces[function].is_code:
+        return set()
+    # An entry is in several pieces if one of its pointers happens to read as a string.
+    found = (finder.at(address) for address in range(entry.address, entry.address + entry.size))
+    return {function, *(index for index in found if index is not None)}
 
 
 def _kernel_functions(
