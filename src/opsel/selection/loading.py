@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from opsel.common.files import StrPath, path_list
-from opsel.common.files import recording
+from opsel.common.files import StrPath, path_list, recording
 from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.dtypes import DType, parse_dtype
