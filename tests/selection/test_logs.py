@@ -169,6 +169,12 @@ def test_a_damaged_line_still_gives_its_operator(text, here):
     assert selected(text, here) == {"aten::mul.out": None}
 
 
+def test_the_end_of_a_wrapped_delegates_id_starts_no_message(here):
+    lines = ["Backend", "XnnpackBackend", "is not registered."]
+    (here / "run.log").write_text("\n".join(prefixed(lines, PREFIXES["grep"])))
+    assert inspected("run.log")["backends"] == ["XnnpackBackend"]
+
+
 def test_several_runs_add_up(here):
     runs = (FAULTS / "dtype.log").read_text(), "dtype '4' not selected for operator add.out\n"
     assert selected("\0*** Booting ***\n".join(runs), here) == {"aten::add.out": ["Half", "Long"]}

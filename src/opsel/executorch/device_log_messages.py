@@ -169,7 +169,7 @@ _FIELDS = {
     "value": r"[\w\n-]{1,40}",
     "digits": r"[\d\n]{1,12}",
     "detail": r"(?P<detail>[\w\n-]{1,40}?)",
-    "subject": r"(?P<subject>[\w.:\n-]{1,300}?)",
+    "subject": r"(?P<subject>[\w.:\n-]{0,300}?\w)",
     "operator": r"(?P<subject>[\w\n]{1,256}:\n?:[\w.\n]{1,300})",
     # The last value of a message has no mark at its end, so it may go on in the next line.
     "tail": r"(?=(?P<tail>[\w.:()\n]{0,600}))",

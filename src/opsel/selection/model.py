@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -131,7 +132,7 @@ class Selection(NamedTuple):
                 later[name].append(use)
         for name, more in later.items():
             first[name] = OperatorUse.union([first[name], *more])
-        return cls(MappingProxyType({name: first[name] for name in sorted(first)}))
+        return cls(MappingProxyType(dict(sorted(first.items(), key=itemgetter(0)))))
 
     @classmethod
     def union(cls, selections: Iterable[Selection]) -> Selection:

@@ -29,6 +29,7 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
     """Select the names in `text`. The dtypes on a line belong to the operator before them."""
     uses: list[tuple[str, OperatorUse]] = []
     seen: set[str] = set()
+    is_foreign, plain_use = context.resolver.is_foreign, context.use(selector)
     for number, words in _rows(text):
         try:
             has_dtypes = any(map(dtype_keys, words))
@@ -38,6 +39,10 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
                 seen.add(entry)
                 if len(seen) > limits.SELECTORS:
                     raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
+                # Only a vendor's names can make a list long, and they need no resolving.
+                if not has_dtypes and is_foreign(entry):
+                    uses.append((entry, plain_use))
+                    continue
                 for word, keys in _with_dtypes(words) if has_dtypes else [(entry, [])]:
                     uses += _word_uses(word, keys, words[0], selector, context, in_file=in_file)
         except OpselError as error:
@@ -52,6 +57,8 @@ def split_names(text: str) -> list[str]:
 
 def dtype_keys(word: str) -> tuple[KernelKey, ...]:
     """Return the key that a dtype's name or a kernel key stands for, and none for other words."""
+    if "::" in word and "scalartype::" not in word.lower():
+        return ()
     if word[:1] == "v" and word[2:3] == "/" and word[1].isdigit():
         return (KernelKey.parse(word),)
     return _key_of_dtype(word) if _DTYPE_WORD.fullmatch(word) else ()
