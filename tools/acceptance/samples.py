@@ -4,6 +4,7 @@ import re
 import warnings
 from functools import cache
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -18,10 +19,12 @@ from opsel.executorch.dtypes import parse_dtype
 @cache
 def custom_schemas():
     """Return the schemas that PyTorch lacks, from the YAML files of the installed ExecuTorch."""
-    kernels = Path(find_spec("executorch").submodule_search_locations[0]) / "kernels"
     texts = list(PRIM_SCHEMAS)
-    for path in (*kernels.glob("portable/*.yaml"), *kernels.glob("quantized/*.yaml")):
-        texts += re.findall(r"- func: (\w+::.*)", path.read_text())
+    # `executorch` is a namespace package, so it may have several folders.
+    folders = find_spec("executorch").submodule_search_locations
+    for folder, library in product(folders, ("portable", "quantized")):
+        for path in Path(folder, "kernels", library).glob("*.yaml"):
+            texts += re.findall(r"- func: (\w+::.*)", path.read_text())
     return {text.partition("(")[0]: text.replace(".default(", "(") for text in texts}
 
 

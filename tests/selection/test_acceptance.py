@@ -1,0 +1,233 @@
+"""Calls that a kernel refuses: what `check` and `generate` say, and where the operator goes."""
+
+import json
+import zipfile
+
+import pytest
+
+from opsel.executorch.acceptance import Acceptance
+from opsel.executorch.acceptance_grid import Verdict, look_up
+from opsel.executorch.release import known_releases
+from support import DATA, MODELS, opsel
+from support.cmake import Project
+from support.selections import inspected, library_yaml
+
+FAULTS = DATA / "faults"
+LOG_SOFTMAX_DOUBLE = FAULTS / "log_softmax_double.pte"
+BUILT_FROM_SOURCE = ("1.4", "1.5")
+PORTABLE_1_4 = ("--executorch-version=1.4.1", "--kernels=portable")
+
+
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kernel-acceptance")
+    with zipfile.ZipFile(DATA / "kernel-acceptance.zip") as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def checked(*args):
+    result = opsel("check", *args, "--format=json")
+    report = result.json()
+    assert result.status == (1 if report["gaps"] else 0)
+    return report
+
+
+def refused(*args):
+    return [gap for gap in checked(*args)["gaps"] if gap["kind"] == "refused"]
+
+
+def test_exactly_the_programs_that_fail_on_the_runtime_are_refused(exports):
+    outcomes = json.loads((exports / "expected.json").read_text())
+    failing = {name for name, outcome in outcomes.items() if not outcome["runs"]}
+    assert len(failing) == 29
+    reports = {name: checked(exports / name, *PORTABLE_1_4) for name in outcomes}
+    kinds = {name: {gap["kind"] for gap in report["gaps"]} for name, report in reports.items()}
+    assert kinds == {name: {"refused"} if name in failing else set() for name in outcomes}
+    assert not any(reports[name]["warnings"] for name in outcomes.keys() - failing)
+
+
+def test_no_other_program_that_runs_is_refused_or_warned_of(programs):
+    running = [path for path, entry in programs.items() if "switches" in entry]
+    running += (DATA / "quantized").glob("*.pte")
+    assert len(running) > 490
+    for path in running:
+        report = checked(path, *PORTABLE_1_4, "--kernels=quantized")
+        assert (report["gaps"], report["warnings"]) == ([], []), path
+
+
+@pytest.mark.parametrize(
+    ("program", "operator", "cause", "fix"),
+    [
+        ("conv3d-f32", "convolution", "a 5-D input (it takes 3-D or 4-D)", "1.6 takes it"),
+        ("batch_norm-f32-channels_last", "batch_norm", "channels-last for input in", "contiguous"),
+        ("amax-f32-channels_last", "amax", "channels-last for self, contiguous for out", "contig"),
+        ("sub-c64", "sub", "ComplexFloat for self", "torch.view_as_real"),
+        ("tanh-u16", "tanh", "UInt16 for self", "before the data enters the model"),
+        ("rank17-f32", "add", "rank 17", "no tensor has more than 16"),
+    ],
+)
+def test_a_refusal_names_the_call_the_cause_and_a_change(exports, program, operator, cause, fix):
+    # The default tables stand for two releases, so each of these must be known of both.
+    [gap] = refused(exports / f"{program}.pte", "--kernels=portable")
+    assert operator in gap["name"] and cause in gap["problem"] and fix in gap["fix"]
+
+
+def test_a_refusal_is_an_error_only_in_a_release_of_which_it_is_known(exports):
+    conv3d, complex_sub = exports / "conv3d-f32.pte", exports / "sub-c64.pte"
+    assert refused(conv3d, "--executorch-version=1.0")
+    newest = checked(conv3d, "--executorch-version=1.6")
+    assert newest["ok"] and not newest["warnings"]
+    # No wheel has the portable kernel of an operator that the optimized library has too.
+    newest = checked(complex_sub, "--executorch-version=1.6", "--kernels=portable")
+    assert newest["ok"] and "it was not measured in 1.6" in newest["warnings"][0]
+
+
+def test_a_tree_of_an_unknown_release_gets_a_warning(exports, here):
+    (here / "et/kernels/portable").mkdir(parents=True)
+    (here / "et/kernels/portable/functions.yaml").write_text(library_yaml("tanh.out"))
+    report = checked(exports / "tanh-c64.pte", "--executorch-root=et")
+    assert report["ok"] and "the release of this tree is not known" in report["warnings"][0]
+
+
+def by_key(operator, key):
+    return json.dumps({operator: [key]})
+
+
+def test_a_call_whose_outcome_depends_on_shapes_gets_a_warning():
+    # The optimized kernel adds complex tensors of one shape, and does not broadcast them all.
+    report = checked(by_key("add.out", "v1/9;0,1|9;0,1|9;0,1|9;0,1"), "--kernels=optimized")
+    assert report["ok"] and "only for some shapes" in report["warnings"][0]
+
+
+def test_a_dtype_that_only_a_fast_path_takes_is_judged_by_the_calls_ranks():
+    one_index = by_key("index.Tensor_out", "v1/9;0,1|3;0|9;0,1|9;0,1")
+    report = checked(one_index, *PORTABLE_1_4)
+    assert report["ok"] and not report["warnings"]
+    [gap] = refused(by_key("index.Tensor_out", "v1/9;0,1|4;0|9;0|9;0"), *PORTABLE_1_4)
+    assert "ComplexFloat in a call with these ranks" in gap["problem"]
+
+
+def test_a_call_whose_outcome_depends_on_its_data_gets_a_warning():
+    # 1.4 reads Int zero points as Long ones, which goes unnoticed only while they are zero.
+    key = "v1/1;0,1|6;0|3;0|6;0,1|6;0,1"
+    selector = by_key("quantized_decomposed::dequantize_per_channel.out", key)
+    report = checked(selector, "--executorch-version=1.4")
+    assert report["ok"] and "Make zero_points Long" in report["warnings"][0]
+    assert not checked(selector, "--executorch-version=1.5")["warnings"]
+
+
+def test_a_users_library_is_not_judged_by_the_built_in_ones(exports, here):
+    (here / "mine.yaml").write_text(library_yaml("tanh.out"))
+    report = checked(exports / "tanh-c64.pte", "--kernels=mine.yaml")
+    assert report["ok"] and not report["warnings"]
+    assert any("aten::tanh.out" in text for text in report["not_checked"])
+
+
+def test_a_dtype_given_by_name_is_not_taken_for_a_judged_call():
+    report = checked('{"_log_softmax.out": "Double"}', "--kernels=optimized")
+    assert any("aten::_log_softmax.out" in text for text in report["not_checked"])
+
+
+def test_generate_warns_and_its_stored_selection_is_refused_alike(exports, here):
+    model = exports / "batch_norm-f32-channels_last.pte"
+    result = opsel("generate", model, *PORTABLE_1_4, "-o", "out")
+    assert result.status == 0
+    assert "warning: aten::_native_batch_norm" in result.stderr and "refuses" in result.stderr
+    assert refused("out/selected_operators.yaml", *PORTABLE_1_4)
+    assert refused(model, "--against=out/selected_operators.yaml")
+
+
+def test_cmake_warns(exports, tmp_path):
+    model = (exports / "conv3d-f32.pte").as_posix()
+    project = Project(tmp_path, f'opsel_select_ops(LIB_NAME ops SELECT "{model}")')
+    output = " ".join(project.configure().split())
+    assert "CMake Warning" in output and "portable refuses a 5-D input" in output
+
+
+def library_of(operator, *args):
+    return inspected(*args)["operators"][operator]["library"]
+
+
+@pytest.mark.parametrize(
+    ("selector", "library"),
+    [
+        (LOG_SOFTMAX_DOUBLE, "portable"),
+        ('{"_log_softmax.out": "Double"}', "portable"),
+        ('{"_log_softmax.out": "Float"}', "optimized"),
+        ("_log_softmax.out", "optimized"),
+    ],
+)
+def test_an_operator_goes_to_the_first_library_that_accepts_its_calls(selector, library):
+    assert library_of("aten::_log_softmax.out", selector, "--kernels=optimized,portable") == library
+
+
+def test_a_refusal_points_to_a_library_that_accepts_the_call():
+    [gap] = refused(LOG_SOFTMAX_DOUBLE, "--kernels=optimized")
+    assert "add --kernels portable" in gap["fix"]
+
+
+def test_a_library_linked_whole_keeps_an_operator_that_it_refuses(here):
+    args = (LOG_SOFTMAX_DOUBLE, "--linked-whole=optimized", "--kernels=portable", "-o", "out")
+    assert "optimized refuses Double" in opsel("generate", *args).stderr
+    assert "_log_softmax" not in (here / "out/portable/selected_operators.yaml").read_text()
+
+
+@pytest.mark.parametrize("selector", [MODELS / "add_mul.pte", "Y"])
+def test_a_provided_operator_is_not_registered_by_a_library_too(selector, here):
+    args = (selector, "--kernels=portable", "--provided=add.out", "-o", "out")
+    assert opsel("generate", *args).status == 0
+    share = (here / "out/portable/selected_operators.yaml").read_text()
+    assert "aten::mul.out" in share and "aten::add.out" not in share
+
+
+@pytest.mark.parametrize(
+    ("selector", "library", "problem"),
+    [
+        (FAULTS / "add1d.pte", "special_rank1", "ends a rank-1 dim order with a comma"),
+        (FAULTS / "add2d.pte", "special_three_entries", "counts an out tensor twice"),
+        ('{"add.out": "Float"}', "special_three_entries", "counts an out tensor twice"),
+        (FAULTS / "add2d.pte", "special_rank2", None),
+    ],
+)
+def test_a_specialised_kernel_is_matched_as_the_runtime_does(selector, library, problem):
+    gaps = checked(selector, "--kernels", FAULTS / f"{library}.yaml")["gaps"]
+    assert [problem in gap["problem"] for gap in gaps] == ([True] if problem else [])
+
+
+@pytest.mark.parametrize(("entries", "found"), [("out ret", True), ("tensors out ret", False)])
+def test_a_specialised_kernels_key_skips_tensor_lists(programs, here, entries, found):
+    model = next(path for path in programs if path.name == "cat.f32.pte")
+    [key] = programs[model]["kernel_keys"]["aten::cat.out"]
+    arguments = ", ".join(f"{name}: [T, D]" for name in entries.split())
+    (here / "npu.yaml").write_text(
+        "- op: cat.out\n  type_alias: {T: [Float]}\n"
+        f"  dim_order_alias: {{D: [{key.rpartition(';')[2]}]}}\n"
+        f"  kernels:\n    - {{kernel_name: npu::cat, arg_meta: {{{arguments}}}}}\n"
+    )
+    assert checked(model, "--kernels=npu.yaml")["ok"] is found
+
+
+@pytest.mark.parametrize("release", known_releases(), ids=lambda release: release.versions[0])
+def test_every_kernel_of_every_release_was_measured(release):
+    tables, acceptance = release.tables(), Acceptance(release.versions)
+    unmeasured = {
+        (library, operator)
+        for library in ("portable", "optimized", "quantized")
+        for operator in tables[library]
+        if not any(
+            acceptance.forms(library, operator, length).get(release.versions[0])
+            for length in acceptance.key_forms(operator)
+        )
+    }
+    between_devices = {name for name in tables["portable"] if name.startswith("et_copy::")}
+    in_no_wheel = tables["portable"].keys() & tables["optimized"].keys()
+    expected = between_devices | (
+        set() if release.versions[0] in BUILT_FROM_SOURCE else in_no_wheel
+    )
+    assert unmeasured == {("portable", operator) for operator in expected}
+
+
+def test_the_first_row_of_a_grid_that_covers_a_point_decides():
+    verdicts = [look_up("+ hf hf,- hfd hfd", point) for point in ("hf", "fd", "fi")]
+    assert verdicts == [Verdict.RUNS, Verdict.FAILS, Verdict.UNMEASURED]
