@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated, NamedTuple
 
 from opsel.common.files import StrPath, path_list, recording
 from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
+from opsel.executorch.device_log_errors import LoggedError
 from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.method_memory import MethodMemory
 from opsel.executorch.names import OperatorName, checked_name
@@ -17,9 +18,6 @@ from opsel.selection.model import BuildRecord, Selection
 from opsel.selection.options import Option
 from opsel.selection.selectors.arguments import load_arguments
 from opsel.selection.selectors.context import Context
-
-if TYPE_CHECKING:
-    from opsel.executorch.device_log_errors import LoggedError
 
 
 class Loaded(NamedTuple):
@@ -38,7 +36,7 @@ class Loaded(NamedTuple):
     """The operators of kernel-library YAMLs that were given as selectors."""
     memory: tuple[tuple[str, tuple[MethodMemory, ...]], ...] = ()
     """Each model's selector, with the memory that its methods need."""
-    log_errors: "tuple[LoggedError, ...]" = ()
+    log_errors: tuple[LoggedError, ...] = ()
     """Every error that the device logs among the selectors report."""
     builds: tuple[BuildRecord, ...] = ()
     """What each stored selection among the selectors recorded of its build."""

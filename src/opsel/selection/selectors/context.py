@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from opsel.common.files import Data
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
+from opsel.executorch.device_log_errors import LoggedError
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey
 from opsel.executorch.method_memory import MethodMemory
@@ -16,7 +17,6 @@ from opsel.executorch.program import Program
 from opsel.selection.model import OperatorUse
 
 if TYPE_CHECKING:
-    from opsel.executorch.device_log_errors import LoggedError
     from opsel.executorch.resolve import Resolver
     from opsel.selection.yaml_reader import StoredSelection
 
