@@ -59,6 +59,7 @@ def time_assigning(browser, folder, what, comply, words):
     page = browser.new_page(viewport={"width": 1440, "height": 860})
     with page, editor_process(LLAMA, part) as (_, url):
         load(page, url)
+        page.click("#tab-partitions")
         page.fill("#filter", words)
         page.click("#select-listed")
         settle(page)

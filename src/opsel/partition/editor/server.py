@@ -8,7 +8,6 @@ import secrets
 import socketserver
 import sys
 import threading
-import webbrowser
 import zlib
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -81,6 +80,8 @@ class EditorServer(socketserver.ThreadingTCPServer):
 
     def open_browser(self) -> None:
         """Open the page without waiting for the browser."""
+        import webbrowser
+
         # A text-mode browser does not return until it is closed.
         threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
 

@@ -142,18 +142,21 @@ function paintOverview(pen, boxes, theme, scale) {
   const selected = selection();
   const block = ({ x, y, width, height }, grow) =>
     pen.fillRect(x - width / 2 - grow, y - height / 2 - grow, width + 2 * grow, height + 2 * grow);
-  const colours = new Map(state.revision.backends.map((name) => [name, colourOf(name)]));
-  for (const box of boxes) {
-    // A ring round so small a block is easy to miss, so the others fade too.
-    pen.globalAlpha = !selected.size || selected.has(box.index) ? 1 : 0.45;
-    if (selected.has(box.index)) {
-      pen.fillStyle = theme.text;
-      block(box, 1 / scale);
+  // Changing the pen's colour costs more than a block, so each colour is set once.
+  const blocksByBackend = (some) => {
+    for (const [backend, alike] of Map.groupBy(some, (box) => backendOf(box.index))) {
+      pen.fillStyle = colourOf(backend);
+      for (const box of alike) block(box, 0);
     }
-    pen.fillStyle = colours.get(backendOf(box.index)) ?? colourOf(null);
-    block(box, 0);
-  }
+  };
+  // A ring round so small a block is easy to miss, so the others fade too.
+  pen.globalAlpha = selected.size ? 0.45 : 1;
+  blocksByBackend(boxes.filter((box) => !selected.has(box.index)));
   pen.globalAlpha = 1;
+  const ringed = boxes.filter((box) => selected.has(box.index));
+  pen.fillStyle = theme.text;
+  for (const box of ringed) block(box, 1 / scale);
+  blocksByBackend(ringed);
 }
 
 function paintMarquee(pen, { left, top, right, bottom }, theme, scale) {
