@@ -59,7 +59,7 @@ def test_the_tables_are_those_of_the_installed_torch_and_executorch():
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
 
-@pytest.mark.parametrize("name", [name for name in SET_NAMES if name != "tosa-fp"])
+@pytest.mark.parametrize("name", SET_NAMES)
 def test_a_table_has_one_row_for_each_sample_and_statement(samples, name):
     """Fails when a sample or a form has changed, until the set is measured again."""
     from opsets.measure import INT8, measured_call, samples_of
@@ -67,6 +67,10 @@ def test_a_table_has_one_row_for_each_sample_and_statement(samples, name):
 
     opset = shipped_set(name)
     table = opset.integer_lowerings if name == INT8 else opset.lowerings
+    if name == "tosa-fp":
+        table = {
+            operator: table[operator] for operator in shipped_json("opsets", name)["lowerings"]
+        }
     calls = [measured_call(name, sample) for sample in samples_of(name)]
     rows = [(operator, row) for operator, found in table.items() for row in found]
     measured = [(operator, row.form, row.dtypes) for operator, row in rows if row.dtypes]

@@ -3,8 +3,8 @@
     python -m opsets.measure SET [--check] [--only OPERATOR...]
 
 With --check it writes nothing, and exits 1 if the table would change. `tosa-int` measures the int8
-samples, which tosa's table holds; `tosa-fp` has no samples of its own. docs/operator-sets.md says
-what each set needs installed.
+samples, which tosa's table holds. `tosa-fp` measures only the lookups, and inherits the rest.
+docs/operator-sets.md says what each set needs installed.
 """
 
 from __future__ import annotations
@@ -38,7 +38,9 @@ from opsets.samples import all_samples, calls, real
 from opsets.statements import statements
 
 INT8 = "tosa-int"
-PROBES = {"core-aten": "aten", "edge": "aten", INT8: "tosa_int"}
+PROBES = {"core-aten": "aten", "edge": "aten", INT8: "tosa_int", "tosa-fp": "tosa"}
+LOOKUPS = ("aten::embedding", "aten::index_select", "aten::index.Tensor")
+"""TOSA's floating-point profile cannot reshape int32 indices, so these become other steps there."""
 
 
 def probe(name: str) -> Any:
@@ -67,6 +69,8 @@ def samples_of(name: str) -> list[Sample]:
     """Return the samples that are measured for a set."""
     if name == INT8:
         return int8_samples()
+    if name == "tosa-fp":
+        return [sample for sample in samples_of("tosa") if sample.operator in LOOKUPS]
     samples = (*all_samples(), *quantization_samples())
     return [sample for sample in samples if needs_measuring(sample, shipped_set(name))]
 
@@ -149,7 +153,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("set", choices=[name for name in SET_NAMES if name != "tosa-fp"])
+    parser.add_argument("set", choices=SET_NAMES)
     parser.add_argument("--check", action="store_true")
     parser.add_argument(
         "--only", nargs="+", default=[], metavar="OPERATOR", help="as aten::abs or 'quantized*'"

@@ -37,7 +37,7 @@ class InvalidGraphError(Exception):
 def describe() -> str:
     """Name the tools, for the table's `measured_with`."""
     return (
-        f"the Arm partitioner of executorch {version_of('executorch')} for {PROFILES['tosa']}, "
+        f"the Arm partitioner of executorch {version_of('executorch')} for TOSA 1.0, "
         f"run on the reference model of tosa-tools {version_of('tosa-tools')}"
     )
 
@@ -45,7 +45,7 @@ def describe() -> str:
 def lower(sample: Sample, opset: OperatorSet) -> Trial:
     """Convert one sample and run it."""
     module, inputs = sample.module()
-    program = partition(torch.export.export(module, inputs), "tosa")
+    program = partition(torch.export.export(module, inputs), opset.name)
     if left_on_host(program):
         return Trial(Outcome.MISSING, note="Arm's partitioner does not take it")
     return trial_of(program, inputs)
