@@ -33,7 +33,7 @@ def refused_by_check(model):
     release = f"--executorch-version={version('executorch')}"
     result = opsel("check", model, release, "--kernels=optimized,portable")
     assert result.status in (0, 1), result.stderr
-    return result.status == 1 or "goes to portable: optimized refuses" in result.stderr
+    return result.status == 1 or "goes to portable: optimized refuses" in result.stdout
 
 
 def test_check_and_the_runtime_agree_on_fresh_exports(runner, tmp_path):
