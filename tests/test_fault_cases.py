@@ -14,7 +14,7 @@ from support.programs import as_c_array, program
 
 CASES = json.loads((DATA / "faults/cases.json").read_text(encoding="utf-8"))
 ADD, MUL = program(["aten::add.out"]), program(["aten::mul.out"])
-DOUBLE = 7
+LONG, DOUBLE = 4, 7
 
 
 def logged(*messages, prefix=""):
@@ -59,8 +59,8 @@ INPUTS = {
     "mul.pte": MUL,
     "both.pte": program(["aten::mul.out", "aten::add.out"]),
     "release/update.pte": MUL,
-    "cummin.pte": program(["aten::cummin.out"]),
-    "bucketize.pte": program(["aten::bucketize.Tensor_out"]),
+    "cummin.pte": program(["aten::cummin.out"], dtype=LONG),
+    "bucketize.pte": program(["aten::bucketize.Tensor_out"], dtype=LONG),
     "log_softmax_double.pte": program(
         ["aten::_log_softmax.out"], dtype=DOUBLE, shared_args=[0, 1, 1]
     ),
