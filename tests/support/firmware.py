@@ -53,7 +53,7 @@ class Linker:
         self._built = {}
 
     def link(self, toolchain="cortex-m4", *, flags=(), link=(), without=None, model="add.pte"):
-        """Return the program's path. Its map is beside it. `without` names a kernel to leave out."""
+        """Return the program's path. Its map is beside it. `without` names a kernel to omit."""
         chosen = TOOLCHAINS[toolchain]
         compiler = (need_program(chosen.compiler[0]), *chosen.compiler[1:], *_FLAGS, *flags)
         own_flags = {
