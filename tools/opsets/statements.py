@@ -31,13 +31,18 @@ _STEPS = {
         "gather": "TRANSPOSE RESHAPE GATHER",
         "scatter.src scatter.value": "TRANSPOSE RESHAPE SCATTER",
     },
-    # It leaves in float an int8 graph that only moves data.
+    # Arm's quantizer leaves these in float, though they only move or pick elements.
     "tosa-int": {
         "clone alias_copy detach_copy lift_fresh_copy _to_copy": "IDENTITY",
         "view_copy unsqueeze_copy squeeze_copy.dim squeeze_copy.dims": "RESHAPE",
         "expand_copy": "RESHAPE TILE",
         "permute_copy transpose_copy.int t_copy": "TRANSPOSE",
         "narrow_copy": "SLICE",
+        "roll": "SLICE CONCAT",
+        "gather": "TRANSPOSE RESHAPE GATHER",
+        "scatter.src": "TRANSPOSE RESHAPE SCATTER",
+        "max": "REDUCE_MAX RESHAPE",
+        "min": "REDUCE_MIN RESHAPE",
         "full_like": "CONST",
     },
     "core-aten": {"max": "aten::amax", "min": "aten::amin", "unfold_copy": "aten::as_strided"},
