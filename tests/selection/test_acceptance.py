@@ -14,7 +14,6 @@ from support.selections import inspected, library_yaml
 
 FAULTS = DATA / "faults"
 LOG_SOFTMAX_DOUBLE = FAULTS / "log_softmax_double.pte"
-BUILT_FROM_SOURCE = ("1.4", "1.5")
 PORTABLE_1_4 = ("--executorch-version=1.4.1", "--kernels=portable")
 
 
@@ -222,9 +221,7 @@ def test_every_kernel_of_every_release_was_measured(release):
     }
     between_devices = {name for name in tables["portable"] if name.startswith("et_copy::")}
     in_no_wheel = tables["portable"].keys() & tables["optimized"].keys()
-    expected = between_devices | (
-        set() if release.versions[0] in BUILT_FROM_SOURCE else in_no_wheel
-    )
+    expected = between_devices | (set() if release.sources_were_read else in_no_wheel)
     assert unmeasured == {("portable", operator) for operator in expected}
 
 
