@@ -119,7 +119,8 @@ class Acceptance(NamedTuple):
     def later_release_that_runs(self, library: str, operator: str, call: Call) -> str | None:
         """Return the first release after the asked ones whose kernel takes the call."""
         newest = max(map(_number, self.versions), default=math.inf)
-        later = (version for version in _table()["highest_rank"] if _number(version) > newest)
+        measured: Mapping[str, int] = _table()["highest_rank"]
+        later = (version for version in measured if _number(version) > newest)
         for version in sorted(later, key=_number):
             forms = Acceptance((version,)).forms(library, operator, len(call.tensors))
             if verdict_of(forms.get(version), call) is Verdict.RUNS:
