@@ -172,3 +172,15 @@ def test_with_the_portable_operators_off_their_kernels_come_from_the_tree(tmp_pa
     assert "op_add.cpp" in project.build("app")
     assert run(project.binary / "app") == "opsel_ops_portable\n1"
     assert "opsel_ops.add" in run(need_program("ctest"), "--test-dir", project.binary, "-N")
+
+
+def test_in_place_serves_a_model_that_the_build_makes_under_make(tmp_path):
+    rule = """add_custom_command(OUTPUT made.pte VERBATIM
+      COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_SOURCE_DIR}/add.pte" made.pte)"""
+    project = project_with_executorch(tmp_path, rule, generator="Unix Makefiles")
+    project.configure(IN_PLACE, PORTABLE_ONLY, f"-DOPSEL_SELECT={project.binary}/made.pte")
+    project.build("portable_ops_lib")
+    archive = project.binary / "executorch/kernels/portable/libportable_ops_lib.a"
+    symbols = run(need_program("nm"), "-C", archive)
+    assert re.findall(r"U \w+::native::(\w+)\(", symbols) == ["add_out"]
+    assert slots_in(project, project.binary / "executorch/libexecutorch_core.a") == 1
