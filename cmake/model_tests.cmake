@@ -101,6 +101,11 @@ function(_opsel_add_model_test name stem model selection weights libraries)
     string(REGEX REPLACE "([\\\\\"$])" "\\\\\\1" value "${${variable}}")
     string(APPEND script "set(${variable} \"${value}\")\n")
   endforeach()
+  # A build tool misses a model that an older file replaced. That reconfigures, and changes this line.
+  if(NOT model STREQUAL "")
+    file(TIMESTAMP "${model}" modified "%s.%f" UTC)
+    string(APPEND script "# The model was modified at ${modified}.\n")
+  endif()
   string(APPEND script "include([==[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed_models.cmake]==])\n")
   file(CONFIGURE OUTPUT "${source}.cmake" CONTENT "@script@" @ONLY)
 

@@ -1,5 +1,6 @@
 """opsel_add_model_tests, on the runtime and the prebuilt kernels of ExecuTorch's wheel."""
 
+import os
 import re
 import shutil
 import struct
@@ -57,7 +58,6 @@ def project(tmp_path_factory):
 
 
 def with_a_wrong_output(path):
-
     data = path.read_bytes()
     expected = read_bundle(data, path.name).cases[0].expected[0].data
     assert data.count(expected) == 1
@@ -108,6 +108,20 @@ def test_a_changed_model_is_embedded_again(project, results):
     project.write("wrong.bpte", (MODELS / "add_mul.bpte").read_bytes())
     project.build()
     assert ctest(project.binary)["ops.wrong"][0]
+
+
+def test_a_model_that_an_older_file_replaced_is_embedded_again(tmp_path):
+    project = project_with(
+        tmp_path, "opsel_add_ops(ops SELECT model.bpte ${PREBUILT})\nopsel_add_model_tests(ops)"
+    )
+    project.write("model.bpte", (MODELS / "add_mul.bpte").read_bytes())
+    project.configure()
+    project.build()
+    assert ctest(project.binary)["ops.model"][0]
+    model = project.write("model.bpte", with_a_wrong_output(MODELS / "add_mul.bpte"))
+    os.utime(model, (1e9, 1e9))
+    project.build()
+    assert not ctest(project.binary)["ops.model"][0]
 
 
 def test_models_that_the_build_makes_share_one_test(tmp_path):
