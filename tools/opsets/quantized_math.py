@@ -24,6 +24,8 @@ def quantize(data: Tensor, scale: Any, zero: Any, low: int, high: int, dtype: An
 
 def dequantize(data: Tensor, scale: Any, zero: Any, *_: Any) -> Tensor:
     """Return the floats that the integers of `data` stand for."""
+    # torch-mlir reads a negative integer as unsigned when it folds it with a one-element constant.
+    zero = float(zero) if isinstance(zero, int) else zero
     return (data.to(torch.float32) - zero) * scale
 
 
