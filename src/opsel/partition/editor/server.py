@@ -165,5 +165,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         for name, value in _HEADERS.items():
             self.send_header(name, value)
+        if content_type == _TYPES[".html"]:
+            # The browser would otherwise learn of each script only from the one that imports it.
+            scripts = sorted(name for name in self.server.files if name.endswith(".js"))
+            self.send_header("Link", ", ".join(f"<{name}>; rel=modulepreload" for name in scripts))
         self.end_headers()
         self.wfile.write(body)
