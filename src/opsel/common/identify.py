@@ -131,22 +131,6 @@ def _kind_of_text(head: str) -> FileKind:
     return FileKind.TEXT
 
 
-def is_program(data: Data) -> bool:
-    """Return whether `data` is a program, plain or bundled, in a format that opsel reads."""
-    return _kind_by_magic(data) is FileKind.PROGRAM
-
-
-def is_tflite_or_circle(data: Data) -> bool:
-    """Return whether `data` is a TensorFlow Lite or Circle model."""
-    return _kind_by_magic(data) is FileKind.TFLITE
-
-
-def executable_format(data: Data) -> str | None:
-    """Return "ELF", "Mach-O" or "PE" for a linked program, and None for anything else."""
-    kind = _kind_by_magic(data)
-    return kind.value.partition("(")[2].rstrip(")") if kind and kind in EXECUTABLES else None
-
-
 _AGAINST = "To test models against it, use `opsel check MODEL --against FILE`."
 _LOWER_IT = "Lower it with to_edge(...).to_executorch() and pass the .pte, or unpack the archive."
 _NOT_LOWERED = "this is an archive, such as a .pt2 or .pt model that is not yet lowered"
