@@ -47,6 +47,11 @@ def record_folder(path: StrPath) -> None:
         record.folders.add(os.path.abspath(path))
 
 
+def refuse_folder(error: OSError) -> None:
+    """Serve as the `onerror` of `os.walk`, which otherwise skips the folder in silence."""
+    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
+
+
 def read_file(path: StrPath, where: str | None = None) -> Data:
     """Return a file's bytes, and record the file as an input. `where` is its name in errors."""
     data = peek_file(path, where)

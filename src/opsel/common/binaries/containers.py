@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 from opsel.common import limits
 from opsel.common.binaries.ar import require_few_members
 from opsel.common.binaries.image import damaged, release_pages
-from opsel.common.files import peek_file, read_file
+from opsel.common.files import peek_file, read_file, refuse_folder
 from opsel.errors import OpselError
 
 UNPACKED_BYTES = 4096 * limits.MIB
@@ -83,7 +83,7 @@ def folder_entries(top: str, where: str) -> list[Entry]:
     """Return the regular files under `top`. A folder that has several names is read once."""
     entries = []
     seen = {os.path.realpath(top)}
-    for folder, children, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
+    for folder, children, names in os.walk(top, onerror=refuse_folder, followlinks=True):
         children[:] = [
             child
             for child in sorted(children)
@@ -106,10 +106,6 @@ def _first_visit(path: str, seen: set[str]) -> bool:
     first = real not in seen
     seen.add(real)
     return first
-
-
-def _refuse_folder(error: OSError) -> None:
-    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
 
 
 def _file_entry(path: str, relative: str, where: str) -> Entry:

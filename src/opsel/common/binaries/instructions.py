@@ -48,7 +48,7 @@ def _arm64(code: bytes, address: int, targets: Collection[int]) -> Found:
     for match in re.finditer(rb"[\x10\x30\x50\x70\x90\xb0\xd0\xf0\x91]", code[3::4]):
         at = 4 * match.start()
         (word,) = struct.unpack_from("<I", code, at)
-        distance = _signed((word >> 5 & 0x7FFFF) << 2 | word >> 29 & 3, 21)
+        distance = sign_extended((word >> 5 & 0x7FFFF) << 2 | word >> 29 & 3, 21)
         if word >> 24 == 0x91:
             target = pages.get(word >> 5 & 31, -1 << 32) + (word >> 10 & 0x3FFF)
         elif word >> 31:
@@ -123,9 +123,9 @@ def _riscv(code: bytes, address: int, targets: Collection[int]) -> Found:
         if word & 0x7F == _RISCV_LUI:
             uppers[word >> 7 & 31] = word & ~0xFFF
         elif word & 0x7F != _RISCV_ADDI:
-            uppers[word >> 7 & 31] = address + at + _signed(word & ~0xFFF, 32)
+            uppers[word >> 7 & 31] = address + at + sign_extended(word & ~0xFFF, 32)
         elif not word >> 12 & 7:
-            target = uppers.get(word >> 15 & 31, -1 << 32) + _signed(word >> 20, 12)
+            target = uppers.get(word >> 15 & 31, -1 << 32) + sign_extended(word >> 20, 12)
             if target in targets:
                 yield at, target
 
@@ -134,8 +134,9 @@ def _little(number: bytes) -> int:
     return int.from_bytes(number, "little", signed=True)
 
 
-def _signed(value: int, bits: int) -> int:
-    return value - (value >> bits - 1 << bits)
+def sign_extended(value: int, bits: int) -> int:
+    """Return the number that a two's complement field of this width holds."""
+    return value - (value >> (bits - 1) << bits)
 
 
 _ARM = (_arm_relative, _thumb_halves, _arm_halves)

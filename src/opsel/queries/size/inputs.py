@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from opsel.common import limits
 from opsel.common.elf import Elf, read_elf
-from opsel.common.files import Data, read_file
+from opsel.common.files import Data, read_file, refuse_folder
 from opsel.common.identify import (
     MODEL_SUFFIXES,
     FileKind,
@@ -96,7 +96,7 @@ def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
 def _models_in(top: str) -> list[str]:
     found = [
         os.path.join(folder, name)
-        for folder, _, names in os.walk(top, onerror=_refuse_folder)
+        for folder, _, names in os.walk(top, onerror=refuse_folder)
         for name in names
         if name.lower().endswith(MODEL_SUFFIXES) and not name.startswith(".")
     ]
@@ -106,10 +106,6 @@ def _models_in(top: str) -> list[str]:
         if not os.path.isfile(path):
             raise OpselError("this is not a regular file", where=path, hint=_HINT)
     return sorted(found)
-
-
-def _refuse_folder(error: OSError) -> None:
-    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
 
 
 def _read(path: str, notes: list[Note]) -> Iterator[Input]:

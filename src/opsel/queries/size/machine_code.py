@@ -10,6 +10,7 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 
+from opsel.common.binaries.instructions import sign_extended
 from opsel.common.elf import Elf
 
 Scanner = Callable[[bytes, int], Iterator[tuple[int, bool]]]
@@ -41,10 +42,6 @@ def has_literal_pools(elf: Elf) -> bool:
     return elf.machine == "EM_ARM"
 
 
-def _signed(value: int, bits: int) -> int:
-    return value - (value >> (bits - 1) << bits)
-
-
 def _words(code: bytes) -> Iterator[tuple[int, int]]:
     words = struct.unpack_from(f"<{len(code) // 4}I", code)
     return zip(range(0, len(code), 4), words, strict=False)
@@ -63,7 +60,7 @@ def _a32(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
     for offset, word in _words(code):
         if word >> 25 & 7 == 5:  # B, BL or BLX
             half = word >> 23 & 2 if word >> 28 == 15 else 0
-            yield address + offset + 8 + 4 * _signed(word & 0xFFFFFF, 24) + half, True
+            yield address + offset + 8 + 4 * sign_extended(word & 0xFFFFFF, 24) + half, True
         elif word & 0x0FB00000 == 0x03000000:  # MOVW or MOVT
             half, register = word >> 4 & 0xF000 | word & 0xFFF, word >> 12 & 15
             if not word & 0x400000:
@@ -82,7 +79,7 @@ def _thumb(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
             sign = first >> 10 & 1
             upper = (~(second >> 13 ^ sign) & 1) << 1 | ~(second >> 11 ^ sign) & 1
             distance = sign << 24 | upper << 22 | (first & 0x3FF) << 12 | (second & 0x7FF) << 1
-            target = address + offset + 4 + _signed(distance, 25)
+            target = address + offset + 4 + sign_extended(distance, 25)
             yield (target if second & 0x1000 else target & ~3), True
         elif first & 0xFB70 == 0xF240 and not second & 0x8000:  # MOVW or MOVT
             half = (first & 15) << 12 | (first & 0x400) << 1 | second >> 4 & 0x700 | second & 255
@@ -116,9 +113,9 @@ def _aarch64(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
     pages: dict[int, int] = {}
     for offset, word in _words(code):
         if word & 0x7C000000 == 0x14000000:  # B or BL
-            yield address + offset + 4 * _signed(word & 0x3FFFFFF, 26), True
+            yield address + offset + 4 * sign_extended(word & 0x3FFFFFF, 26), True
         elif word & 0x1F000000 == 0x10000000:  # ADR or ADRP
-            distance = _signed(word >> 3 & 0x1FFFFC | word >> 29 & 3, 21)
+            distance = sign_extended(word >> 3 & 0x1FFFFC | word >> 29 & 3, 21)
             if word >> 31:
                 pages[word & 31] = (address + offset & ~0xFFF) + (distance << 12)
             else:
@@ -138,15 +135,15 @@ def _riscv(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
         offset += 4 if word & 3 == 3 else 2
         if word & 0x6003 == 0x2001:  # C.JAL or C.J
             distance = word >> 1 & 0xB40 | word >> 7 & 0x10 | word << 2 & 0x400 | word << 1 & 0x80
-            yield here + _signed(distance | word >> 2 & 0xE | word << 3 & 0x20, 12), True
+            yield here + sign_extended(distance | word >> 2 & 0xE | word << 3 & 0x20, 12), True
         elif opcode == 0x6F:  # JAL
             distance = word >> 11 & 0x100000 | word >> 20 & 0x7FE | word >> 9 & 0x800
-            yield here + _signed(distance | word & 0xFF000, 21), True
+            yield here + sign_extended(distance | word & 0xFF000, 21), True
         elif opcode in (0x17, 0x37):  # AUIPC or LUI
             upper = word & 0xFFFFF000
-            uppers[word >> 7 & 31] = here + _signed(upper, 32) if opcode == 0x17 else upper
+            uppers[word >> 7 & 31] = here + sign_extended(upper, 32) if opcode == 0x17 else upper
         elif word & 0x707F in (0x13, 0x67) and source in uppers:  # ADDI or JALR
-            yield uppers.pop(source) + _signed(word >> 20, 12), opcode == 0x67
+            yield uppers.pop(source) + sign_extended(word >> 20, 12), opcode == 0x67
 
 
 def _x86(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
@@ -156,7 +153,7 @@ def _x86(code: bytes, address: int) -> Iterator[tuple[int, bool]]:
             yield address + match.end(1) + distance, pattern is _X86_BRANCH
     # An assembler shortens a tail call to a neighbour in the same section.
     if code[-2:-1] == b"\xeb":
-        yield address + len(code) + _signed(code[-1], 8), True
+        yield address + len(code) + sign_extended(code[-1], 8), True
 
 
 def _x86_fixed(code: bytes, address: int) -> Iterator[tuple[int, bool]]:

@@ -6,7 +6,7 @@ import os
 import re
 
 from opsel.common import c_array
-from opsel.common.files import Data, peek_file, record_folder
+from opsel.common.files import Data, peek_file, record_folder, refuse_folder
 from opsel.common.identify import MODEL_SUFFIXES, OWN_MARK, FileKind, kind_of
 from opsel.common.output_set import STAGING_FOLDER
 from opsel.common.text import head_text
@@ -27,7 +27,7 @@ def find_selectors(top: str, selector: str, context: Context) -> list[str]:
     search = _Search(top, selector, context)
     found: list[str] = []
     seen = {os.path.realpath(top), search.output}
-    for folder, children, names in os.walk(top, onerror=_refuse, followlinks=True):
+    for folder, children, names in os.walk(top, onerror=refuse_folder, followlinks=True):
         record_folder(folder)
         for child in sorted(children):
             real = os.path.realpath(os.path.join(folder, child))
@@ -59,10 +59,6 @@ def _is_cmake_output(folder: str) -> bool:
     if not os.path.isfile(share) or stored.LIBRARY_MARK not in head_text(peek_file(share), 256):
         del owners[1:]
     return any(os.path.isfile(os.path.join(parent, owner, _CMAKE_REQUEST)) for owner in owners)
-
-
-def _refuse(error: OSError) -> None:
-    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
 
 
 class _Search:
