@@ -3,7 +3,8 @@ import zipfile
 
 import pytest
 
-from support import DATA, MODELS, SHARED
+from support import DATA, MODELS, SHARED, need_package, need_program
+from support.partition_editor import chromium
 
 
 @pytest.fixture
@@ -11,6 +12,13 @@ def here(tmp_path, monkeypatch):
     """An empty folder that is also the working directory."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need_package("playwright")
+    with chromium(need_program("chromium")) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import need_package, need_program
-from support.partition_editor import PART, PATIENCE, chromium, editor_process, editor_thread, load
+from support.partition_editor import PART, PATIENCE, editor_process, editor_thread, load
 from support.partition_models import CONV_NET, write_model
 
 
@@ -16,13 +15,6 @@ def _in_own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def conv_model(tmp_path):
     return write_model(tmp_path / "model.circle", CONV_NET)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need_package("playwright")
-    with chromium(need_program("chromium")) as running:
-        yield running
 
 
 @pytest.fixture

@@ -5,9 +5,8 @@ from itertools import combinations
 
 import pytest
 
-from support import MODELS, need_package, need_program, opsel
+from support import MODELS, opsel
 from support.firmware import copy_without_map, program_report
-from support.partition_editor import chromium
 from support.programs import program
 from support.selections import refusal
 
@@ -15,13 +14,6 @@ TILES = """() => [...document.querySelectorAll(".tile")].map((tile) => {
     const { x, y, width, height } = tile.getBoundingClientRect();
     return { name: tile.title.split(": ")[0], x, y, width, height };
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need_package("playwright")
-    with chromium(need_program("chromium")) as running:
-        yield running
 
 
 @pytest.fixture
