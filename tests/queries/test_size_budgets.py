@@ -108,3 +108,14 @@ def test_a_delegates_memory_leaves_the_ram_undecided():
     assert result.status == 3 and "without the memory of XnnpackBackend" in result.stdout
     assert opsel("size", path, "--max-ram=10").status == 1
     assert opsel("size", path, "--max-flash=1M").status == 0
+
+
+def test_a_model_in_a_linked_subfolder_counts_against_the_limit(here):
+    for folder, model in (("models", "add.pte"), ("elsewhere", "keyword_spotting.pte")):
+        (here / folder).mkdir()
+        (here / folder / model).write_bytes((MODELS / model).read_bytes())
+    (here / "models/linked").symlink_to(here / "elsewhere")
+    (here / "models/loop").symlink_to(here / "models")
+    result = opsel("size", "models", "--max-flash", "4K")
+    assert result.status == 1
+    assert "keyword_spotting.pte" in result.stdout and "loop" not in result.stdout

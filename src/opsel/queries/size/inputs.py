@@ -94,12 +94,20 @@ def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
 
 
 def _models_in(top: str) -> list[str]:
-    found = [
-        os.path.join(folder, name)
-        for folder, _, names in os.walk(top, onerror=refuse_folder)
-        for name in names
-        if name.lower().endswith(MODEL_SUFFIXES) and not name.startswith(".")
-    ]
+    found: list[str] = []
+    seen = set()
+    for folder, children, names in os.walk(top, onerror=refuse_folder, followlinks=True):
+        children.sort()
+        # A link may lead back to a folder that was already read.
+        if (real := os.path.realpath(folder)) in seen:
+            children.clear()
+            continue
+        seen.add(real)
+        found += (
+            os.path.join(folder, name)
+            for name in names
+            if name.lower().endswith(MODEL_SUFFIXES) and not name.startswith(".")
+        )
     if not found:
         raise OpselError("the folder holds no .pte model", where=top, hint=_HINT)
     for path in found:
