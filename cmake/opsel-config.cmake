@@ -22,11 +22,11 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
 # Names that start with _ are private to this package.
-foreach(_opsel_module IN ITEMS arguments state bridge targets built_files watch executorch
-                               select_ops stock_codegen listfiles folder_settings copy_target
-                               describe_target prune_kernels route kernel_libraries registration
-                               runtime_size add_ops model_tests hooks hook_replace hook_in_place)
-  include("${CMAKE_CURRENT_LIST_DIR}/${_opsel_module}.cmake" NO_POLICY_SCOPE)
+string(REGEX REPLACE "([[*?])" "[\\1]" _opsel_pattern "${CMAKE_CURRENT_LIST_DIR}")
+file(GLOB _opsel_modules RELATIVE "${CMAKE_CURRENT_LIST_DIR}"
+     "${_opsel_pattern}/internal/*.cmake" "${_opsel_pattern}/api/*.cmake")
+foreach(_opsel_module IN LISTS _opsel_modules)
+  include("${CMAKE_CURRENT_LIST_DIR}/${_opsel_module}" NO_POLICY_SCOPE)
 endforeach()
 cmake_policy(POP)
 if(NOT CMAKE_SCRIPT_MODE_FILE)

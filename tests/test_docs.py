@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from opsel.common import limits
+from opsel.files import limits
 from support import REPO, need_package, need_program, opsel
 from support.cmake import run
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import pytest
 
 from opsel.cli import cli
+from opsel.emit.options import BUILD_OPTIONS, LOAD_OPTIONS
 from opsel.selection.options import Option, Shape, declared_options
-from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS
 from support import MODELS, need_package, opsel
 from support.cmake import Project, run
 

@@ -21,12 +21,14 @@ from support.selections import ADD
 SOURCE = REPO / "src/opsel"
 LAYERS = [
     ("errors",),
-    ("common",),
+    ("files",),
+    ("binary", "cxx"),
     ("executorch",),
+    ("pte", "logs"),
     ("selection",),
-    ("partition", "opsets"),
-    ("selective",),
-    ("queries",),
+    ("pruning", "partition", "opsets"),
+    ("emit",),
+    ("cmake_bridge", "checking", "sizing", "explain"),
     ("cli",),
     ("__init__", "__main__"),
 ]
@@ -57,11 +59,11 @@ def test_a_package_imports_only_from_the_rows_above_it():
             assert parts[0] != "click" or layer == "cli", path
 
 
-def test_only_the_command_line_prints_or_exits_and_only_common_opens_files():
+def test_only_the_command_line_prints_or_exits_and_only_files_opens_files():
     for path, layer, nodes in modules():
         used = {ast.unparse(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
         assert layer == "cli" or not used & {"print", "sys.exit", "sys.stdout", "sys.stderr"}, path
-        assert layer in ("common", "cli") or "open" not in used, path
+        assert layer in ("files", "cli") or "open" not in used, path
 
 
 @pytest.mark.parametrize(

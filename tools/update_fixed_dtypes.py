@@ -19,8 +19,8 @@ from acceptance.arguments import AnyScalar, DtypeOf, Either, OutInt32, Tensor
 from acceptance.recipes import RECIPES
 from acceptance.samples import schema_of
 
-from opsel.common.resources import data_dir
 from opsel.executorch.dtypes import COMPLEX, FLOATS, REALS, DType, dtype_names, parse_dtype
+from opsel.files.resources import data_dir
 
 RANKS = (1, 2, 3, 4)
 MOST_ALIKE = 6

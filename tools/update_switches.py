@@ -15,13 +15,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from opsel.common.resources import data_dir
+from opsel.cxx.references import References
+from opsel.cxx.sources import Sources, read_sources, sources_under
 from opsel.executorch import tree
 from opsel.executorch.switches import WHOLE_BUILD, Switches
-from opsel.selective.kernel_functions import registered_by_macro
-from opsel.selective.references import References
-from opsel.selective.sources import Sources, read_sources, sources_under
-from opsel.selective.switch_scan import SwitchScanner
+from opsel.files.resources import data_dir
+from opsel.pruning.kernel_functions import registered_by_macro
+from opsel.pruning.scan.switches import SwitchScanner
 
 # Applications include the headers of these folders.
 SHARED_HEADERS = ("extension/tensor", "extension/llm/sampler", "extension/llm/runner")

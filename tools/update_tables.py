@@ -19,10 +19,10 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Any
 
-from opsel.common.resources import data_dir
 from opsel.executorch import tree
 from opsel.executorch.library import MACRO, PRIM
 from opsel.executorch.release import DEFAULT_RELEASE, Tables, minor_version
+from opsel.files.resources import data_dir
 
 # A wheel has `custom_ops` only inside the exporter's library, which registers this one as well.
 EXPORTER_ONLY = "preprocess::tile_crop.out"

@@ -15,24 +15,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opsel.checking.api import check
+    from opsel.checking.result import Check
+    from opsel.emit.building import Build, generate
+    from opsel.emit.writing import write
     from opsel.errors import MissingKernelsError, Note, OpselError
     from opsel.executorch.dtypes import DType
+    from opsel.explain.diff import Diff, diff
+    from opsel.explain.inspection import Inspection, inspect
+    from opsel.explain.why import Why, why
     from opsel.opsets.api import coverage, find_operator, missing_from, operator_set, operator_sets
     from opsel.opsets.coverage.results import Coverage, Fit, Verdict
     from opsel.opsets.model import OperatorSet
     from opsel.partition.loading import plan_partitions
     from opsel.partition.plan import Plan
-    from opsel.queries.check.api import check
-    from opsel.queries.check.result import Check
-    from opsel.queries.diff import Diff, diff
-    from opsel.queries.inspection import Inspection, inspect
-    from opsel.queries.size.api import size
-    from opsel.queries.size.results import Size
-    from opsel.queries.why import Why, why
     from opsel.selection.loading import Loaded, load
-    from opsel.selection.model import Selection
-    from opsel.selective.building import Build, generate
-    from opsel.selective.writing import write
+    from opsel.selection.selection import Selection
+    from opsel.sizing.api import size
+    from opsel.sizing.results import Size
 
 __version__ = "0.1.0"
 
@@ -71,23 +71,23 @@ __all__ = [
 ]
 
 _HOMES = {
-    "queries.check.result": ("Check",),
+    "checking.result": ("Check",),
     "opsets.coverage.results": ("Coverage", "Fit", "Verdict"),
-    "queries.diff": ("Diff", "diff"),
-    "queries.inspection": ("Inspection", "inspect"),
-    "queries.size.api": ("size",),
-    "queries.size.results": ("Size",),
-    "queries.why": ("Why", "why"),
-    "selective.building": ("Build", "generate"),
-    "selective.writing": ("write",),
+    "explain.diff": ("Diff", "diff"),
+    "explain.inspection": ("Inspection", "inspect"),
+    "sizing.api": ("size",),
+    "sizing.results": ("Size",),
+    "explain.why": ("Why", "why"),
+    "emit.building": ("Build", "generate"),
+    "emit.writing": ("write",),
     "selection.loading": ("Loaded", "load"),
     "opsets.api": ("coverage", "find_operator", "missing_from", "operator_set", "operator_sets"),
     "partition.loading": ("plan_partitions",),
-    "queries.check.api": ("check",),
+    "checking.api": ("check",),
     "errors": ("MissingKernelsError", "Note", "OpselError"),
     "executorch.dtypes": ("DType",),
     "opsets.model": ("OperatorSet",),
-    "selection.model": ("Selection",),
+    "selection.selection": ("Selection",),
     "partition.plan": ("Plan",),
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opsel.common.terminal import Style
+from opsel.files.terminal import Style
 from opsel.opsets.api import coverage
 from opsel.opsets.coverage.report import coverage_text
 from opsel.opsets.shipped import SET_NAMES

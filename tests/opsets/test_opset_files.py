@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from opsel.common import limits
+from opsel.files import limits
 from support import MODELS, REPO, opsel
 from support.opsets import CHROMIUM, chromium_limits, finding, report, write_json
 

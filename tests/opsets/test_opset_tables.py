@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from opsel.common.resources import shipped_json
+from opsel.files.resources import shipped_json
 from opsel.opsets.call import CONTROL_FLOW
 from opsel.opsets.coverage.calls import distinct_calls
 from opsel.opsets.coverage.forms import form_of

@@ -6,13 +6,13 @@ import flatbuffers
 import pytest
 import yaml
 
-from opsel.common.terminal import Style
 from opsel.errors import OpselError
+from opsel.files.terminal import Style
 from opsel.partition.graph import ModelFormat
 from opsel.partition.graph_report import graph_inspection
 from opsel.partition.loading import read_graph
-from opsel.partition.tflite import read_tflite
-from opsel.partition.tflite_names import OPCODE_NAMES, TYPE_NAMES
+from opsel.partition.tflite.names import OPCODE_NAMES, TYPE_NAMES
+from opsel.partition.tflite.reader import read_tflite
 from support import Result, need_package, need_shared
 from support.partition_models import (
     BRANCHING_NETS,

@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from opsel.executorch.acceptance import Acceptance
-from opsel.executorch.acceptance_grid import Verdict, look_up
+from opsel.executorch.acceptance.grid import Verdict, look_up
+from opsel.executorch.acceptance.table import Acceptance
 from opsel.executorch.release import known_releases
 from support import DATA, MODELS, opsel
 from support.cmake import Project

@@ -43,7 +43,7 @@ def registered(selection, functions):
     native = need_package("torchgen") / "packaged/ATen/native"
     run(
         sys.executable, "-m", "executorch.codegen.gen",
-        f"--source-path={REPO / 'cmake/codegen'}", f"--install-dir={selection.parent}",
+        f"--source-path={REPO / 'cmake/cxx/codegen'}", f"--install-dir={selection.parent}",
         f"--tags-path={native / 'tags.yaml'}",
         f"--aten-yaml-path={native / 'native_functions.yaml'}",
         f"--functions-yaml-path={functions}", f"--op-selection-yaml-path={selection}",

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import opsel as library
-from opsel.common import limits
+from opsel.files import limits
 from support import MODELS, need_program, opsel
 from support.programs import as_c_array
 from support.selections import ADD, ADD_HALF, ADD_MUL, dtypes_of, inspected, refusal

@@ -4,11 +4,11 @@ import pytest
 
 import opsel as library
 from opsel import DType
-from opsel.common.structured import parse_yaml
 from opsel.executorch.switches import Switches
-from opsel.selection.model import ScalarKind
-from opsel.selection.yaml_reader import read_stored_selection
-from opsel.selection.yaml_writer import with_scanned
+from opsel.files.structured import parse_yaml
+from opsel.selection.selection import ScalarKind
+from opsel.selection.stored.reader import read_stored_selection
+from opsel.selection.stored.writer import with_scanned
 from support import DATA, MODELS, opsel
 
 FAULTS = DATA / "faults"

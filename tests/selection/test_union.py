@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import opsel as library
-from opsel.selective.dtype_table import dtype_table
+from opsel.pruning.dtype_table import dtype_table
 from support import MODELS, opsel, validate
 from support.selections import ADD, ADD_INT, FLOAT_KEY, compiled_files, dtypes_of, inspected
 

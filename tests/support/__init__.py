@@ -15,7 +15,7 @@ import jsonschema
 import pytest
 
 from opsel.cli import run
-from opsel.common.resources import resource_dir
+from opsel.files.resources import resource_dir
 
 REPO = Path(__file__).resolve().parents[2]
 DATA = REPO / "tests/data"

@@ -1,6 +1,6 @@
 """Compiles a user's own kernels against the SDK in ExecuTorch's wheel, pruned or whole."""
 
-from opsel.common.resources import resource_dir
+from opsel.files.resources import resource_dir
 from support import need_package, need_program
 from support.cmake import run, sdk_flags
 

@@ -6,7 +6,7 @@ kernels are the example's, and a program's `slots()` is the size that its regist
 
 import shutil
 
-from opsel.common.resources import resource_dir
+from opsel.files.resources import resource_dir
 from support import REPO, need_package
 from support.cmake import Project
 from support.selections import ADD, ADD_MUL

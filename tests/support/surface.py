@@ -13,7 +13,7 @@ import click
 
 import opsel
 from opsel.cli import cli
-from opsel.common.resources import resource_dir
+from opsel.files.resources import resource_dir
 
 
 def parameters(function):

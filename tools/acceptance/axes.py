@@ -7,7 +7,7 @@ group.
 import numpy as np
 
 from acceptance.runners import RAN, Axis
-from opsel.executorch.acceptance_grid import CHANNELS_LAST
+from opsel.executorch.acceptance.grid import CHANNELS_LAST
 from opsel.executorch.dtypes import REALS, DType
 
 USUAL_DTYPES = REALS | {DType.ComplexFloat, DType.ComplexDouble, DType.UInt16}

@@ -10,9 +10,9 @@ from acceptance.runners import RAN, Axis
 from acceptance.samples import custom_schemas, schema_of, tensors_of
 from acceptance.single_call import SingleCall
 from acceptance.torch_samples import recorded_calls
-from opsel.executorch.acceptance import Acceptance, Call, verdict_of
-from opsel.executorch.acceptance_causes import describe_call
-from opsel.executorch.acceptance_grid import SCALAR_LETTERS, Verdict
+from opsel.executorch.acceptance.causes import describe_call
+from opsel.executorch.acceptance.grid import SCALAR_LETTERS, Verdict
+from opsel.executorch.acceptance.table import Acceptance, Call, verdict_of
 from opsel.executorch.keys import KeyTensor
 
 

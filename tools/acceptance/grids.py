@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 from itertools import compress
 
-from opsel.executorch.acceptance_grid import Verdict
+from opsel.executorch.acceptance.grid import Verdict
 
 
 class Outcomes:

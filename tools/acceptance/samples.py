@@ -12,7 +12,7 @@ import torch
 from acceptance.arguments import AnyScalar, DtypeOf, Either, OutInt32, Tensor
 from acceptance.custom_recipes import PRIM_SCHEMAS
 from acceptance.recipes import RANKS, RECIPES
-from opsel.executorch.acceptance_grid import HIGHEST_RANK
+from opsel.executorch.acceptance.grid import HIGHEST_RANK
 from opsel.executorch.dtypes import parse_dtype
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import flatbuffers
 
 from acceptance.arguments import AnyScalar, DimOrderOfOut, DtypeOf, Either, OutInt32, Tensor
-from opsel.executorch.acceptance import LIST_MARK
+from opsel.executorch.acceptance.table import LIST_MARK
 
 # The members of program.fbs's union KernelTypes.
 NULL, INT, BOOL, DOUBLE, TENSOR, STRING = range(1, 7)

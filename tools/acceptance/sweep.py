@@ -22,14 +22,14 @@ from acceptance.axes import (
 )
 from acceptance.grids import Outcomes
 from acceptance.runners import CRASHED, FAILED, RAN
-from opsel.executorch.acceptance import LIST_MARK, SCALAR
-from opsel.executorch.acceptance_grid import (
+from opsel.executorch.acceptance.grid import (
     DTYPE_LETTERS,
     SCALAR_LETTERS,
     dtype_of,
     family_letter,
     layout_letter,
 )
+from opsel.executorch.acceptance.table import LIST_MARK, SCALAR
 from opsel.executorch.dtypes import ALL_DTYPES, COMPLEX, REALS, WIDE_UNSIGNED
 
 MOST_AXES = 4

@@ -10,10 +10,10 @@ import torch
 from torch.utils import _pytree as pytree
 
 from opsel.executorch.dtypes import parse_dtype
-from opsel.executorch.program import Tensor
 from opsel.opsets.call import OUTPUTS, QUANTIZED, Call, Signature, parameter_names
 from opsel.opsets.model import Outcome, Step
 from opsel.opsets.shipped import signatures
+from opsel.pte.model import Tensor
 from opsets.quantized_math import DEFINITIONS
 from opsets.torch_ops import lookup
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from update_tables import to_text
 
-from opsel.common.resources import data_dir
+from opsel.files.resources import data_dir
 
 
 def read(name: str) -> dict[str, Any]:

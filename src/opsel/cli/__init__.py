@@ -13,8 +13,8 @@ import click
 from opsel import __version__
 from opsel.cli import console
 from opsel.cli.console import Status
-from opsel.common.startup import own_the_process
 from opsel.errors import MissingKernelsError, OpselError, did_you_mean, quoted
+from opsel.files.startup import own_the_process
 
 _COMMANDS = (
     "generate",

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from opsel.checking.api import check, is_empty
+from opsel.checking.explained_logs import other_notes
+from opsel.checking.report import check_json, check_text
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, selection_options, selectors_argument
 from opsel.errors import Note, OpselError
-from opsel.queries.check.api import check, is_empty
-from opsel.queries.check.report import check_json, check_text
-from opsel.queries.logs import other_notes
 from opsel.selection.loading import load
 from opsel.selection.selectors.detect import FALSE_WORDS
 

@@ -3,8 +3,8 @@ from __future__ import annotations
 import click
 
 from opsel.cli import console
-from opsel.selective import cmake_watch
-from opsel.selective.cmake_request import Request
+from opsel.cmake_bridge import watch
+from opsel.cmake_bridge.request import Request
 
 
 @click.command("cmake-bridge", hidden=True)
@@ -15,10 +15,10 @@ def command(job: str, request_file: str) -> None:
     request = Request(request_file)
     if job == "verify":
         # Every build runs this job, so it imports none of the others.
-        if not all(map(cmake_watch.is_current, request.raw("requests"))):
+        if not all(map(watch.is_current, request.raw("requests"))):
             click.echo("changed")
         return
-    from opsel.selective.cmake_bridge import plan, prune, refresh, select
+    from opsel.cmake_bridge.jobs import plan, prune, refresh, select
 
     jobs = {"select": select, "plan": plan, "refresh": refresh, "prune": prune}
     console.notes(jobs[job](request))

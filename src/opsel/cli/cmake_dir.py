@@ -5,7 +5,7 @@ import os
 import click
 
 from opsel.cli import console
-from opsel.common.resources import resource_dir
+from opsel.files.resources import resource_dir
 
 
 @click.command("cmake-dir")

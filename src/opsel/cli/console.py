@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import TextIO
 
-from opsel.common.terminal import Style, printable
 from opsel.errors import Note, OpselError
+from opsel.files.terminal import Style, printable
 
 
 class Status(IntEnum):

@@ -7,8 +7,8 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, load_selectors, selection_options
-from opsel.queries.diff import diff
-from opsel.queries.diff_report import diff_json, diff_text
+from opsel.explain.diff import diff
+from opsel.explain.diff_report import diff_json, diff_text
 
 
 @click.command("diff")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from opsel.selective.model_tests.embedding import embed_models
+from opsel.emit.model_tests.embedding import embed_models
 
 
 @click.command("embed-models", hidden=True)

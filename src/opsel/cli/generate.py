@@ -15,12 +15,12 @@ from opsel.cli.options import (
     flags_for,
     selectors_argument,
 )
-from opsel.common.files import StrPath
-from opsel.common.output_streams import is_stdout
-from opsel.common.terminal import counted
-from opsel.queries.inspection_report import summary
-from opsel.selective.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
-from opsel.selective.writing import write, write_selection
+from opsel.emit.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
+from opsel.emit.writing import write, write_selection
+from opsel.explain.inspection_report import summary
+from opsel.files.output_streams import is_stdout
+from opsel.files.reading import StrPath
+from opsel.files.terminal import counted
 
 _GEN_OPLIST_SELECTORS = (
     "model_file_path",

@@ -8,13 +8,13 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
-from opsel.common.files import read_file
-from opsel.common.identify import FileKind, kind_of
 from opsel.errors import Note
-from opsel.queries.inspection import inspect
-from opsel.queries.inspection_report import inspection_json, inspection_table
-from opsel.selection.model import BuildRecord
-from opsel.selection.yaml_writer import selection_yaml
+from opsel.explain.inspection import inspect
+from opsel.explain.inspection_report import inspection_json, inspection_table
+from opsel.files.identify import FileKind, kind_of
+from opsel.files.reading import read_file
+from opsel.selection.selection import BuildRecord
+from opsel.selection.stored.writer import selection_yaml
 
 
 @click.command("inspect")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from opsel.cli import console
-from opsel.common.files import StrPath
+from opsel.files.reading import StrPath
 from opsel.selection.loading import Loaded, load
 from opsel.selection.options import MOST_OF_A_COUNT, Option, Shape, declared_options
 

@@ -12,13 +12,13 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, flags_for, format_option
-from opsel.common.output import write_outputs
 from opsel.errors import quoted
-from opsel.queries.size.api import size
-from opsel.queries.size.json_report import size_json
-from opsel.queries.size.report import size_text
+from opsel.files.writing import write_outputs
 from opsel.selection.loading import load
 from opsel.selection.options import declared_options
+from opsel.sizing.api import size
+from opsel.sizing.json_report import size_json
+from opsel.sizing.report import size_text
 
 _AMOUNT = (
     r"(?i)\s*(0x[0-9a-f]{1,16}|[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9][0-9_]{0,20}(?:\.[0-9]{1,9})?)"
@@ -84,7 +84,7 @@ def command(
     found = size(*files, pointer_size=int(pointer_size) if pointer_size else None, **options)
     console.notes(found.notes)
     if html is not None:
-        from opsel.queries.size.treemap import treemap_page
+        from opsel.sizing.treemap import treemap_page
 
         write_outputs({html: treemap_page(found).encode()}, found.files, force=force)
     if output_format == "json":

@@ -9,8 +9,8 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
-from opsel.queries.why import why
-from opsel.queries.why_report import why_json, why_text
+from opsel.explain.why import why
+from opsel.explain.why_report import why_json, why_text
 
 
 @click.command("why")

@@ -6,8 +6,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from opsel.common.files import recording
-from opsel.common.resources import shipped_json
 from opsel.errors import OpselError
 from opsel.executorch import tree
 from opsel.executorch.aten import AtenNames
@@ -23,6 +21,8 @@ from opsel.executorch.release import (
 )
 from opsel.executorch.switch_table import shipped_switches
 from opsel.executorch.switches import Switches
+from opsel.files.reading import recording
+from opsel.files.resources import shipped_json
 
 __all__ = ["MACRO", "PRIM", "PROVIDED", "Catalog", "load_catalog", "named_libraries"]
 

@@ -6,13 +6,13 @@ import itertools
 import math
 from typing import Any
 
-from opsel.common import limits
-from opsel.common.validation import validate
 from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.executorch.library import Kernel
 from opsel.executorch.names import OperatorName, checked_name
+from opsel.files import limits
+from opsel.files.validation import validate
 
 
 def is_kernel_library(document: Any) -> bool:

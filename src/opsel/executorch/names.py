@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from opsel.common import limits
 from opsel.errors import OpselError, quoted
+from opsel.files import limits
 
 ATEN = "aten"
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")

@@ -11,9 +11,9 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from opsel.common.resources import shipped_json
 from opsel.errors import OpselError, quoted
 from opsel.executorch.library import MACRO, PRIM
+from opsel.files.resources import shipped_json
 
 Tables = Mapping[str, Mapping[str, str]]
 """Each library's operators, with the C++ function of each, or "" where that is not known."""

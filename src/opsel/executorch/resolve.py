@@ -6,10 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
 
-from opsel.common import limits
 from opsel.errors import Note, OpselError, did_you_mean, quoted
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN, OperatorName, checked_name
+from opsel.files import limits
 
 _PYTHON_PREFIX = r"(?:torch\.)?(?:_?ops|exir_ops\.edge|executorch\.exir\.dialects\.edge\._ops)\."
 _TYPED = r"(?:\w+::)?\w+(?:\.\w+)?"

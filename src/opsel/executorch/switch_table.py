@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from opsel.common.resources import shipped_json
 from opsel.executorch.dtypes import DType
 from opsel.executorch.switches import Switches
+from opsel.files.resources import shipped_json
 
 
 def shipped_switches(operator: str) -> Switches | None:

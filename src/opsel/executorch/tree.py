@@ -6,9 +6,9 @@ import os
 import re
 from typing import NamedTuple
 
-from opsel.common.files import read_file
-from opsel.common.text import decode
 from opsel.executorch.library import Kernel
+from opsel.files.reading import read_file
+from opsel.files.text import decode
 
 
 class Place(NamedTuple):
@@ -40,9 +40,9 @@ _LIBRARY_MACRO = r'\bEXECUTORCH_LIBRARY\(\s*(\w+),\s*"([\w.]+)"'
 
 def read_library_yaml(path: str, where: str) -> dict[str, tuple[Kernel, ...]]:
     """Return the kernels of each operator in a kernel-library YAML."""
-    from opsel.common.identify import known_mistake
-    from opsel.common.structured import parse_yaml
     from opsel.executorch.kernel_yaml import read_kernel_library
+    from opsel.files.identify import known_mistake
+    from opsel.files.structured import parse_yaml
 
     data = read_file(path, where)
     if mistake := known_mistake(data, where):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from opsel.common.files import StrPath
 from opsel.errors import Note, OpselError, did_you_mean, quoted
 from opsel.executorch.catalog import load_catalog
+from opsel.files.reading import StrPath
 from opsel.opsets.coverage.counterparts import (
     Counterpart,
     OperatorView,
@@ -73,7 +73,7 @@ def coverage(loaded: Loaded, *opsets: SetLike, limits: StrPath | None = None) ->
 
 
 def _read_set_file(path: str) -> OperatorSet:
-    from opsel.common.validation import validate
+    from opsel.files.validation import validate
     from opsel.opsets.document import read_document
 
     document = read_document(path)

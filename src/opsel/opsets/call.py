@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opsel.executorch.dtypes import FLOATS, DType
 from opsel.executorch.names import OperatorName
-from opsel.executorch.program import Tensor
+from opsel.pte.model import Tensor
 
 OUTPUTS = ("out", "out1", "out2", "out3")
 """A call's results have these names here, whatever its schema calls them."""

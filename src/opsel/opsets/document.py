@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from opsel.common.files import read_file
-from opsel.common.structured import Document, parse_json, parse_yaml
-from opsel.common.text import decode
 from opsel.errors import OpselError, quoted
+from opsel.files.reading import read_file
+from opsel.files.structured import Document, parse_json, parse_yaml
+from opsel.files.text import decode
 
 
 def read_document(path: str) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from opsel.common.terminal import Style, counted, json_report, printable, table
+from opsel.files.terminal import Style, counted, json_report, printable, table
 from opsel.opsets.coverage.counterparts import Counterpart, OperatorView
 from opsel.opsets.coverage.json_report import judgement_fields
 from opsel.opsets.coverage.results import Verdict

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from opsel.common import limits
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.dtypes import parse_dtype
+from opsel.files import limits
 from opsel.opsets.lowering_rows import read_lowerings
 from opsel.opsets.model import Combinations, Limit, Lowering, OperatorSet, SetOperator, Source
 

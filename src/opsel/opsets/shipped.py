@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import cache
 
-from opsel.common.resources import shipped_json
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.aten import AtenNames
 from opsel.executorch.names import ATEN, OperatorName
+from opsel.files.resources import shipped_json
 from opsel.opsets.call import CONTROL_FLOW, Argument, Call, Signature
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.set_file import read_set

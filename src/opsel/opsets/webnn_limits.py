@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from opsel.common.validation import validate
 from opsel.errors import Note, OpselError
+from opsel.files.validation import validate
 from opsel.opsets.model import Limit, OperatorSet
 
 _GRAPH_TENSORS = ("input", "constant", "output")

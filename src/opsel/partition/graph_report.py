@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from opsel.common.terminal import (
+from opsel.files.terminal import (
     SCHEMA_VERSION,
     Style,
     counted,

@@ -20,7 +20,7 @@ from opsel.partition.libraries import (
 from opsel.partition.problems import NodePlace, Problem
 from opsel.partition.rules import Entry, Mode, Rules
 from opsel.selection.assignment import Assignment, Unplaced, assign
-from opsel.selection.model import Selection
+from opsel.selection.selection import Selection
 
 
 class KernelOutcome(NamedTuple):

@@ -6,21 +6,21 @@ import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from opsel.common.files import Data, StrPath, read_file
-from opsel.common.identify import TEXT_KINDS, FileKind, kind_of, known_mistake
 from opsel.errors import OpselError
 from opsel.executorch.catalog import Catalog
-from opsel.executorch.pte import read_program
+from opsel.files.identify import TEXT_KINDS, FileKind, kind_of, known_mistake
+from opsel.files.reading import Data, StrPath, read_file
 from opsel.partition.graph import Graph
 from opsel.partition.libraries import LibraryRules, rules_for_build
 from opsel.partition.part import read_part
 from opsel.partition.plan import Plan, Planner
-from opsel.partition.program_graph import program_graph
+from opsel.partition.pte_graph import program_graph
 from opsel.partition.rules import read_rules
-from opsel.partition.tflite import read_tflite
+from opsel.partition.tflite.reader import read_tflite
+from opsel.pte.reader import read_program
 from opsel.selection.loading import load
-from opsel.selection.model import Selection
-from opsel.selection.selectors.program import program_selection
+from opsel.selection.selection import Selection
+from opsel.selection.selectors.model import program_selection
 
 
 def read_graph(path: StrPath) -> Graph:

@@ -9,11 +9,11 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
-from opsel.common import limits
 from opsel.errors import OpselError, quoted
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import OperatorName
 from opsel.executorch.resolve import Resolver
+from opsel.files import limits
 from opsel.partition.problems import MOST_OF_A_KIND, Problem
 from opsel.partition.rules import Entry, assigned_twice
 

@@ -12,9 +12,9 @@ from collections.abc import Container, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from opsel.common.files import Data
-from opsel.common.text import check_size, detect_encoding, without_invisibles
 from opsel.errors import OpselError, quoted
+from opsel.files.reading import Data
+from opsel.files.text import check_size, detect_encoding, without_invisibles
 
 LINE_LIMIT = 200_000
 

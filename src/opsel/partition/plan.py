@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opsel.common.files import Data
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
+from opsel.files.reading import Data
 from opsel.partition.cycles import cycles
 from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node
 from opsel.partition.grouping import group_nodes
@@ -17,7 +17,7 @@ from opsel.partition.part import PartFile, read_part
 from opsel.partition.problems import Problem, digest
 from opsel.partition.rules import Entry, Mode, Rules, read_rules
 from opsel.partition.targets import key_of, shared_names, targets_in, unwritable_names
-from opsel.selection.model import Selection
+from opsel.selection.selection import Selection
 
 _NUMBERS_SHOWN = 8
 

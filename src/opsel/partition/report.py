@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from opsel.common.terminal import Style, counted, json_report, printable
+from opsel.files.terminal import Style, counted, json_report, printable
 from opsel.partition.graph import GraphTensor, ModelFormat
 from opsel.partition.plan import Partition, Plan
 

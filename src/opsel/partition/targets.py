@@ -12,7 +12,7 @@ from opsel.partition.matching import OperatorTargets, Targets
 from opsel.partition.part import why_unwritable
 from opsel.partition.problems import Problem
 from opsel.partition.rules import Mode
-from opsel.partition.tflite_names import OPCODE_NAMES
+from opsel.partition.tflite.names import OPCODE_NAMES
 
 _IN_A_BODY = "That is in another subgraph, which goes with the node that calls it."
 

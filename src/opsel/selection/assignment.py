@@ -10,8 +10,8 @@ from opsel.errors import Note, did_you_mean
 from opsel.executorch.catalog import MACRO, Catalog
 from opsel.executorch.library import Kernel, KernelLibrary
 from opsel.executorch.names import ATEN, OperatorName
-from opsel.selection.model import OperatorUse, Selection
 from opsel.selection.refusals import Judgement, Refusal, judge
+from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.specialised import serving_kernels, unserved, why_never_matched
 
 __all__ = [

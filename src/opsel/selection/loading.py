@@ -4,18 +4,18 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Annotated, NamedTuple
 
-from opsel.common.files import StrPath, path_list, recording
 from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
-from opsel.executorch.device_log_errors import LoggedError
 from opsel.executorch.dtypes import DType, parse_dtype
-from opsel.executorch.method_memory import MethodMemory
 from opsel.executorch.names import OperatorName, checked_name
-from opsel.executorch.program import Program
 from opsel.executorch.release import minor_version
 from opsel.executorch.resolve import canonical_spelling
-from opsel.selection.model import BuildRecord, Selection
+from opsel.files.reading import StrPath, path_list, recording
+from opsel.logs.errors import LoggedError
+from opsel.pte.memory import MethodMemory
+from opsel.pte.model import Program
 from opsel.selection.options import Option
+from opsel.selection.selection import BuildRecord, Selection
 from opsel.selection.selectors.arguments import load_arguments
 from opsel.selection.selectors.context import Context
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from opsel.executorch.acceptance import Acceptance, Call, Form, verdict_of
-from opsel.executorch.acceptance_grid import Verdict
+from opsel.executorch.acceptance.grid import Verdict
+from opsel.executorch.acceptance.table import Acceptance, Call, Form, verdict_of
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.executorch.library import KernelLibrary
-from opsel.selection.model import CallFacts, OperatorUse
+from opsel.selection.selection import CallFacts, OperatorUse
 
 _REFUSED = (Verdict.FAILS, Verdict.VARIES)
 
@@ -138,7 +138,7 @@ class _Kernel(NamedTuple):
         return _Outcome(call, verdicts, forms)
 
     def refusal(self, outcome: _Outcome, key: KernelKey, facts: CallFacts) -> Refusal:
-        from opsel.executorch.acceptance_causes import cause_of, describe_call, rank_cause
+        from opsel.executorch.acceptance.causes import cause_of, describe_call, rank_cause
 
         call, form = outcome.call, outcome.forms.get(outcome.refusing[-1])
         if outcome.highest_rank is not None:

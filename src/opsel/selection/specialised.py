@@ -6,11 +6,11 @@ tensor, so an out tensor stands twice. It skips tensor lists. It then looks for 
 
 from __future__ import annotations
 
-from opsel.executorch.acceptance import Acceptance
+from opsel.executorch.acceptance.table import Acceptance
 from opsel.executorch.dtypes import dtype_names
 from opsel.executorch.keys import KernelKey
 from opsel.executorch.library import Kernel, KernelLibrary
-from opsel.selection.model import CallFacts, OperatorUse
+from opsel.selection.selection import CallFacts, OperatorUse
 
 _ANY_RELEASE = Acceptance(())
 _RANK_ONE = "codegen ends a rank-1 dim order with a comma, which the runtime's key lacks"

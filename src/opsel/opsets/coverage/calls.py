@@ -7,9 +7,7 @@ from enum import Enum, auto
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from opsel.executorch.call_sites import CallSite, call_site
 from opsel.executorch.dtypes import DType
-from opsel.executorch.program import InstructionKind, IntList, Method, Program, Tensor, TensorList
 from opsel.opsets.call import QUANTIZED, Argument, Call, Signature, parameter_names
 from opsel.opsets.coverage.flow import (
     Graph,
@@ -20,6 +18,8 @@ from opsel.opsets.coverage.flow import (
 )
 from opsel.opsets.coverage.sizes import sizes_at_bounds
 from opsel.opsets.shipped import signature_of
+from opsel.pte.call_sites import CallSite, call_site
+from opsel.pte.model import InstructionKind, IntList, Method, Program, Tensor, TensorList
 
 
 class _Mark(Enum):

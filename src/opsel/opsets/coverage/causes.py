@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from opsel.common.terminal import some_of
+from opsel.files.terminal import some_of
 from opsel.opsets.coverage.calls import MethodCalls, Position
 from opsel.opsets.coverage.matching import kind_of
 from opsel.opsets.coverage.origins import dtype_entries, dynamic_entries

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from opsel.executorch.dtypes import DType
-from opsel.executorch.program import (
+from opsel.opsets.call import OUTPUTS
+from opsel.opsets.shipped import signature_of
+from opsel.pte.model import (
     Instruction,
     InstructionKind,
     Method,
@@ -16,8 +18,6 @@ from opsel.executorch.program import (
     Tensor,
     TensorList,
 )
-from opsel.opsets.call import OUTPUTS
-from opsel.opsets.shipped import signature_of
 
 
 @cache

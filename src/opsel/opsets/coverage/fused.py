@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from opsel.executorch.dtypes import DType
-from opsel.executorch.program import Tensor
 from opsel.opsets.call import QUANTIZED, Call
 from opsel.opsets.shipped import call_of
+from opsel.pte.model import Tensor
 
 
 def unfused(call: Call) -> list[Call]:

@@ -16,12 +16,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import FLOATS, DType
-from opsel.executorch.program import Tensor
 from opsel.opsets.call import Call
 from opsel.opsets.coverage.calls import MethodCalls
 from opsel.opsets.coverage.flow import tensor_indices
 from opsel.opsets.coverage.roles import Role, role_of
 from opsel.opsets.shipped import call_of
+from opsel.pte.model import Tensor
 
 TABLE_CALLS = 32
 """A chain of elementwise calls is read as a lookup table only up to this length."""

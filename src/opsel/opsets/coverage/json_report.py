@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from opsel.common.terminal import json_report
-from opsel.executorch.call_sites import site_json, tensor_json
 from opsel.executorch.dtypes import dtype_names
+from opsel.files.terminal import json_report
 from opsel.opsets.coverage.results import Cause, Coverage, Entry, Finding, Judgement, Site
+from opsel.pte.call_sites import site_json, tensor_json
 
 
 def coverage_json(coverage: Coverage) -> str:

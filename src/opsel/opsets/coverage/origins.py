@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from opsel.executorch.program import Tensor
 from opsel.opsets.coverage.calls import MethodCalls, Position
 from opsel.opsets.coverage.flow import tensor_indices
 from opsel.opsets.coverage.results import Entry, Site
+from opsel.pte.model import Tensor
 
 _KINDS = ("input", "result", "constant", "state")
 

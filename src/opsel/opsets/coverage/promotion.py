@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from opsel.executorch.dtypes import COMPLEX, FLOATS, INTEGERS, DType, promote
 from opsel.executorch.names import COMPARISONS
-from opsel.executorch.program import Tensor
 from opsel.opsets.call import Argument, Call
 from opsel.opsets.shipped import call_of
+from opsel.pte.model import Tensor
 
 _FLOAT_TESTS = ("isnan", "isinf")
 _TRIVIAL_ON_INTEGERS = {

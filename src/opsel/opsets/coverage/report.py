@@ -6,8 +6,7 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from opsel.common.terminal import Style, counted, printable, some_of
-from opsel.executorch.call_sites import NO_SOURCE_HINT, site_text, tensor_text
+from opsel.files.terminal import Style, counted, printable, some_of
 from opsel.opsets.coverage.integer_reading import BY_THE_CALLER
 from opsel.opsets.coverage.results import (
     BRANCHES,
@@ -24,6 +23,7 @@ from opsel.opsets.coverage.results import (
     Verdict,
 )
 from opsel.opsets.coverage.verdict_text import EVIDENCE, painted, verdict_cells, verdict_table
+from opsel.pte.call_sites import NO_SOURCE_HINT, site_text, tensor_text
 
 ENTRIES_SHOWN = 8
 """The text names this many of the tensors that bring a dtype in. The JSON report has all."""

@@ -6,10 +6,10 @@ from enum import Enum
 from typing import NamedTuple
 
 from opsel.errors import Note
-from opsel.executorch.call_sites import CallSite
 from opsel.executorch.dtypes import DType
-from opsel.executorch.program import Tensor
 from opsel.opsets.model import OperatorSet
+from opsel.pte.call_sites import CallSite
+from opsel.pte.model import Tensor
 
 SITES_KEPT = 3
 """A finding or a cause keeps the places of this many of its calls."""

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from opsel.executorch.dtypes import DType
-from opsel.executorch.program import InstructionKind, Program
 from opsel.opsets.call import CONTROL_FLOW, Call, Signature
 from opsel.opsets.coverage.by_name import judge_name
 from opsel.opsets.coverage.calls import MethodCalls, Position, methods_of, read_calls
@@ -30,7 +29,8 @@ from opsel.opsets.coverage.results import (
 )
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.shipped import signature_of
-from opsel.selection.model import Selection
+from opsel.pte.model import InstructionKind, Program
+from opsel.selection.selection import Selection
 
 Programs = Sequence[tuple[str, Program]]
 

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from opsel.executorch.program import InstructionKind, Method, Tensor
 from opsel.opsets.coverage.flow import reads_and_writes
+from opsel.pte.model import InstructionKind, Method, Tensor
 
 Number = int | float | bool
 

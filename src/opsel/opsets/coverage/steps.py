@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from opsel.executorch.program import tensor_bytes
 from opsel.opsets.call import Call
 from opsel.opsets.coverage.results import Basis, Judgement, Verdict
 from opsel.opsets.model import Combinations, Limit, OperatorSet, Step
+from opsel.pte.model import tensor_bytes
 
 
 class Operand(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from opsel.common.terminal import Style, printable
+from opsel.files.terminal import Style, printable
 from opsel.opsets.coverage.results import Basis, Judgement, Verdict
 
 EVIDENCE = "EVIDENCE"

@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
-from opsel.common import limits
 from opsel.errors import OpselError
+from opsel.files import limits
 from opsel.partition.editor.payloads import Json
 from opsel.partition.editor.workspace import ChangedOnDiskError, Workspace
 

@@ -14,10 +14,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from opsel.common.files import no_such_file, read_file
-from opsel.common.output import replace_files
-from opsel.common.text import check_size, detect_encoding
 from opsel.errors import OpselError
+from opsel.files.reading import no_such_file, read_file
+from opsel.files.text import check_size, detect_encoding
+from opsel.files.writing import replace_files
 from opsel.partition.editing import Edit, new_file
 from opsel.partition.editor.difference import difference
 from opsel.partition.editor.payloads import Json, graph_payload, plan_payload

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 
-from opsel.common import limits
-from opsel.common.files import Data, no_such_file, read_file, read_stream
-from opsel.common.identify import known_mistake
-from opsel.common.text import decode, without_invisibles
 from opsel.errors import OpselError, quoted
-from opsel.selection.model import Selection
+from opsel.files import limits
+from opsel.files.identify import known_mistake
+from opsel.files.reading import Data, no_such_file, read_file, read_stream
+from opsel.files.text import decode, without_invisibles
+from opsel.selection.selection import Selection
 from opsel.selection.selectors.content import load_content, load_document, load_python
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import Kind, detect, is_python, unquoted
@@ -96,7 +96,7 @@ class _Walk:
         # A log has spaces in it, unless it is a bare error code.
         if not re.search(r"\s|^\d|^Error", text):
             return load(context)
-        from opsel.selection.selectors.log_or_text import load_log_or
+        from opsel.selection.selectors.log.detection import load_log_or
 
         return load_log_or(lambda: load(context), text, label, context)
 
@@ -178,7 +178,7 @@ def _label(text: str) -> str:
 
 
 def _load_json(text: str, path: str, context: Context) -> Selection:
-    from opsel.common.structured import parse_json
+    from opsel.files.structured import parse_json
 
     # ExecuTorch's own build scripts escape the quotes once more than a shell undoes.
     if re.match(r'[\[{]\s*\\+"', text):

@@ -6,12 +6,12 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from opsel.common import c_array
-from opsel.common.files import Data
-from opsel.common.identify import FileKind, kind_of, known_mistake, not_a_program
-from opsel.common.text import decode
 from opsel.errors import OpselError
-from opsel.selection.model import Selection
+from opsel.files import c_array
+from opsel.files.identify import FileKind, kind_of, known_mistake, not_a_program
+from opsel.files.reading import Data
+from opsel.files.text import decode
+from opsel.selection.selection import Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import FALSE_WORDS, TRUE_WORDS, is_python
 
@@ -26,7 +26,7 @@ def load_content(data: Data, selector: str, context: Context, path: str = "") ->
     """Load a file's bytes. `path` locates the files that it refers to, and is "" for stdin."""
     kind = kind_of(data, selector)
     if kind is FileKind.PROGRAM:
-        from opsel.selection.selectors.program import load_program
+        from opsel.selection.selectors.model import load_program
 
         return load_program(data, selector, context)
     if kind is FileKind.TEXT:
@@ -34,7 +34,7 @@ def load_content(data: Data, selector: str, context: Context, path: str = "") ->
     if kind is FileKind.SOURCE:
         return _load_source(data, selector, context, path)
     if kind is FileKind.RAW_BINARY or kind in _NOT_SELECTORS:
-        from opsel.selection.selectors.log_or_text import load_capture
+        from opsel.selection.selectors.log.detection import load_capture
 
         if log := load_capture(data, selector, context):
             return log
@@ -58,8 +58,8 @@ def _nul_in_text(data: Data, selector: str) -> OpselError | None:
 
 
 def _load_source(data: Data, selector: str, context: Context, path: str) -> Selection:
-    from opsel.selection.selectors.log_or_text import load_capture
-    from opsel.selection.selectors.program import load_program
+    from opsel.selection.selectors.log.detection import load_capture
+    from opsel.selection.selectors.model import load_program
     from opsel.selection.selectors.source import SourceReader
 
     reader = SourceReader()
@@ -84,7 +84,7 @@ def _load_source(data: Data, selector: str, context: Context, path: str) -> Sele
 
 
 def _load_text(text: str, selector: str, context: Context) -> Selection:
-    from opsel.selection.selectors.log_or_text import load_log_or
+    from opsel.selection.selectors.log.detection import load_log_or
 
     word = text.strip()[:8].upper()
     # The first byte of a cut model can pass for a separator, and so for an empty list.
@@ -136,7 +136,7 @@ def load_python(text: str, selector: str, context: Context) -> Selection:
 
 
 def _parse_structured(text: str, selector: str) -> list[Any]:
-    from opsel.common.structured import parse_json, parse_yaml
+    from opsel.files.structured import parse_json, parse_yaml
 
     if not c_array.opens_with_bracket(text):
         return parse_yaml(text, selector)
@@ -155,7 +155,7 @@ def load_document(document: Any, selector: str, context: Context) -> Selection:
     from opsel.executorch.kernel_yaml import is_kernel_library, read_kernel_library
     from opsel.selection.selectors.dictionary import load_dictionary
     from opsel.selection.selectors.stored import load_stored
-    from opsel.selection.yaml_reader import is_stored_selection, read_stored_selection
+    from opsel.selection.stored.reader import is_stored_selection, read_stored_selection
 
     if document is None:
         return Selection()

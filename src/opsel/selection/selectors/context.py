@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from opsel.common.files import Data
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
-from opsel.executorch.device_log_errors import LoggedError
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey
-from opsel.executorch.method_memory import MethodMemory
-from opsel.executorch.program import Program
-from opsel.selection.model import OperatorUse
+from opsel.files.reading import Data
+from opsel.logs.errors import LoggedError
+from opsel.pte.memory import MethodMemory
+from opsel.pte.model import Program
+from opsel.selection.selection import OperatorUse
 
 if TYPE_CHECKING:
     from opsel.executorch.resolve import Resolver
-    from opsel.selection.yaml_reader import StoredSelection
+    from opsel.selection.stored.reader import StoredSelection
 
 
 class Context:

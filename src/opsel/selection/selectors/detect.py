@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
-from opsel.common.identify import MODEL_SUFFIXES as MODEL_SUFFIXES
+from opsel.files.identify import MODEL_SUFFIXES as MODEL_SUFFIXES
 
 TRUE_WORDS = frozenset({"Y", "YES", "ON", "TRUE", "1"})
 FALSE_WORDS = frozenset({"N", "NO", "OFF", "FALSE", "0"})

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from opsel.common.structured import Document
 from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
-from opsel.selection.model import OperatorUse, Selection
+from opsel.files.structured import Document
+from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.names import split_names, typed_uses
 
@@ -17,7 +17,7 @@ def load_dictionary(document: Any, selector: str, context: Context) -> Selection
     """Select the operators of a parsed dict or list."""
     # jsonschema is slow to import and to run, so it is asked only to judge an unusual shape.
     if not _is_plain(document):
-        from opsel.common.validation import validate
+        from opsel.files.validation import validate
 
         validate(document, "selector", selector)
     uses: list[tuple[str, OperatorUse]] = []

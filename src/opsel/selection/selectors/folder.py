@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import re
 
-from opsel.common import c_array
-from opsel.common.files import Data, peek_file, record_folder, refuse_folder
-from opsel.common.identify import MODEL_SUFFIXES, OWN_MARK, FileKind, kind_of
-from opsel.common.output_set import STAGING_FOLDER
-from opsel.common.text import head_text
 from opsel.errors import Note, OpselError
-from opsel.selection import stored
+from opsel.files import c_array
+from opsel.files.identify import MODEL_SUFFIXES, OWN_MARK, FileKind, kind_of
+from opsel.files.output_set import STAGING_FOLDER
+from opsel.files.reading import Data, peek_file, record_folder, refuse_folder
+from opsel.files.text import head_text
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import SOURCE_SUFFIXES
+from opsel.selection.stored import spelling
 
 _NOT_SEARCHED = frozenset({".git", ".hg", ".svn", "__MACOSX", STAGING_FOLDER})
 # macOS keeps a file's attributes in `._NAME`, and Emacs its lock in the dangling link `.#NAME`.
@@ -39,7 +39,7 @@ def find_selectors(top: str, selector: str, context: Context) -> list[str]:
         found += filter(search.is_selector, sorted(paths))
     if not found:
         raise OpselError(
-            f"the folder holds no model and no {stored.FILE_NAME}"
+            f"the folder holds no model and no {spelling.FILE_NAME}"
             + (" but this command's own output" if search.met_output else ""),
             where=selector,
             hint="Check the path, or export the models first.",
@@ -55,8 +55,8 @@ def _is_cmake_output(folder: str) -> bool:
     parent, name = os.path.split(folder)
     ends = (len(name), *(index for index, char in enumerate(name) if char == "_"))
     owners = [name[:end] for end in ends]
-    share = os.path.join(folder, stored.FILE_NAME)
-    if not os.path.isfile(share) or stored.LIBRARY_MARK not in head_text(peek_file(share), 256):
+    share = os.path.join(folder, spelling.FILE_NAME)
+    if not os.path.isfile(share) or spelling.LIBRARY_MARK not in head_text(peek_file(share), 256):
         del owners[1:]
     return any(os.path.isfile(os.path.join(parent, owner, _CMAKE_REQUEST)) for owner in owners)
 
@@ -78,14 +78,14 @@ class _Search:
         if name.endswith(MODEL_SUFFIXES):
             return True
         data = peek_file(path)
-        if name == stored.FILE_NAME:
+        if name == spelling.FILE_NAME:
             return self._is_selection(path, head_text(data, c_array.HEAD_BYTES))
         kind = kind_of(data, name)
         return kind in _PROGRAMS or (kind is FileKind.SOURCE and self._has_model(data, path))
 
     def _is_wanted_special(self, path: str, name: str) -> bool:
         """Judge a dangling link, a pipe or a device. Opening a pipe would wait for a writer."""
-        is_named = name.endswith(MODEL_SUFFIXES) or name == stored.FILE_NAME
+        is_named = name.endswith(MODEL_SUFFIXES) or name == spelling.FILE_NAME
         if os.path.exists(path):
             if is_named:
                 raise OpselError(
@@ -108,8 +108,8 @@ class _Search:
             self.met_output = True
             return False
         # A library's share only repeats the selection in the folder above it.
-        above = os.path.join(folder, os.pardir, stored.FILE_NAME)
-        return not (stored.LIBRARY_MARK in head and folder != self._top and os.path.isfile(above))
+        above = os.path.join(folder, os.pardir, spelling.FILE_NAME)
+        return not (spelling.LIBRARY_MARK in head and folder != self._top and os.path.isfile(above))
 
     def _has_model(self, data: Data, path: str) -> bool:
         from opsel.selection.selectors.source import SourceReader

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from opsel.common import limits
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.keys import KernelKey
-from opsel.selection.model import OperatorUse, Selection
+from opsel.files import limits
+from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
 

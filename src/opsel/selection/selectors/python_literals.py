@@ -8,10 +8,10 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from opsel.common import limits
-from opsel.common.structured import Document
-from opsel.common.text import check_size
 from opsel.errors import OpselError, quoted
+from opsel.files import limits
+from opsel.files.structured import Document
+from opsel.files.text import check_size
 
 _LISTS = ("ops", "ops_dict")
 _OTHER_SOURCES = ("model", "ops_schema_yaml_target", "server_generated_yaml_target")

@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from opsel.common import limits
-from opsel.common.files import Data, read_file
-from opsel.common.identify import MODEL_SUFFIXES, FileKind, kind_of, not_a_program
-from opsel.common.source_code import Reference, Source
-from opsel.common.text import decode
+from opsel.cxx.lexing import Reference, Source
 from opsel.errors import Note, OpselError, quoted
+from opsel.files import limits
+from opsel.files.identify import MODEL_SUFFIXES, FileKind, kind_of, not_a_program
+from opsel.files.reading import Data, read_file
+from opsel.files.text import decode
 from opsel.selection.selectors.source_models import (
     Embedded,
     embedded_in,

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opsel.common.files import Data
-from opsel.common.identify import BUNDLE_ID, PROGRAM_ID, not_a_program
-from opsel.common.source_arrays import Run, number_runs
-from opsel.common.source_code import Source
+from opsel.cxx.arrays import Run, number_runs
+from opsel.cxx.lexing import Source
 from opsel.errors import OpselError, quoted
+from opsel.files.identify import BUNDLE_ID, PROGRAM_ID, not_a_program
+from opsel.files.reading import Data
 
 _IDENTIFIER = rb"(?:ET|BP)\d\d|TFL3|CIR0"
 _IDENTIFIERS = (PROGRAM_ID, BUNDLE_ID)

@@ -6,10 +6,10 @@ from types import MappingProxyType
 
 from opsel.errors import OpselError
 from opsel.executorch.names import OperatorName
-from opsel.selection.model import OperatorUse, Origin, Selection
+from opsel.selection.selection import OperatorUse, Origin, Selection
 from opsel.selection.selectors.context import Context
-from opsel.selection.stored import with_doubts
-from opsel.selection.yaml_reader import StoredSelection
+from opsel.selection.stored.reader import StoredSelection
+from opsel.selection.stored.spelling import with_doubts
 
 
 def load_stored(stored: StoredSelection, selector: str, context: Context) -> Selection:

@@ -1,0 +1,1 @@
+"""Compiled code in any format: ELF, Mach-O, PE, archives, flash images and linker maps."""

@@ -1,0 +1,1 @@
+"""`opsel check`: will these models run on that build?"""

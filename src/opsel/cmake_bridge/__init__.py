@@ -1,0 +1,1 @@
+"""The requests that the CMake package makes of opsel."""

@@ -1,1 +1,0 @@
-"""Readers for compiled code: linked programs, libraries, flash images and their archives."""

@@ -1,0 +1,1 @@
+"""Reads C and C++ source without a compiler."""

@@ -1,0 +1,1 @@
+"""The generated source of a model's test."""

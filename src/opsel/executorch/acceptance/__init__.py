@@ -1,0 +1,1 @@
+"""Which calls ExecuTorch's own kernels accept, as measured by running them."""

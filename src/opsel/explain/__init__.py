@@ -1,0 +1,1 @@
+"""`opsel inspect`, `opsel diff` and `opsel why`."""

@@ -1,0 +1,41 @@
+"""`opsel.inspect`: a selection, with the library that each operator comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from opsel.errors import Note
+from opsel.selection.assignment import assign, assignment_notes
+from opsel.selection.loading import Loaded
+from opsel.selection.selection import Selection
+
+
+class Inspection(NamedTuple):
+    selection: Selection
+    libraries: Mapping[str, str | None]
+    """Each operator's library, or None where none is known."""
+    operator_list: tuple[str, ...]
+    """The names, with `Y` spelled out as every operator of the libraries."""
+    missing: tuple[str, ...]
+    """The operators that none of the libraries asked for has."""
+    notes: tuple[Note, ...]
+    backend_targets: Mapping[str, str | None] = MappingProxyType({})
+    """The CMake target that registers each delegate, where it is known."""
+
+
+def inspect(loaded: Loaded) -> Inspection:
+    """Return the selection, each operator's library, and what the libraries of `kernels` lack."""
+    catalog = loaded.catalog
+    assignment = assign(loaded.selection, catalog)
+    libraries = catalog.drawn_on if loaded.selection.include_all_operators else ()
+    names = set(loaded.selection.operators).union(*(library.kernels for library in libraries))
+    return Inspection(
+        loaded.selection,
+        {name: assignment.library_of(name) for name in loaded.selection.operators},
+        tuple(sorted(names)),
+        tuple(gap.operator for gap in assignment.unplaced if catalog.chosen),
+        tuple(assignment_notes(assignment, catalog, loaded.declared)),
+        {name: catalog.backend_target(name) for name in loaded.selection.backends},
+    )

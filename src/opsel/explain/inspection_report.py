@@ -1,0 +1,71 @@
+"""`opsel inspect`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from opsel.executorch.dtypes import DType, dtype_names
+from opsel.explain.inspection import Inspection
+from opsel.files.terminal import Style, counted, json_report, printable, some_of, table
+from opsel.selection.selection import Selection
+from opsel.selection.stored import spelling
+
+
+def dtypes_text(dtypes: Iterable[DType] | None) -> str:
+    return "any" if dtypes is None else ", ".join(dtype_names(dtypes)) or "none"
+
+
+def dtypes_json(dtypes: Iterable[DType] | None) -> list[str] | None:
+    return None if dtypes is None else dtype_names(dtypes)
+
+
+def summary(selection: Selection) -> str:
+    count = counted(len(selection.operators), "operator")
+    every = selection.every_operator
+    if every is None:
+        return count
+    limit = "" if every.any_dtype else f" in {dtypes_text(every.dtypes)}"
+    return f"every operator{limit}" + (f" ({count} by name)" if selection.operators else "")
+
+
+def inspection_table(inspection: Inspection, style: Style) -> str:
+    selection = inspection.selection
+    rows = [
+        (
+            name,
+            dtypes_text(use.dtypes),
+            inspection.libraries[name] or "unknown",
+            some_of(use.selected_by),
+        )
+        for name, use in selection.operators.items()
+    ]
+    header = ("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY")
+    lines = [*table(header, rows, style), ""] if rows else []
+    lines.append(f"Selected: {summary(selection)}")
+    for backend, selectors in selection.backends.items():
+        target = inspection.backend_targets.get(backend)
+        link = f"; link {target}" if target else ""
+        lines.append(printable(f"Delegate: {backend} (for {some_of(sorted(selectors))}{link})"))
+    return "\n".join(lines)
+
+
+def inspection_json(inspection: Inspection) -> str:
+    selection = inspection.selection
+    fields: dict[str, Any] = {"include_all_operators": selection.include_all_operators}
+    if selection.every_operator:
+        fields["all_operators_dtypes"] = dtypes_json(selection.every_operator.dtypes)
+    fields["backends"] = list(selection.backends)
+    fields["operators"] = {
+        name: {
+            "dtypes": dtypes_json(use.dtypes),
+            "kernel_keys": use.kernel_keys,
+            "library": inspection.libraries[name],
+            "selected_by": use.selected_by,
+            "calls": spelling.spell_calls(use),
+            "call_tensors": spelling.spell_tensors(use),
+        }
+        for name, use in selection.operators.items()
+    }
+    fields["facts_version"] = spelling.FACTS_VERSION
+    return json_report(fields)

@@ -1,0 +1,1 @@
+"""Reading, recognising and writing files, within limits; and text for a terminal."""

@@ -1,0 +1,115 @@
+"""The one place that opens an input file, and the record of which files were read."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import BinaryIO
+
+from opsel.errors import OpselError
+from opsel.files import limits
+
+Data = bytes | mmap.mmap | memoryview
+StrPath = str | os.PathLike[str]
+
+_MAP_FROM = 64 * 1024
+
+
+class Record:
+    """The absolute paths of the files and folders that a result depends on."""
+
+    def __init__(self) -> None:
+        self.files: set[str] = set()
+        self.folders: set[str] = set()
+
+
+_open_records: ContextVar[tuple[Record, ...]] = ContextVar("open_records", default=())
+
+
+@contextmanager
+def recording() -> Iterator[Record]:
+    """Record what the block reads, so that a build can run again when any of it changes."""
+    record = Record()
+    token = _open_records.set((*_open_records.get(), record))
+    try:
+        yield record
+    finally:
+        _open_records.reset(token)
+
+
+def record_folder(path: StrPath) -> None:
+    """Record that a result depends on which files this folder holds."""
+    for record in _open_records.get():
+        record.folders.add(os.path.abspath(path))
+
+
+def refuse_folder(error: OSError) -> None:
+    """Serve as the `onerror` of `os.walk`, which otherwise skips the folder in silence."""
+    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
+
+
+def read_file(path: StrPath, where: str | None = None) -> Data:
+    """Return a file's bytes, and record the file as an input. `where` is its name in errors."""
+    data = peek_file(path, where)
+    for record in _open_records.get():
+        record.files.add(os.path.abspath(path))
+    return data
+
+
+def peek_file(path: StrPath, where: str | None = None) -> Data:
+    """Return a file's bytes without recording it, to see whether it is an input at all.
+
+    A large file is mapped, so only the parts that are used get read.
+    """
+    where = where or os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+            if stat.S_ISREG(status.st_mode) and status.st_size >= _MAP_FROM:
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            return read_stream(file, where)
+    except FileNotFoundError:
+        raise no_such_file(os.fspath(path), where) from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        raise OpselError(f"cannot read the file: {reason}", where=where) from None
+
+
+def read_stream(stream: BinaryIO, where: str) -> bytes:
+    """Read stdin or a pipe to its end."""
+    chunks: list[bytes] = []
+    size = 0
+    while chunk := stream.read(limits.MIB):
+        size += len(chunk)
+        if size > limits.STREAM_BYTES:
+            raise OpselError(
+                f"the stream is over the limit of {limits.STREAM_BYTES // limits.MIB} MiB",
+                where=where,
+                hint="Pass a file's path instead.",
+            )
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def no_such_file(path: str, where: str) -> OpselError:
+    """Return the error for a missing file, with the nearest name in its folder as the hint."""
+    from opsel.errors import did_you_mean
+
+    folder, name = os.path.split(path)
+    try:
+        hint = did_you_mean(name, os.listdir(folder or "."))
+        hint = hint or f"It is not in {os.path.abspath(folder)}."
+    except (OSError, ValueError):
+        hint = f"There is no folder {folder}."
+    return OpselError("no such file", where=where, hint=hint)
+
+
+def path_list(paths: Iterable[StrPath] | StrPath) -> list[str]:
+    """Return the paths as strings. A lone string counts as one path, not as its letters."""
+    if isinstance(paths, str | os.PathLike):
+        return [os.fspath(paths)]
+    return [os.fspath(path) for path in paths]

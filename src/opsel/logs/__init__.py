@@ -1,0 +1,1 @@
+"""A device's log, from its text to advice."""

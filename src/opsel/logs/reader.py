@@ -1,0 +1,221 @@
+"""Finds the errors in a device's log, whatever prefixes, colours and line breaks it has."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from opsel.errors import OpselError
+from opsel.files import limits
+from opsel.files.identify import TEXT_KINDS, FileKind, kind_of
+from opsel.files.reading import Data
+from opsel.files.text import decode, detect_encoding
+from opsel.logs.codes import bare_codes, parse_code
+from opsel.logs.errors import Certainty, Fault, LoggedError
+from opsel.logs.messages import MESSAGES, Message, anchor, pattern
+from opsel.logs.names import KnownNames
+from opsel.logs.text import Reading, readings
+
+_SHOWN_LENGTH = 240
+_RUNTIME_PREFIX = r"executorch:[\w.]+:\w+[^\]\n]{0,100}\] ?|\b[DIWEF][ /]ExecuTorch[ (\d)]*: ?"
+# Each of these says less than a more specific message on the same line. The vaguest comes last.
+_VAGUE = (Fault.CHECK_FAILED, Fault.CODE, Fault.ASSERTION, Fault.OTHER)
+
+
+class Log(NamedTuple):
+    """A log's errors in order, and the readings of its text that they came from."""
+
+    errors: list[LoggedError]
+    readings: list[Reading]
+
+
+def read_log(text: str, known: KnownNames) -> Log:
+    """Find every error in `text`. `known` holds the operators and switch tags to expect."""
+    if text.count("\n") > limits.LOG_LINES:
+        raise _over_limit(f"{limits.LOG_LINES:,} lines")
+    best: dict[tuple[int, Fault, int], LoggedError] = {}
+    all_readings = list(readings(text))
+    for reading in all_readings:
+        seen: Counter[tuple[int, Fault]] = Counter()
+        for error in _errors_in(reading, known):
+            seen[error.line, error.fault] += 1
+            key = (error.line, error.fault, seen[error.line, error.fault])
+            if key not in best or _is_better(error, best[key]):
+                best[key] = error
+    errors = sorted(best.values(), key=lambda error: error.line)
+    return Log(_without_repeats(list(_without_fragments(errors))), all_readings)
+
+
+def has_errors(text: str) -> bool:
+    """Tell quickly whether `text` reports an error. Only `read_log` sees behind prefixes."""
+    return any(_errors_in(next(readings(_first_lines(text))), KnownNames(())))
+
+
+def has_runtime_lines(text: str) -> bool:
+    """Tell whether the runtime wrote any of `text`, be it an error or not."""
+    return re.search(_RUNTIME_PREFIX, text) is not None
+
+
+def log_text(data: Data) -> str | None:
+    """Return the text of a capture that has line noise in it, or None for other binary data."""
+    if len(data) > limits.TEXT_BYTES:
+        return None
+    text = str(data, "latin-1").replace("\0", "")
+    # A firmware image holds the same messages, with `%s` where a log has a name.
+    errors = list(_errors_in(next(readings(_first_lines(text))), KnownNames(())))
+    readable = len(re.sub(r"[^ -~\r\n]+", "", text)) * 10 >= len(text) * 8
+    is_capture = readable and "\n" in text and "%s" not in text
+    return text if any(error.subject or is_capture for error in errors) else None
+
+
+def is_log(data: Data) -> bool:
+    """Tell whether a file is a device's log, and so cannot stand for a build."""
+    kind = kind_of(data)
+    if kind is FileKind.RAW_BINARY:
+        return log_text(data) is not None
+    if kind not in TEXT_KINDS or len(data) > limits.TEXT_BYTES or not detect_encoding(data):
+        return False
+    text = decode(data, "")
+    body = uncommented(text).strip() or text
+    return not is_stored_text(text) and (has_runtime_lines(body) or has_errors(body))
+
+
+def uncommented(text: str) -> str:
+    """Drop the comments of a list, which may quote a log. Docker's `#12` is not one."""
+    return re.sub(r"(?m)(?:^|[ \t])#(?![\d#]).*", "", text) if "#" in text else text
+
+
+def is_stored_text(text: str) -> bool:
+    """Tell whether `text` starts as a stored selection does. Its strings may hold anything."""
+    keys = "debug_info|build_features|custom_classes|et_kernel_metadata|operators|schema_version"
+    start = re.sub(r"(?m)^[ \t]*(?:#.*|---|```\w*)", "", text[:65536]).lstrip()
+    return re.match(rf'(?:\{{\s*)?"?(?:{keys}|include_all_\w+)"?:', start) is not None
+
+
+def _first_lines(text: str) -> str:
+    return (
+        text
+        if text.count("\n") <= limits.LOG_LINES
+        else "\n".join(text.split("\n", limits.LOG_LINES)[:-1])
+    )
+
+
+def _over_limit(limit: str) -> OpselError:
+    return OpselError(
+        f"the log is over the limit of {limit}", hint="Keep the part with the failed run."
+    )
+
+
+def _errors_in(reading: Reading, known: KnownNames) -> Iterator[LoggedError]:
+    squeezed = reading.text.replace(" ", "").replace("\n", "")
+    taken = bytearray(len(reading.text) + 1)
+    count = 0
+    for message in MESSAGES:
+        if anchor(message.template) not in squeezed:
+            continue
+        for match in pattern(message.template).finditer(reading.text):
+            if not taken[match.start()] and (error := _error(message, match, reading, known)):
+                if (count := count + 1) > limits.LOG_ERRORS:
+                    raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
+                taken[match.start() : match.end()] = b"\1" * len(match[0])
+                yield error
+    for start, end, code in bare_codes(reading.text):
+        if not taken[start]:
+            if (count := count + 1) > limits.LOG_ERRORS:
+                raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
+            line = reading.number_at(start)
+            yield LoggedError(Fault.CODE, line, line, _shown(reading, start, end), code=code)
+
+
+def _error(
+    message: Message, match: re.Match[str], reading: Reading, known: KnownNames
+) -> LoggedError | None:
+    fields = match.groupdict()
+    if message.tentative and ":" not in fields["tail"]:
+        return None
+    subject, certainty, end = fields.get("subject", "").replace("\n", ""), Certainty.KNOWN, 0
+    if "tail" in fields:
+        subject, certainty, breaks = known.read(fields["tail"])
+        end = len("\n".join(fields["tail"].split("\n")[: breaks + 1]))
+    elif not subject:
+        certainty = Certainty.CUT
+    if message.tentative and not ("::" in subject and known.starting_with(subject)):
+        return None
+    end += match.end()
+    # The runtime's prefix is no part of the message that follows it.
+    start = end if message.fault is Fault.OTHER else match.start()
+    return LoggedError(
+        message.fault,
+        reading.number_at(match.start()),
+        reading.number_at(end),
+        _shown(reading, start, end),
+        subject,
+        certainty,
+        (fields.get("detail") or fields.get("place") or "").replace("\n", ""),
+        parse_code(fields.get("code", "")),
+    )
+
+
+def _shown(reading: Reading, start: int, end: int) -> str:
+    """Return the lines that hold a message, as one, without the runtime's prefix."""
+    before = reading.text[max(0, start - 2 * _SHOWN_LENGTH) : start].rpartition("\n")[2]
+    after = reading.text[end : end + _SHOWN_LENGTH].partition("\n")[0]
+    text = re.split(_RUNTIME_PREFIX, before)[-1][-_SHOWN_LENGTH:] + reading.text[start:end] + after
+    return text.replace("\n", " ").strip()[: 2 * _SHOWN_LENGTH]
+
+
+def _is_better(new: LoggedError, old: LoggedError) -> bool:
+    def rank(error: LoggedError) -> tuple[int, bool, int]:
+        # A prefix that was taken for a part of a name brings its colon along.
+        is_clean = ":" not in error.subject.replace("::", "", 1)
+        return error.certainty, is_clean, len(error.subject) + len(error.detail)
+
+    return rank(new) > rank(old)
+
+
+def _without_fragments(errors: list[LoggedError]) -> Iterator[LoggedError]:
+    """Drop the second half of a wrapped message, which one reading took for a message itself."""
+    latest: dict[Fault, LoggedError] = {}
+    for error in errors:
+        whole = latest.get(error.fault)
+        is_inside = whole and whole.line < error.line <= whole.last_line and whole.subject
+        if not (whole and is_inside and whole.subject.startswith(error.subject)):
+            latest[error.fault] = error
+            yield error
+
+
+def _without_repeats(errors: list[LoggedError]) -> list[LoggedError]:
+    """Drop details, and what a more specific error on the same line says better."""
+    vagueness = {fault: rank for rank, fault in enumerate(_VAGUE, 1)}
+    clearest: dict[int, int] = {}
+    for error in errors:
+        rank = vagueness.get(error.fault, 0)
+        clearest[error.line] = min(rank, clearest.get(error.line, rank))
+    kept = (
+        error
+        for error in errors
+        if all(
+            clearest.get(line, len(_VAGUE)) >= vagueness.get(error.fault, 0)
+            for line in {error.line, error.last_line}
+        )
+    )
+    return list(_without_details(kept))
+
+
+def _without_details(errors: Iterable[LoggedError]) -> Iterator[LoggedError]:
+    """A full registry goes on to log each kernel's name. Those lines count as a part of it."""
+    full: LoggedError | None = None
+    for error in errors:
+        is_detail = error.fault is Fault.DETAIL
+        if full and (is_detail or (error.fault is Fault.OTHER and " " not in error.text)):
+            full = full._replace(last_line=error.last_line)
+            continue
+        if full:
+            yield full
+        full = error if error.fault is Fault.REGISTRY_FULL else None
+        if not full and not is_detail:
+            yield error
+    if full:
+        yield full

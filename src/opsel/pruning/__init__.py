@@ -1,0 +1,1 @@
+"""Which dtypes and which kernel sources a selection needs."""

@@ -1,0 +1,1 @@
+"""Reads a kernel's dtype switches from its source."""

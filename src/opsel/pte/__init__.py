@@ -1,0 +1,1 @@
+"""A model (`.pte`): its reader, constants, data flow, memory and bundled test cases."""

@@ -1,1 +1,0 @@
-"""`opsel check`: will these models run on those libraries, or on that build?"""

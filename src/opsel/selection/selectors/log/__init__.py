@@ -1,0 +1,1 @@
+"""A device's log as a selector."""

@@ -1,0 +1,195 @@
+"""A device's log as a selector: its missing operators, refused dtypes and missing delegates."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+from opsel.errors import Note, OpselError, quoted
+from opsel.executorch.catalog import Catalog
+from opsel.executorch.dtypes import DType
+from opsel.executorch.keys import KernelKey
+from opsel.executorch.names import ATEN, OperatorName, checked_name
+from opsel.logs.causes import causes
+from opsel.logs.errors import Certainty, Fault, LoggedError
+from opsel.logs.names import KnownNames
+from opsel.logs.reader import read_log
+from opsel.selection.selection import OperatorUse, Selection
+from opsel.selection.selectors.context import Context
+from opsel.selection.selectors.log.lists import names_beside
+
+NOT_MENDED = "selecting does not mend this error"
+
+# Zephyr's logger and Docker's builder say so when they cannot keep up.
+_LOST_MESSAGES = r"--- \d+ messages dropped ---|\[output clipped, log limit"
+_WARNINGS_SHOWN = 10
+_OPERATORS_OF_A_TAG = 4
+"""A switch tag that more kernels share than this does not say which operator was running."""
+
+
+def load_log(text: str, selector: str, context: Context) -> Selection | None:
+    """Select what the log's errors ask for, and warn of the rest. None if it has no error."""
+    operators = _registry_names(context.catalog)
+    by_tag = _operators_by_tag(context.catalog)
+    known = KnownNames([*operators, *by_tag])
+    try:
+        log = read_log(text, known)
+    except OpselError as error:
+        raise error.at(selector) from None
+    if not log.errors:
+        return None
+    names = _Names(KnownNames(operators), by_tag)
+    errors = [
+        names.complete(error._replace(where=f"{selector}:{error.line}"), _twin(log.errors, index))
+        for index, error in enumerate(log.errors)
+    ]
+    context.log_errors += errors
+    context.notes += _warnings(errors)
+    context.notes += [
+        Note(f"{error.where}: the name is cut short, and only {error.subject} starts that way")
+        for error, as_read in zip(errors, log.errors, strict=True)
+        if error.subject != as_read.subject
+    ]
+    if loss := re.search(_LOST_MESSAGES, text):
+        line = text.count("\n", 0, loss.start()) + 1
+        lost = "the logger dropped messages here, so the log may lack errors"
+        context.notes.append(Note(f"{selector}:{line}: {lost}", warning=True))
+    uses = [use for error in errors for use in _uses(error, selector, context)]
+    delegates = {
+        error.subject: frozenset({selector})
+        for error in errors
+        if error.fault is Fault.MISSING_DELEGATE
+    }
+    reported = Selection(Selection.of(uses).operators, MappingProxyType(delegates))
+    return Selection.union([reported, names_beside(log, reported, known, selector, context)])
+
+
+def refused_dtype(error: LoggedError) -> DType | None:
+    """Return the dtype that a pruned kernel refused. newlib-nano prints `hd` for its number."""
+    return {str(dtype.value): dtype for dtype in DType}.get(error.detail)
+
+
+def _is_of_the_registry(error: LoggedError) -> bool:
+    """Tell `kernel 'NAME' not found` from the method's own `Missing operator: [3] NAME`."""
+    return "kernel '" in error.text
+
+
+def _twin(errors: Sequence[LoggedError], index: int) -> str:
+    """Return the name in the other line of a pair: the registry reports first, then the method."""
+    comes_first = _is_of_the_registry(errors[index])
+    other = index + 1 if comes_first else index - 1
+    if not 0 <= other < len(errors) or _is_of_the_registry(errors[other]) == comes_first:
+        return ""
+    twin = errors[other]
+    is_whole = twin.fault is Fault.MISSING_OPERATOR and twin.certainty >= Certainty.LIKELY
+    return twin.subject if is_whole else ""
+
+
+def _registry_names(catalog: Catalog) -> set[str]:
+    outs = {
+        str(OperatorName(ATEN, base, out))
+        for base, overloads in catalog.aten.operators.items()
+        for out in overloads.values()
+        if out
+    }
+    return outs | catalog.operator_names()
+
+
+def _operators_by_tag(catalog: Catalog) -> dict[str, list[str]]:
+    """Map each name that a dtype switch can log to the operators that may have logged it."""
+    sharing: dict[str, list[str]] = defaultdict(list)
+    own: dict[str, list[str]] = defaultdict(list)
+    for operator in sorted(catalog.operator_names()):
+        short, switches = operator.rpartition("::")[2], catalog.switches(operator)
+        for tag in switches.tags if switches else ():
+            sharing[tag].append(operator)
+        for tag in {operator, short, short.replace(".", "_")}:
+            own[tag].append(operator)
+    # `add.out` is also the short name of another namespace's operator, which switches otherwise.
+    return {**own, **sharing}
+
+
+class _Names:
+    """Completes the names that were cut, and finds the operators behind each error."""
+
+    def __init__(self, known: KnownNames, by_tag: dict[str, list[str]]) -> None:
+        self._known, self._by_tag = known, by_tag
+        self._tags = KnownNames(by_tag)
+
+    def complete(self, error: LoggedError, twin: str) -> LoggedError:
+        if error.fault is Fault.MISSING_OPERATOR:
+            error = self._whole(error, self._known, twin)
+            try:
+                return error._replace(operators=(checked_name(error.subject),))
+            except OpselError as problem:
+                raise problem.at(error.where) from None
+        if error.fault is Fault.DTYPE_NOT_SELECTED:
+            error = self._whole(error, self._tags)
+            return error._replace(operators=self._behind_tag(error.subject))
+        return error
+
+    def _whole(self, error: LoggedError, known: KnownNames, twin: str = "") -> LoggedError:
+        if error.certainty >= Certainty.LIKELY:
+            return error
+        is_twin = twin and twin.startswith(error.subject)
+        found = [twin] if is_twin else known.starting_with(error.subject)
+        if len(found) == 1 and error.subject.rpartition("::")[2]:
+            return error._replace(subject=found[0], certainty=Certainty.LIKELY)
+        is_namespace = error.fault is Fault.MISSING_OPERATOR and "::" not in error.subject
+        if error.certainty is Certainty.DOUBTFUL and not is_namespace:
+            return error
+        raise OpselError(
+            f"the line is cut short, so its operator is unknown: {quoted(error.text[-80:])}",
+            where=error.where,
+            hint="Complete the line or delete it, or select the model itself.",
+        )
+
+    def _behind_tag(self, tag: str) -> tuple[str, ...]:
+        operators = self._by_tag.get(tag, [tag] if "::" in tag and "." in tag else [])
+        return tuple(operators) if len(operators) <= _OPERATORS_OF_A_TAG else ()
+
+
+def _uses(error: LoggedError, selector: str, context: Context) -> list[tuple[str, OperatorUse]]:
+    if error.fault is not Fault.DTYPE_NOT_SELECTED:
+        return [(operator, context.use(selector)) for operator in error.operators]
+    # With the number unknown, `--dtypes` must not narrow the request: it is any dtype.
+    dtype = refused_dtype(error)
+    use = OperatorUse.requested(None if dtype is None else [KernelKey.for_dtype(dtype)], selector)
+    return [(operator, use) for operator in error.operators]
+
+
+def _warnings(errors: list[LoggedError]) -> list[Note]:
+    left: dict[str, LoggedError] = {}
+    for error, cause in zip(errors, causes(errors), strict=True):
+        if not (cause or error.operators or error.fault is Fault.MISSING_DELEGATE):
+            left.setdefault(error.text, error)
+    unmended = list(left.values())
+    texts = [
+        f"{error.where}: {NOT_MENDED}, which `opsel check` explains: {error.text}"
+        for error in unmended[:_WARNINGS_SHOWN]
+    ]
+    if more := unmended[_WARNINGS_SHOWN:]:
+        texts.append(f"{more[0].where}: {NOT_MENDED}, nor {len(more) - 1:,} more after it")
+    texts += [
+        f"{error.where}: {error.subject} is no out variant's name, so the line may be cut short"
+        for error in errors
+        if error.fault is Fault.MISSING_OPERATOR and error.certainty is Certainty.DOUBTFUL
+    ]
+    return [Note(text, warning=True) for text in (*texts, *_lost_lines(errors))]
+
+
+def _lost_lines(errors: list[LoggedError]) -> Iterator[str]:
+    """The runtime counts the instructions without a kernel, so a log shows what it has lost."""
+    seen = 0
+    for error in errors:
+        if error.fault is Fault.MISSING_OPERATOR and not _is_of_the_registry(error):
+            seen += 1
+        elif error.fault is Fault.MISSING_COUNT:
+            if error.detail.isdigit() and 0 < seen < int(error.detail):
+                yield (
+                    f"{error.where}: {error.detail} instructions had no kernel, and the log shows "
+                    f"{seen}, so it may have lost an operator. Select the model itself."
+                )
+            seen = 0

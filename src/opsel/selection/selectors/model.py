@@ -1,0 +1,141 @@
+"""A model as a selector: each operator that it lists, with what its calls pass."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from types import MappingProxyType
+from typing import NamedTuple
+
+from opsel.executorch.dtypes import DType
+from opsel.executorch.keys import KernelKey, KeyTensor
+from opsel.files.reading import Data
+from opsel.pte.memory import program_memory
+from opsel.pte.model import InstructionKind, Method, Program, Tensor, TensorList
+from opsel.pte.reader import read_program
+from opsel.selection.selection import CallFacts, OperatorUse, Origin, ScalarKind, Selection
+from opsel.selection.selectors.context import Context
+
+_SCALAR_KINDS = {bool: ScalarKind.BOOL, int: ScalarKind.INT, float: ScalarKind.FLOAT}
+_WRITE_THEIR_LAST = (InstructionKind.KERNEL, InstructionKind.MOVE)
+
+
+class _Argument(NamedTuple):
+    """What one argument adds to the kernel key and to the facts of its call."""
+
+    tensor: KeyTensor | None = None
+    """The tensor, or the first one of a list."""
+    elements: frozenset[KeyTensor] = frozenset()
+    scalars: frozenset[ScalarKind] = frozenset()
+    empty: bool = False
+    """Whether `tensor` is empty."""
+    any_empty: bool = False
+
+
+def load_program(data: Data, selector: str, context: Context) -> Selection:
+    program = read_program(data, selector, details=context.keep_programs)
+    context.knows_backends = True
+    context.memory.append((selector, program_memory(program, context.catalog.release.versions)))
+    if context.on_program:
+        context.on_program(selector, data)
+    if context.keep_programs:
+        context.programs.append((selector, program))
+    return program_selection(program, selector)
+
+
+def program_selection(program: Program, selector: str) -> Selection:
+    """Return the operators and delegates of a program, credited to `selector`."""
+    uses = [use for method in program.methods for use in _uses(method, selector)]
+    backends = {
+        name: frozenset({selector}) for method in program.methods for name in method.backends
+    }
+    return Selection(Selection.of(uses).operators, MappingProxyType(backends))
+
+
+def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
+    arguments, kind_of = _classify_values(method)
+    # A large model makes the same few calls over and over, so count them before looking closer.
+    calls = Counter(
+        (name, tuple(map(kind_of.__getitem__, args)))
+        for kind, name, args in method.instructions
+        if kind is InstructionKind.KERNEL
+    )
+    keys: dict[str, dict[KernelKey, CallFacts]] = defaultdict(dict)
+    counts: Counter[str] = Counter()
+    for (name, kinds), count in calls.items():
+        passed = [arguments[kind] for kind in kinds]
+        key, facts = _describe_call(passed)
+        keys[name][key] = keys[name].get(key, facts).merge(facts)
+        counts[name] += count
+    uses = []
+    for name in dict.fromkeys(method.operators):
+        # Nothing tells the dtypes of an operator that is listed and never called.
+        use = OperatorUse(not keys[name], keys[name], frozenset())
+        origin = Origin(selector, use.dtypes, method.name, counts[name])
+        uses.append((name, use._replace(origins=frozenset({origin}))))
+    return uses
+
+
+def _describe_call(passed: list[_Argument]) -> tuple[KernelKey, CallFacts]:
+    in_key = [argument for argument in passed if argument.tensor]
+    key = KernelKey(tuple(argument.tensor for argument in in_key if argument.tensor))
+    listed = frozenset(
+        (position, element)
+        for position, argument in enumerate(in_key)
+        for element in argument.elements
+    )
+    return key, CallFacts(
+        frozenset().union(*(argument.scalars for argument in passed)),
+        frozenset(element.dtype for _, element in listed) - key.dtypes,
+        observed=True,
+        listed=listed,
+        # Only the first of several results counts: batch norm's others are always empty.
+        has_empty=bool(in_key) and (in_key[0].empty or in_key[0].any_empty or in_key[-1].empty),
+    )
+
+
+def _classify_values(method: Method) -> tuple[list[_Argument], list[int]]:
+    """Return the distinct kinds of argument, and for each value the index of its kind."""
+    kinds: dict[_Argument, int] = {_Argument(): 0}
+
+    def index_of(argument: _Argument) -> int:
+        return kinds.setdefault(argument, len(kinds))
+
+    by_type = {
+        python_type: index_of(_Argument(scalars=frozenset({kind})))
+        for python_type, kind in _SCALAR_KINDS.items()
+    }
+    by_tensor: dict[tuple[DType, tuple[int, ...], bool], int] = {}
+    kind_of = []
+    for value in method.values:
+        if type(value) is Tensor:
+            meta = (value.dtype, value.dim_order, 0 in value.shape)
+            if meta not in by_tensor:
+                by_tensor[meta] = index_of(_Argument(KeyTensor(*meta[:2]), empty=meta[2]))
+            kind_of.append(by_tensor[meta])
+        elif type(value) is TensorList and (tensors := method.tensors_in(value)):
+            elements = [KeyTensor(tensor.dtype, tensor.dim_order) for tensor in tensors]
+            empty = [0 in tensor.shape for tensor in tensors]
+            listed = _Argument(
+                elements[0], frozenset(elements), empty=empty[0], any_empty=any(empty)
+            )
+            kind_of.append(index_of(listed))
+        else:
+            kind_of.append(by_type.get(type(value), 0))
+    # The exporter stores a placeholder, usually Int(0), for a scalar that is computed at run time.
+    any_scalar = index_of(_Argument(scalars=frozenset(ScalarKind)))
+    for index in _written_at_run_time(method):
+        if type(method.values[index]) in _SCALAR_KINDS:
+            kind_of[index] = any_scalar
+    return list(kinds), kind_of
+
+
+def _written_at_run_time(method: Method) -> list[int]:
+    """Return the values that a kernel, a prim, a move or a delegate may replace."""
+    written: list[int] = []
+    for instruction in method.instructions:
+        if instruction.kind is InstructionKind.DELEGATE:
+            # A program does not say where a delegate's inputs end and its outputs start.
+            written += instruction.args
+        elif instruction.args and instruction.kind in _WRITE_THEIR_LAST:
+            written.append(instruction.args[-1])
+    return written

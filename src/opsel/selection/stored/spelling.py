@@ -1,0 +1,102 @@
+"""How opsel spells, in `selected_operators.yaml`, what ExecuTorch has no key for.
+
+torchgen refuses unknown keys, at the top and in an operator, so all of it is in `debug_info`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from opsel.executorch.dtypes import dtype_names, parse_dtype
+from opsel.executorch.keys import KernelKey
+from opsel.selection.selection import UNKNOWN_CALLS, CallFacts, OperatorUse, ScalarKind
+
+FILE_NAME = "selected_operators.yaml"
+FORMAT_VERSION = 1
+FORMAT_MARK = "opsel.format="
+BACKEND_MARK = "opsel.backend="
+LIBRARY_MARK = "opsel.library="
+PRUNED_PRIMS_MARK = "opsel.prims=selected"
+CALLS_MARK = "opsel.calls="
+"""Starts a line in an operator's entry that has a kernel key and the words of `spell_calls`."""
+TENSORS_MARK = "opsel.tensors="
+"""Starts the same kind of line, with the words of `spell_tensors`."""
+FACTS_MARK = "opsel.facts="
+FACTS_VERSION = 2
+"""Files without this mark took a scalar that is computed at run time for the kind of its
+placeholder, and have no `TENSORS_MARK`."""
+EVERY_OPERATOR = "*"
+"""The key in `kernel_metadata` for the dtypes that `Y` was limited to."""
+
+_UNOBSERVED = "unobserved"
+_EMPTY = "empty"
+_SCALARS = {f"{kind.value}-scalar": kind for kind in ScalarKind}
+_GUESSED = {f"maybe-{word}": kind for word, kind in _SCALARS.items()}
+
+
+def spell_calls(use: OperatorUse) -> dict[str, list[str]]:
+    """Spell the scalars and list dtypes of each kernel key that came from a model."""
+    spelled = {
+        str(key): [word for word, kind in _SCALARS.items() if kind in facts.seen_scalars]
+        + dtype_names(facts.list_dtypes)
+        + ([] if facts.observed else [_UNOBSERVED])
+        for key, facts in use.keys.items()
+        if facts != UNKNOWN_CALLS and not use.any_dtype
+    }
+    return dict(sorted(spelled.items()))
+
+
+def spell_tensors(use: OperatorUse) -> dict[str, list[str]]:
+    """Spell the facts that `spell_calls` has no words for, since released readers refuse new ones.
+
+    An element of a list is spelled `position:dtype;dim,order`.
+    """
+    spelled = {
+        str(key): [
+            *(
+                f"{at}:{str(KernelKey((item,))).removeprefix('v1/')}"
+                for at, item in sorted(facts.listed)
+            ),
+            *([_EMPTY] if facts.has_empty else []),
+            *(word for word, kind in _GUESSED.items() if kind in facts.guessed),
+        ]
+        for key, facts in use.keys.items()
+        if (facts.listed or facts.has_empty or facts.guessed) and not use.any_dtype
+    }
+    return dict(sorted(spelled.items()))
+
+
+def parse_calls(words: Iterable[str]) -> CallFacts:
+    """Read the words of `spell_calls` and of `spell_tensors`."""
+    given = set(words)
+    elements = {
+        word: match for word in given if (match := re.fullmatch(r"([0-9]{1,4}):([^|]+)", word))
+    }
+    dtypes = given - _SCALARS.keys() - _GUESSED.keys() - {_UNOBSERVED, _EMPTY} - elements.keys()
+    guessed = frozenset(_GUESSED[word] for word in given & _GUESSED.keys())
+    return CallFacts(
+        guessed.union(_SCALARS[word] for word in given & _SCALARS.keys()),
+        frozenset(map(parse_dtype, dtypes)),
+        observed=_UNOBSERVED not in given,
+        listed=frozenset(
+            (int(match[1]), tensor)
+            for match in elements.values()
+            for tensor in KernelKey.parse(f"v1/{match[2]}").tensors
+        ),
+        has_empty=_EMPTY in given,
+        guessed=guessed,
+    )
+
+
+def with_doubts(use: OperatorUse) -> OperatorUse:
+    """Widen the facts of a file without `FACTS_MARK` to all that its models could have held."""
+    keys = {
+        key: facts._replace(
+            scalars=frozenset(ScalarKind) if facts.scalars else facts.scalars,
+            has_empty=facts.observed,
+            guessed=frozenset(ScalarKind) - facts.scalars if facts.scalars else frozenset(),
+        )
+        for key, facts in use.keys.items()
+    }
+    return use._replace(keys=keys)

@@ -1,1 +1,0 @@
-"""The selective build: the dtype table, source pruning, the registry and the build files."""

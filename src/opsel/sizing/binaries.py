@@ -1,0 +1,100 @@
+"""Adds the pieces of a linked program up, by group, by operator and by name."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from opsel.binary.linked_image import in_flash, in_ram
+from opsel.binary.machine_code import scanner_for
+from opsel.sizing.assignment import LIBRARIES, Assigned
+from opsel.sizing.origins import short_file
+from opsel.sizing.pieces import LOADER_TABLES, PADDING, Piece, is_from_lto
+from opsel.sizing.results import Advice, Group, OperatorSize, Part, ProgramSize
+
+_MAP_FLAG = "link with -Wl,-Map=FILE"
+
+
+def program_size(assigned: Assigned, advice: list[Advice], map_file: str | None) -> ProgramSize:
+    """Return the figures of a program that has been taken apart."""
+    parts = _parts(assigned)
+    flash = {group.value: 0 for group in Group}
+    ram = dict(flash)
+    for part in parts:
+        flash[part.group.value] += part.flash
+        ram[part.group.value] += part.ram
+    return ProgramSize(
+        sum(flash.values()),
+        sum(ram.values()),
+        flash,
+        ram,
+        _operators(assigned),
+        tuple(parts),
+        tuple(advice),
+        tuple(_caveats(assigned, parts)),
+        map_file,
+    )
+
+
+def _parts(assigned: Assigned) -> list[Part]:
+    flash: Counter[tuple[Group, str, str]] = Counter()
+    ram: Counter[tuple[Group, str, str]] = Counter()
+    for index, piece in enumerate(assigned.graph.pieces):
+        key = (assigned.groups[index], assigned.owners.get(index, ""), _label(piece))
+        flash[key] += piece.size if in_flash(piece.section) else 0
+        ram[key] += piece.size if in_ram(piece.section) else 0
+    parts = (Part(*key, size, ram[key]) for key, size in flash.items())
+    return sorted(parts, key=lambda part: (-part.flash, -part.ram, part.name, part.operator))
+
+
+def _label(piece: Piece) -> str:
+    if piece.name:
+        return piece.name
+    if piece.file and not is_from_lto(piece.file):
+        return f"({'code' if piece.is_code else 'data'} of {short_file(piece.file)})"
+    return f"(unnamed, in {piece.section.name})"
+
+
+def _operators(assigned: Assigned) -> dict[str, OperatorSize]:
+    owned: dict[str, list[int]] = defaultdict(list)
+    for index, name in assigned.owners.items():
+        owned[name].append(index)
+    sizes = {
+        name: OperatorSize(
+            assigned.flash(owned[name]) if roots else None,
+            assigned.flash([at for at in owned[name] if assigned.origins[at] in LIBRARIES]),
+            Group.PRIMS if name in assigned.prims else Group.KERNELS,
+        )
+        for name, roots in assigned.roots.items()
+    }
+    return dict(sorted(sizes.items(), key=lambda item: (-(item[1].bytes or 0), item[0])))
+
+
+def _caveats(assigned: Assigned, parts: list[Part]) -> Iterator[str]:
+    layout, elf = assigned.layout, assigned.elf
+    if not layout.has_symbols and not assigned.linker_map:
+        yield (
+            "The file is stripped, so much of it has no name or no group. Pass the file as it "
+            f"was before `strip`, or {_MAP_FLAG} and pass that map."
+        )
+    elif not assigned.linker_map:
+        yield f"With no linker map, libraries are told by their symbols' names: {_MAP_FLAG}."
+    if layout.is_lto:
+        yield (
+            "Link-time optimisation moves code between functions and files. Inlined code counts "
+            "with its caller, so the application's figure may hold a part of the runtime."
+        )
+    if scanner_for(elf) is None:
+        yield (
+            f"opsel cannot follow calls in {elf.machine} code, so an operator's figure leaves out "
+            "its helpers in other files, and may be well below what leaving it out saves."
+        )
+    others = (part for part in parts if part.group is Group.OTHER)
+    if unassigned := sum(
+        part.flash for part in others if part.name not in (PADDING, LOADER_TABLES)
+    ):
+        yield f"{unassigned:,} bytes of flash could not be assigned, and are counted as other."
+    if libraries := elf.needed_libraries():
+        yield f"The shared libraries that it loads are not counted: {', '.join(libraries[:20])}."
+    if not assigned.roots:
+        yield "No registered operator was found in it."

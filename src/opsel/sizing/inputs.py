@@ -1,0 +1,156 @@
+"""Sorts the arguments of `size` into models, programs and maps, and finds a program's map."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from opsel.binary import limits as size_limits
+from opsel.binary.elf import Elf, read_elf
+from opsel.binary.linked_image import with_copies_in_ram
+from opsel.binary.linker_map import LinkerMap, read_map
+from opsel.errors import Note, OpselError
+from opsel.files import limits
+from opsel.files.identify import (
+    MODEL_SUFFIXES,
+    FileKind,
+    kind_of,
+    known_mistake,
+    not_a_program,
+)
+from opsel.files.reading import Data, read_file, refuse_folder
+from opsel.pte.reader import read_program
+from opsel.sizing.embedded import model_length
+
+_WORDED_ELSEWHERE = (FileKind.LFS_POINTER, FileKind.OTHER_FORMAT_PROGRAM, FileKind.COMPRESSED)
+_HINT = "Pass a .pte model, or the ELF file that the linker wrote."
+
+
+class Input(NamedTuple):
+    """A model, a linked program or a linker map."""
+
+    name: str
+    kind: FileKind
+    """`PROGRAM` for a model, `ELF`, or `TEXT` for a map."""
+    data: Data
+
+
+def read_inputs(paths: Iterable[str], notes: list[Note]) -> Iterator[Input]:
+    """Read each file in turn. A folder stands for the models in it."""
+    for path in dict.fromkeys(paths):
+        if not path.strip():
+            raise OpselError("an argument is empty", hint="Is a variable unset?")
+        for name in _models_in(path) if os.path.isdir(path) else [path]:
+            yield from _read(name, notes)
+
+
+def read_linked(data: Data, where: str) -> Elf:
+    """Return the headers of a linked program or shared library, and refuse any other ELF file."""
+    elf = read_elf(data, where)
+    if elf.kind not in ("ET_EXEC", "ET_DYN"):
+        raise OpselError("this ELF file is not a linked program", where=where, hint=_HINT)
+    loaded = [section for section in elf.sections if section.allocated and section.in_file]
+    if not any(section.executable for section in loaded):
+        raise OpselError(
+            "this ELF file has no section of code: it holds only debug information, "
+            "or its section headers were removed",
+            where=where,
+            hint=_HINT,
+        )
+    if sum(section.size for section in loaded) > len(data):
+        raise OpselError(
+            "the ELF file is damaged: its sections overlap", where=where, hint="Link it again."
+        )
+    _check_limits(elf)
+    return with_copies_in_ram(elf)
+
+
+def _check_limits(elf: Elf) -> None:
+    hint = "For its totals, use binutils' `size`."
+    code = sum(section.size for section in elf.sections if section.executable)
+    if code > size_limits.CODE_BYTES:
+        limit = f"{size_limits.CODE_BYTES // limits.MIB} MiB"
+        raise OpselError(f"its code is over the limit of {limit}", where=elf.where, hint=hint)
+    tables = [section for section in elf.sections if section.kind in ("SHT_SYMTAB", "SHT_DYNSYM")]
+    symbol_size = 16 if elf.pointer_size == 4 else 24
+    if any(table.size // symbol_size > size_limits.SYMBOLS for table in tables):
+        limit = f"{size_limits.SYMBOLS:,} symbols"
+        raise OpselError(f"it has over the limit of {limit}", where=elf.where, hint=hint)
+
+
+def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
+    """Return the map beside a program. One that is damaged or stale gets a warning instead."""
+    paths = dict.fromkeys([f"{elf.where}.map", f"{os.path.splitext(elf.where)[0]}.map"])
+    problems = []
+    for path in filter(os.path.isfile, paths):
+        try:
+            return path, read_map(read_file(path), path, elf)
+        except OpselError as error:
+            problems.append(Note(f"{path} is not used: {error.message}", warning=True))
+    notes += problems
+    return None
+
+
+def _models_in(top: str) -> list[str]:
+    found: list[str] = []
+    seen = set()
+    for folder, children, names in os.walk(top, onerror=refuse_folder, followlinks=True):
+        children.sort()
+        # A link may lead back to a folder that was already read.
+        if (real := os.path.realpath(folder)) in seen:
+            children.clear()
+            continue
+        seen.add(real)
+        found += (
+            os.path.join(folder, name)
+            for name in names
+            if name.lower().endswith(MODEL_SUFFIXES) and not name.startswith(".")
+        )
+    if not found:
+        raise OpselError("the folder holds no .pte model", where=top, hint=_HINT)
+    for path in found:
+        if not os.path.isfile(path):
+            raise OpselError("this is not a regular file", where=path, hint=_HINT)
+    return sorted(found)
+
+
+def _read(path: str, notes: list[Note]) -> Iterator[Input]:
+    data = read_file(path)
+    kind = kind_of(data, path)
+    if kind in (FileKind.PROGRAM, FileKind.ELF):
+        yield Input(path, kind, data)
+    elif path.lower().endswith(".map"):
+        yield Input(path, FileKind.TEXT, data)
+    elif kind is FileKind.SOURCE:
+        yield from _models_in_source(data, path, notes)
+    elif kind is FileKind.DAMAGED_PROGRAM:
+        raise not_a_program(data, path)
+    else:
+        mistake = known_mistake(data, path) if kind in _WORDED_ELSEWHERE else None
+        raise mistake or OpselError(
+            f"this is {kind.value}, and `size` reads only models and ELF files",
+            where=path,
+            hint=_HINT,
+        )
+
+
+def _models_in_source(data: Data, path: str, notes: list[Note]) -> Iterator[Input]:
+    from opsel.selection.selectors.source import SourceReader
+    from opsel.selection.selectors.source_models import embedded_in_bytes
+
+    reader = SourceReader()
+    reader.add(data, path, path)
+    notes += reader.notes
+    if not reader.models:
+        raise reader.no_model(path)
+    for number, model in enumerate(reader.models, 1):
+        try:
+            read_program(model.data, model.where)
+        except OpselError as error:
+            raise model.if_cut or error from None
+        # The bytes of one array may go on into the next model.
+        alone = len(list(islice(embedded_in_bytes(model.data, path), 2))) < 2
+        whole = model.data if alone else model.data[: model_length(memoryview(model.data))]
+        yield Input(f"{path}#{number}" if reader.models[1:] else path, FileKind.PROGRAM, whole)
