@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from opsel.pte.bundle import read_bundle
-from opsel.pte.reader import read_program
+from opsel.pte.reader import read_model
 from support import DATA, MODELS, REPO, need_package, need_program
 from support.cmake import Project, ctest, run
 
@@ -77,7 +77,7 @@ def test_a_model_that_runs_passes(name, results):
 
 def test_every_method_and_every_model_of_a_file_is_run(results):
 
-    for method in read_program((MODELS / "multi_method.pte").read_bytes(), "").methods:
+    for method in read_model((MODELS / "multi_method.pte").read_bytes(), "").methods:
         assert f": {method.name} on inputs of 1: ran" in results["ops.multi_method"][1]
     assert results["ops.two"][1].count(": ran") == 2
     assert "the bundle's case 0: ran" in results["ops.add_mul"][1]

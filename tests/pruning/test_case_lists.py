@@ -6,6 +6,7 @@ import re
 import pytest
 
 import opsel as library
+from opsel.emit.headers import variants_header
 from opsel.executorch.dtypes import REALS, dtype_names
 from opsel.pruning.dtype_table import dtype_table
 from opsel.pruning.kernel_sources import prune
@@ -57,7 +58,9 @@ int main(int count, char** dtypes) {
 
 
 def header_for(folder, selector=SELECTOR):
-    return prune(library.load(selector), sorted(map(str, folder.glob("*.cpp")))).header
+    return variants_header(
+        prune(library.load(selector), sorted(map(str, folder.glob("*.cpp")))).table
+    )
 
 
 def case_macros(header):

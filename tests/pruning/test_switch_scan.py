@@ -12,6 +12,7 @@ import pytest
 
 import opsel as library
 from opsel import DType
+from opsel.emit.headers import variants_header
 from opsel.executorch.dtypes import ALL_DTYPES
 from opsel.pruning.dtype_table import dtype_table
 from opsel.pruning.kernel_sources import prune, scan_kernels
@@ -242,4 +243,6 @@ def test_damaged_sources_never_stop_the_scan(tmp_path):
                 pieces, generator.randint(0, 2)
             )
         (tmp_path / "gate.cpp").write_text("".join(pieces))
-        assert "should_include_kernel_dtype" in prune(loaded, [str(tmp_path / "gate.cpp")]).header
+        assert "should_include_kernel_dtype" in variants_header(
+            prune(loaded, [str(tmp_path / "gate.cpp")]).table
+        )

@@ -11,8 +11,8 @@ from acceptance.samples import custom_schemas, schema_of, tensors_of
 from acceptance.single_call import SingleCall
 from acceptance.torch_samples import recorded_calls
 from opsel.executorch.acceptance.causes import describe_call
-from opsel.executorch.acceptance.grid import SCALAR_LETTERS, Verdict
-from opsel.executorch.acceptance.table import Acceptance, Call, verdict_of
+from opsel.executorch.acceptance.grid import SCALAR_LETTERS, Outcome
+from opsel.executorch.acceptance.table import Acceptance, MeasuredCall, verdict_of
 from opsel.executorch.keys import KeyTensor
 
 
@@ -31,14 +31,14 @@ def cross_check(subjects, operators):
             for call in _calls_that_run(runner, sample, arguments):
                 if call not in verdicts:
                     verdicts[call] = verdict_of(form, call)
-                    if verdicts[call] is Verdict.FAILS:
+                    if verdicts[call] is Outcome.FAILS:
                         alarms.append(f"({describe_call(form, call)}) with {arguments}")
         totals.update(verdicts.values())
         if alarms:
             print(f"{release} {library_of[operator]} {operator}: {len(alarms)}, as {alarms[0]}")
-    counts = ", ".join(f"{totals[verdict]:,} {verdict.name.lower()}" for verdict in Verdict)
+    counts = ", ".join(f"{totals[verdict]:,} {verdict.name.lower()}" for verdict in Outcome)
     print(f"Of the distinct calls that ran, the table says: {counts}")
-    return totals[Verdict.FAILS]
+    return totals[Outcome.FAILS]
 
 
 def _calls_that_run(runner, sample, arguments):
@@ -53,7 +53,7 @@ def _calls_that_run(runner, sample, arguments):
     scalars = frozenset(type(value).__name__ for value in arguments.values()) & set(SCALAR_LETTERS)
     for *chosen, point, _ in np.argwhere(outcomes == RAN).tolist():
         layouts = map(list.__getitem__, orders, chosen)
-        yield Call(tuple(map(KeyTensor, points[point], layouts)), scalars)
+        yield MeasuredCall(tuple(map(KeyTensor, points[point], layouts)), scalars)
 
 
 def _has_empty(sample, arguments):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 from itertools import compress
 
-from opsel.executorch.acceptance.grid import Verdict
+from opsel.executorch.acceptance.grid import Outcome
 
 
 class Outcomes:
@@ -31,9 +31,9 @@ class Outcomes:
         return ",".join(
             " ".join((verdict.value, *box))
             for verdict, points in (
-                (Verdict.RUNS, self._ran - varies),
-                (Verdict.VARIES, varies),
-                (Verdict.FAILS, measured),
+                (Outcome.RUNS, self._ran - varies),
+                (Outcome.VARIES, varies),
+                (Outcome.FAILS, measured),
             )
             for box in _boxes(frozenset(points))
         )

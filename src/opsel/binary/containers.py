@@ -43,7 +43,7 @@ _ZIP_ERRORS = (
 )
 
 
-class Entry(NamedTuple):
+class ContainedFile(NamedTuple):
     """A file in a folder or an archive."""
 
     parts: tuple[str, ...]
@@ -79,7 +79,7 @@ class UnpackBudget:
             )
 
 
-def folder_entries(top: str, where: str) -> list[Entry]:
+def folder_entries(top: str, where: str) -> list[ContainedFile]:
     """Return the regular files under `top`. A folder that has several names is read once."""
     entries = []
     seen = {os.path.realpath(top)}
@@ -108,8 +108,8 @@ def _first_visit(path: str, seen: set[str]) -> bool:
     return first
 
 
-def _file_entry(path: str, relative: str, where: str) -> Entry:
-    return Entry(
+def _file_entry(path: str, relative: str, where: str) -> ContainedFile:
+    return ContainedFile(
         tuple(relative.split(os.sep)),
         where,
         os.path.getsize(path),
@@ -119,10 +119,10 @@ def _file_entry(path: str, relative: str, where: str) -> Entry:
     )
 
 
-def zip_entries(data: memoryview, where: str) -> list[Entry]:
+def zip_entries(data: memoryview, where: str) -> list[ContainedFile]:
     """Return the files of a zip archive. Nothing is unpacked until an entry is read."""
     try:
-        archive = zipfile.ZipFile(_Reader(data, where))
+        archive = zipfile.ZipFile(_MemberReader(data, where))
     except _ZIP_ERRORS:
         raise OpselError(
             "cannot unpack the archive: it is cut short (truncated) or damaged",
@@ -137,7 +137,7 @@ def zip_entries(data: memoryview, where: str) -> list[Entry]:
             place = f"{where}!{member.filename}"
             head = partial(_head, archive, member, place)
             read = partial(_unpack, archive, member, place)
-            entries.append(Entry(parts, place, member.file_size, head, read))
+            entries.append(ContainedFile(parts, place, member.file_size, head, read))
     return entries
 
 
@@ -176,7 +176,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, where: str) -> me
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-class _Reader(io.RawIOBase):
+class _MemberReader(io.RawIOBase):
     """Gives `zipfile` a file's bytes without a copy of them all."""
 
     def __init__(self, data: memoryview, where: str) -> None:

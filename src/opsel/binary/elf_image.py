@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 
 from opsel.binary.elf import Elf, Section
-from opsel.binary.image import Image, Region, Role, damaged, require_no_overlap
+from opsel.binary.image import BinaryRole, Image, Region, damaged, require_no_overlap
 
 MOST_PACKED_RELOCATIONS = 2_000_000
 
@@ -57,11 +57,15 @@ def elf_image(elf: Elf) -> Image:
     )
 
 
-def _role(elf: Elf) -> Role:
+def _role(elf: Elf) -> BinaryRole:
     if elf.kind == "ET_REL":
-        return Role.OBJECT
+        return BinaryRole.OBJECT
     interpreted = any(segment.kind == "PT_INTERP" for segment in elf.segments)
-    return Role.SHARED_LIBRARY if elf.kind == "ET_DYN" and not interpreted else Role.PROGRAM
+    return (
+        BinaryRole.SHARED_LIBRARY
+        if elf.kind == "ET_DYN" and not interpreted
+        else BinaryRole.PROGRAM
+    )
 
 
 def _unpacked_relocations(elf: Elf, section: Section) -> Region:

@@ -10,7 +10,7 @@ from opsel.binary import flash, mach_o, pe
 from opsel.binary.ar import ar_members
 from opsel.binary.elf import Elf, read_elf
 from opsel.binary.elf_image import elf_image, has_elf_header
-from opsel.binary.image import Image, Role, holds, raw_image, release_pages
+from opsel.binary.image import BinaryRole, Image, holds, raw_image, release_pages
 from opsel.errors import OpselError
 from opsel.files.identify import EXECUTABLES, FileKind, kind_of
 from opsel.files.reading import read_file
@@ -63,14 +63,14 @@ def _with_header(data: memoryview, where: str) -> Unit | None:
     if bytes(data[:4]) == b"\x7fELF" and has_elf_header(data):
         elf = read_elf(data, where)
         image = elf_image(elf)
-        slim = image.role is Role.OBJECT and holds(data, _GCC_BYTECODE)
+        slim = image.role is BinaryRole.OBJECT and holds(data, _GCC_BYTECODE)
         return Unit(where, image, elf, bytecode=slim)
     if mach_o.has_mach_o_header(data):
         return Unit(where, mach_o.mach_o_image(data, where))
     if pe.has_pe_header(data):
         return Unit(where, pe.pe_image(data, where))
     if bytes(data[:4]) in _BITCODE:
-        return Unit(where, Image((), data, Role.OBJECT), bytecode=True)
+        return Unit(where, Image((), data, BinaryRole.OBJECT), bytecode=True)
     return None
 
 
@@ -86,7 +86,7 @@ def _members(data: memoryview, where: str, folder: str | None) -> Iterator[Unit]
         elif pe.has_coff_header(contents):
             yield Unit(place, pe.pe_image(contents, place))
         else:
-            yield Unit(place, raw_image(contents, Role.OBJECT))
+            yield Unit(place, raw_image(contents, BinaryRole.OBJECT))
         release_pages(data)
 
 

@@ -15,7 +15,7 @@ WINDOW_BYTES = 4 << 20
 _LONGEST_PATH = 1024
 
 
-class Role(Enum):
+class BinaryRole(Enum):
     """What a file of compiled code is to the linker and the loader."""
 
     PROGRAM = "program"
@@ -40,7 +40,7 @@ class Image(NamedTuple):
     regions: tuple[Region, ...]
     file: memoryview
     """All of the file, with what is not loaded."""
-    role: Role = Role.PROGRAM
+    role: BinaryRole = BinaryRole.PROGRAM
     machine: str | None = None
     """`arm`, `arm64`, `x86`, `x86_64` or another name. `None` where the format does not say."""
     pointer_size: int = 4
@@ -53,7 +53,7 @@ class Image(NamedTuple):
     """True for a file that was split from a program, and lists its code without holding it."""
 
 
-def raw_image(data: memoryview, role: Role = Role.PROGRAM) -> Image:
+def raw_image(data: memoryview, role: BinaryRole = BinaryRole.PROGRAM) -> Image:
     """Return the image of a file that has no format, all of whose bytes count."""
     return Image((Region(0, data),), data, role, placed=False)
 

@@ -63,7 +63,7 @@ def is_addressed(section: Section) -> bool:
     return section.in_file or not section.flags & _THREAD_LOCAL
 
 
-class Image:
+class LinkedImage:
     """The loaded sections, with the pointers that a dynamic loader would fill in."""
 
     def __init__(self, elf: Elf) -> None:

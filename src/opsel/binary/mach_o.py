@@ -6,9 +6,9 @@ import struct
 from collections.abc import Iterator
 
 from opsel.binary.image import (
+    BinaryRole,
     Image,
     Region,
-    Role,
     damaged,
     name_at,
     part_of,
@@ -22,7 +22,7 @@ _POINTER_SIZES = {b"\xce\xfa\xed\xfe": 4, b"\xcf\xfa\xed\xfe": 8}
 _SLICE_LAYOUTS = {b"\xca\xfe\xba\xbe": ">8xII4x", b"\xca\xfe\xba\xbf": ">8xQQ8x"}
 # A Java class has the magic of a universal file, and its version, 45 or more, as the count.
 _MOST_SLICES = 30
-_ROLES = {1: Role.OBJECT, 2: Role.PROGRAM}
+_ROLES = {1: BinaryRole.OBJECT, 2: BinaryRole.PROGRAM}
 _SEGMENT_COMMANDS = (0x1, 0x19)
 _DEBUG_FILE = 10
 _LIBRARY_COMMANDS = (0xC, 0x80000018, 0x8000001F)
@@ -68,7 +68,7 @@ def mach_o_image(data: memoryview, where: str) -> Image:
             hint = "Pass the build that you uploaded."
             raise OpselError("the App Store has encrypted this file", where=where, hint=hint)
     require_no_overlap(regions, data, _WHAT, where)
-    role = _ROLES.get(file_type, Role.SHARED_LIBRARY)
+    role = _ROLES.get(file_type, BinaryRole.SHARED_LIBRARY)
     image = Image(tuple(regions), data, role, _MACHINES[processor], pointer_size)
     return image._replace(needed=tuple(needed), debug_only=file_type == _DEBUG_FILE)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from itertools import takewhile
 
-from opsel.binary.image import Image, Region, Role, name_at, part_of, require_no_overlap
+from opsel.binary.image import BinaryRole, Image, Region, name_at, part_of, require_no_overlap
 
 _WHAT = "PE file"
 _MACHINES = {0x14C: "x86", 0x8664: "x86_64", 0x1C4: "arm", 0xAA64: "arm64"}
@@ -52,7 +52,11 @@ def pe_image(data: memoryview, where: str) -> Image:
         if not section_flags & _DISCARDABLE:
             regions.append(Region(base + address, contents, bool(section_flags & _EXECUTE)))
     require_no_overlap(regions, data, _WHAT, where)
-    role = (Role.SHARED_LIBRARY if flags & _DLL else Role.PROGRAM) if linked else Role.OBJECT
+    role = (
+        (BinaryRole.SHARED_LIBRARY if flags & _DLL else BinaryRole.PROGRAM)
+        if linked
+        else BinaryRole.OBJECT
+    )
     imports = int.from_bytes(optional[120:124] if wide else optional[104:108], "little")
     needed = _imported(regions, base, imports) if imports else ()
     return Image(

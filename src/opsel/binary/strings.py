@@ -47,7 +47,7 @@ def find_strings(image: Image, texts: frozenset[str]) -> dict[str, list[StringPl
     return dict(found)
 
 
-class _Search:
+class _StringSearch:
     """One regular expression finds every `namespace::name`. Each other text is found by itself."""
 
     def __init__(self, texts: Iterable[str]) -> None:
@@ -73,7 +73,7 @@ class _Search:
 
 
 # A static library is searched member by member, for the same texts.
-_search_for = lru_cache(maxsize=1)(_Search)
+_search_for = lru_cache(maxsize=1)(_StringSearch)
 
 
 def _in_model(before: bytes, needle: bytes) -> bool:

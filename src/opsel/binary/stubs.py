@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from opsel.binary.linked_image import Image
+from opsel.binary.linked_image import LinkedImage
 from opsel.binary.machine_code import scanner_for
 
 # An indirect jump through a slot, after an optional ENDBR64 and BND prefix.
@@ -17,7 +17,7 @@ _AARCH64_STUB = re.compile(
 )
 
 
-def stub_slots(image: Image) -> dict[int, int]:
+def stub_slots(image: LinkedImage) -> dict[int, int]:
     """Return, by each stub's address, the address of the slot that points to its function."""
     return {
         stub: slot
@@ -27,14 +27,14 @@ def stub_slots(image: Image) -> dict[int, int]:
     }
 
 
-def slot_edges(image: Image) -> Iterator[int]:
+def slot_edges(image: LinkedImage) -> Iterator[int]:
     """Yield the start of each slot of the global offset table, since each has its own users."""
     for section in image.sections:
         if section.name.startswith(".got"):
             yield from range(section.address, section.address + section.size, image.pointer)
 
 
-def _stubs(image: Image, address: int, size: int) -> Iterator[tuple[int, int]]:
+def _stubs(image: LinkedImage, address: int, size: int) -> Iterator[tuple[int, int]]:
     code, scan = bytes(image.read(address, size)), scanner_for(image.elf)
     if image.elf.machine == "EM_X86_64":
         for match in _X86_STUB.finditer(code):

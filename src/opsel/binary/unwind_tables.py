@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opsel.binary.elf import Section
-from opsel.binary.linked_image import Image
+from opsel.binary.linked_image import LinkedImage
 
 
 class UnwindEntry(NamedTuple):
@@ -20,7 +20,7 @@ class UnwindEntry(NamedTuple):
     """Arm's index does not give it."""
 
 
-def unwind_entries(image: Image) -> Iterator[UnwindEntry]:
+def unwind_entries(image: LinkedImage) -> Iterator[UnwindEntry]:
     """Yield the entries of each table."""
     for section in image.sections:
         if section.kind == "SHT_ARM_EXIDX":
@@ -29,7 +29,7 @@ def unwind_entries(image: Image) -> Iterator[UnwindEntry]:
             yield from _frames(image, section)
 
 
-def _arm_index(image: Image, section: Section) -> Iterator[UnwindEntry]:
+def _arm_index(image: LinkedImage, section: Section) -> Iterator[UnwindEntry]:
     data = image.read(section.address, section.size - section.size % 8)
     entries = struct.iter_unpack(image.elf.byte_order + "I4x", data[: len(data) // 8 * 8])
     for number, (distance,) in enumerate(entries):
@@ -40,7 +40,7 @@ def _arm_index(image: Image, section: Section) -> Iterator[UnwindEntry]:
         )
 
 
-def _frames(image: Image, section: Section) -> Iterator[UnwindEntry]:
+def _frames(image: LinkedImage, section: Section) -> Iterator[UnwindEntry]:
     """GCC and Clang give a frame's function as a signed 32-bit distance."""
     data = image.read(section.address, section.size)
     offset, start = 0, struct.Struct(image.elf.byte_order + "IIiI")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opsel.binary.containers import folder_entries
 from opsel.binary.formats import STRUCTURED_KINDS
 from opsel.checking.binary import read_binaries
-from opsel.checking.build import Build
+from opsel.checking.build import CheckedBuild
 from opsel.checking.built_selection import (
     BuiltSelection,
     from_selectors,
@@ -20,13 +20,13 @@ from opsel.checking.built_selection import (
 )
 from opsel.checking.bundles import (
     MOST_BUILDS,
-    Bundle,
+    Package,
     Together,
     read_archive,
     read_bundle,
     too_many_builds,
 )
-from opsel.checking.pairing import Part, pair
+from opsel.checking.pairing import BuildPart, pair
 from opsel.checking.registrations import Sought
 from opsel.errors import OpselError
 from opsel.executorch.catalog import Catalog
@@ -45,7 +45,7 @@ _COMPARED_BYTES = 1 << 20
 class Against(NamedTuple):
     """What all the arguments of `--against` came to."""
 
-    builds: list[Build]
+    builds: list[CheckedBuild]
     notes: list[str]
     warnings: list[str]
 
@@ -54,7 +54,7 @@ def read_against(arguments: Sequence[StrPath], loaded: Loaded) -> Against:
     """Read every argument. A selector applies to each build that the binaries make up."""
     catalog = loaded.catalog
     sought = _sought(loaded.selection, catalog)
-    choices: list[list[Part]] = []
+    choices: list[list[BuildPart]] = []
     selectors, left_out = [], []
     for argument in arguments:
         bundle = _bundle(argument, loaded.base_dir, sought)
@@ -68,7 +68,7 @@ def read_against(arguments: Sequence[StrPath], loaded: Loaded) -> Against:
     warnings = _compared_with_itself(files, loaded, left_out)
     combined, prims = _combine(choices), frozenset(catalog.prims.kernels)
     builds = [
-        Build(name, (*selections, *own), binaries, _carried(binaries, catalog), prims)
+        CheckedBuild(name, (*selections, *own), binaries, _carried(binaries, catalog), prims)
         for name, (binaries, own) in zip(_names(combined), combined, strict=True)
     ]
     note = f"Left out, since nothing shows that they belong to a build: {some_of(left_out)}."
@@ -84,14 +84,14 @@ def _sought(wanted: Selection, catalog: Catalog) -> Sought:
     return Sought(operators, frozenset(wanted.backends), tags, unread)
 
 
-def _bundle(part: StrPath, base_dir: str, sought: Sought) -> Bundle:
+def _bundle(part: StrPath, base_dir: str, sought: Sought) -> Package:
     """Return what a binary, an archive or a folder holds. A selector holds nothing."""
     where = os.fspath(part)
     path = os.path.join(base_dir, where)
     if os.path.isdir(path):
         return read_bundle(folder_entries(path, where), sought)
     if not os.path.isfile(path):
-        return Bundle([], [], [])
+        return Package([], [], [])
     data = memoryview(read_file(path, where))
     kind = kind_of(data, where)
     if kind is FileKind.ZIP:
@@ -111,8 +111,8 @@ def _bundle(part: StrPath, base_dir: str, sought: Sought) -> Bundle:
         if any(binary.debug_only for binary in binaries):
             hint = "Pass the program that it was split from."
             raise OpselError("this file holds only debug information", where=where, hint=hint)
-        return Bundle([(binary,) for binary in binaries], [], [])
-    return Bundle([], [], [])
+        return Package([(binary,) for binary in binaries], [], [])
+    return Package([], [], [])
 
 
 def _log_is_no_build(where: str) -> OpselError:
@@ -189,11 +189,11 @@ def _fingerprint(path: str) -> tuple[int, int]:
     return len(data), hash(bytes(data[:_COMPARED_BYTES]))
 
 
-def _combine(arguments: list[list[Part]]) -> list[Part]:
+def _combine(arguments: list[list[BuildPart]]) -> list[BuildPart]:
     """Return each way to take one part from every argument that has its architecture."""
     machines = dict.fromkeys(part.machine for parts in arguments for part in parts)
     machines.pop(None, None)
-    combined: dict[tuple[int, ...], Part] = {}
+    combined: dict[tuple[int, ...], BuildPart] = {}
     for machine in machines or [None]:
         fitting = (
             [part for part in parts if part.machine in (machine, None)] for parts in arguments
@@ -202,14 +202,14 @@ def _combine(arguments: list[list[Part]]) -> list[Part]:
         if len(combined) + prod(map(len, choices)) > MOST_BUILDS:
             raise too_many_builds()
         for choice in product(*choices):
-            combined[tuple(map(id, choice))] = Part(
+            combined[tuple(map(id, choice))] = BuildPart(
                 tuple(binary for part in choice for binary in part.binaries),
                 tuple(built for part in choice for built in part.selections),
             )
     return list(combined.values())
 
 
-def _names(builds: Sequence[Part]) -> list[str]:
+def _names(builds: Sequence[BuildPart]) -> list[str]:
     """Name the builds by their architectures, or by their files where that is not enough."""
     architectures = [
         next(filter(None, (binary.abi or binary.machine for binary in build.binaries)), "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 
-from opsel.checking.build import Build
+from opsel.checking.build import CheckedBuild
 from opsel.checking.caveats import Caveats
 from opsel.checking.explained_logs import KnownBuild, explain_logs
 from opsel.checking.gaps import Findings, build_findings, library_findings
@@ -76,7 +76,7 @@ def is_empty(loaded: Loaded) -> bool:
     return not (named or loaded.memory or loaded.builds or loaded.log_errors)
 
 
-def _require_readable(build: Build, findings: Findings) -> None:
+def _require_readable(build: CheckedBuild, findings: Findings) -> None:
     """A name that was not found may be in a member that cannot be searched."""
     members = [member for binary in build.binaries for member in binary.unreadable]
     unfound = [gap.name for gap in findings.gaps if not build.holds(gap.name)]
@@ -105,7 +105,7 @@ def _result(
     findings: Sequence[Findings],
     gaps: Sequence[Gap],
     caveats: Caveats,
-    builds: Sequence[Build],
+    builds: Sequence[CheckedBuild],
 ) -> Check:
     failed = {gap.name for gap in gaps}
     libraries = {
@@ -147,7 +147,7 @@ def _link(library: str | None) -> str | None:
     return {PRIM: "executorch", MACRO: MACRO}.get(library or "")
 
 
-def _is_present(backend: str, builds: Sequence[Build]) -> bool | None:
+def _is_present(backend: str, builds: Sequence[CheckedBuild]) -> bool | None:
     answers = {build.has_backend(backend) for build in builds}
     if False in answers:
         return False
@@ -155,7 +155,7 @@ def _is_present(backend: str, builds: Sequence[Build]) -> bool | None:
 
 
 def _known_build(
-    loaded: Loaded, builds: Sequence[Build], gaps: Sequence[Gap], label: str
+    loaded: Loaded, builds: Sequence[CheckedBuild], gaps: Sequence[Gap], label: str
 ) -> KnownBuild:
     """Return what holds for every build, since a log does not say which of them ran."""
     operators, names = loaded.selection.operators, [*loaded.selection.backends]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from opsel.binary.formats import Unit, read_units
-from opsel.binary.image import Image, Role, holds
+from opsel.binary.image import BinaryRole, Image, holds
 from opsel.checking.registrations import Sought, find_registrations
 from opsel.errors import OpselError
 from opsel.files.identify import PROGRAM_ID
@@ -24,7 +24,7 @@ class Binary(NamedTuple):
     """One architecture of a program, a shared library or a static library."""
 
     where: str
-    role: Role
+    role: BinaryRole
     machine: str | None
     names: frozenset[str] = frozenset()
     """The operators and delegates that it registers, of those that were sought."""
@@ -93,14 +93,14 @@ def _searched(unit: Unit, sought: Sought) -> Binary:
         loads_runtime=_loads_runtime(image),
         unreadable=(unit.where,) if hides_names else (),
         misleading_magic=unit.misleading_magic,
-        raw=not image.placed and image.role is Role.PROGRAM,
+        raw=not image.placed and image.role is BinaryRole.PROGRAM,
         debug_only=image.debug_only,
         loads_models=not found.names and _loads_models(image),
     )
 
 
 def _loads_models(image: Image) -> bool:
-    linked = image.role is not Role.OBJECT
+    linked = image.role is not BinaryRole.OBJECT
     return linked and any(holds(region.data, PROGRAM_ID) for region in image.regions)
 
 
@@ -115,7 +115,7 @@ def _merged(units: list[Binary], where: str, machine: str | None) -> Binary:
         raise OpselError(f"it carries over the limit of {MOST_NOTES} selections", where=where)
     return Binary(
         where,
-        units[0].role if units else Role.OBJECT,
+        units[0].role if units else BinaryRole.OBJECT,
         machine,
         frozenset(counts),
         {name: reason for unit in units for name, reason in unit.rejected.items()},

@@ -10,7 +10,7 @@ from opsel.checking.binary import SHARED_RUNTIME, Binary
 from opsel.checking.built_selection import BuiltSelection
 
 
-class Build(NamedTuple):
+class CheckedBuild(NamedTuple):
     """One ABI of an app, one program, or only the selections that describe one."""
 
     name: str

@@ -12,10 +12,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opsel.binary.containers import Entry, UnpackBudget, zip_entries
+from opsel.binary.containers import ContainedFile, UnpackBudget, zip_entries
 from opsel.binary.flash import is_uf2
 from opsel.binary.formats import STRUCTURED_KINDS
-from opsel.binary.image import Role
+from opsel.binary.image import BinaryRole
 from opsel.checking.binary import Binary, read_binaries
 from opsel.checking.built_selection import read_stored
 from opsel.checking.pairing import nearness
@@ -54,7 +54,7 @@ Together = tuple[Binary, ...]
 """The binaries of one build."""
 
 
-class Bundle(NamedTuple):
+class Package(NamedTuple):
     """What one argument of `--against` holds."""
 
     builds: list[Together]
@@ -64,8 +64,11 @@ class Bundle(NamedTuple):
 
 
 def read_bundle(
-    entries: Sequence[Entry], sought: Sought, budget: UnpackBudget | None = None, depth: int = 0
-) -> Bundle:
+    entries: Sequence[ContainedFile],
+    sought: Sought,
+    budget: UnpackBudget | None = None,
+    depth: int = 0,
+) -> Package:
     """Read the selections and binaries among `entries`. Models and other files are left alone."""
     selections = [*filter(_is_selection, entries)]
     archives = [entry for entry in entries if re.search(_ARCHIVE_NAME, entry.parts[-1])]
@@ -83,7 +86,7 @@ def read_bundle(
     data = [binary for binary in binaries if has_other and binary.raw and not binary.is_executorch]
     not_code = set(map(id, data))
     builds, left_out = _group([binary for binary in binaries if id(binary) not in not_code])
-    bundle = Bundle(builds, _selections(selections), [part.where for part in (*left_out, *data)])
+    bundle = Package(builds, _selections(selections), [part.where for part in (*left_out, *data)])
     bundle.left_out.extend(entry.where for entry in entries if re.search(_UNREAD_NAME, entry.where))
     for entry in archives:
         inner = read_archive(entry.read(), entry.where, sought, budget, depth + 1)
@@ -95,7 +98,7 @@ def read_bundle(
 
 def read_archive(
     data: memoryview, where: str, sought: Sought, budget: UnpackBudget | None = None, depth: int = 0
-) -> Bundle:
+) -> Package:
     """Read a zip archive as the folder that it would unpack to."""
     if depth > ARCHIVE_DEPTH:
         raise OpselError(f"archives nest over the limit of {ARCHIVE_DEPTH} levels", where=where)
@@ -103,7 +106,7 @@ def read_archive(
     return read_bundle(zip_entries(data, where), sought, budget, max(depth, 1))
 
 
-def _is_selection(entry: Entry) -> bool:
+def _is_selection(entry: ContainedFile) -> bool:
     """A selection that was renamed, as for a release, still starts as one."""
     name = entry.parts[-1].lower()
     if name == spelling.FILE_NAME:
@@ -111,7 +114,7 @@ def _is_selection(entry: Entry) -> bool:
     return name.endswith((".yaml", ".yml")) and bool(re.search(_SELECTION_KEY, entry.head()))
 
 
-def _selections(entries: Sequence[Entry]) -> list[tuple[str, StoredSelection]]:
+def _selections(entries: Sequence[ContainedFile]) -> list[tuple[str, StoredSelection]]:
     """A library's share only repeats a part of the selection in the folder above it."""
     folders = {entry.parts[:-1] for entry in entries}
     kept = [
@@ -132,7 +135,7 @@ def too_many_builds() -> OpselError:
     return OpselError(f"there are over the limit of {MOST_BUILDS} builds", hint=hint)
 
 
-def _android_abi(entry: Entry) -> str | None:
+def _android_abi(entry: ContainedFile) -> str | None:
     """Return the ABI of a library that lies where Android loads it from."""
     parts = (*(entry.folder or "").split(os.sep)[-2:], entry.parts[-1])
     folder, abi, name = ("", "", *(parts if entry.folder else entry.parts))[-3:]
@@ -140,7 +143,7 @@ def _android_abi(entry: Entry) -> str | None:
     return abi if is_loaded else None
 
 
-def _is_code(entry: Entry) -> bool:
+def _is_code(entry: ContainedFile) -> bool:
     name = entry.parts[-1]
     if re.search(_NOT_LINKED_NAME, name):
         return False
@@ -155,7 +158,7 @@ def _is_code(entry: Entry) -> bool:
     return kind is not FileKind.TEXT and bool(re.search(_CODE_NAME, name))
 
 
-def _binaries(entry: Entry, sought: Sought) -> list[Binary]:
+def _binaries(entry: ContainedFile, sought: Sought) -> list[Binary]:
     data, name = entry.read(), entry.parts[-1]
     if (kind := kind_of(data)) in (FileKind.EMPTY, FileKind.LFS_POINTER):
         hint = "Run `git lfs pull`." if data else "Copy or build it again."
@@ -163,7 +166,7 @@ def _binaries(entry: Entry, sought: Sought) -> list[Binary]:
     binaries = read_binaries(data, entry.where, sought, entry.folder)
     binaries = [binary for binary in binaries if not binary.debug_only]
     if re.search(_LIBRARY_NAME, name):
-        binaries = [binary._replace(role=Role.SHARED_LIBRARY) for binary in binaries]
+        binaries = [binary._replace(role=BinaryRole.SHARED_LIBRARY) for binary in binaries]
     if abi := _android_abi(entry):
         return [binary._replace(machine=_ANDROID_MACHINES[abi], abi=abi) for binary in binaries]
     return binaries
@@ -173,7 +176,7 @@ def _group(binaries: list[Binary]) -> tuple[list[Together], list[Binary]]:
     """Return the builds, and the programs and ExecuTorch libraries that are in none of them."""
     programs, shared, static = (
         [binary for binary in binaries if binary.role is role]
-        for role in (Role.PROGRAM, Role.SHARED_LIBRARY, Role.OBJECT)
+        for role in (BinaryRole.PROGRAM, BinaryRole.SHARED_LIBRARY, BinaryRole.OBJECT)
     )
     if any(binary.abi for binary in binaries):
         return _by_machine(shared), []

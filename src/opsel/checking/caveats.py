@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import combinations
 
-from opsel.binary.image import Role
-from opsel.checking.build import Build
+from opsel.binary.image import BinaryRole
+from opsel.checking.build import CheckedBuild
 from opsel.checking.built_selection import BuiltSelection
 from opsel.checking.explained_logs import LINK_WHOLE
 from opsel.checking.gaps import Findings
@@ -49,7 +49,7 @@ class Caveats:
             self.notes.append("Y names no operator. Pass the models that must run.")
         self._add_kernels(findings)
 
-    def add_build(self, build: Build, findings: Findings) -> None:
+    def add_build(self, build: CheckedBuild, findings: Findings) -> None:
         """Add the caveats of one build."""
         for built in build.selections:
             self.rests_on.append(
@@ -71,7 +71,7 @@ class Caveats:
             if not catalog.chosen:
                 self._add_other_libraries(assignment, catalog)
 
-    def _add_several_selections(self, build: Build) -> None:
+    def _add_several_selections(self, build: CheckedBuild) -> None:
         labels = [built.label for built in build.selections if built.stored]
         if len(labels) > 1:
             self.notes.append(f"Taken as parts of one program: {some_of(labels)}.")
@@ -114,7 +114,7 @@ class Caveats:
         if provided := self._loaded.catalog.provided & self._wanted.keys():
             self.not_checked.append(f"that your code registers {_few(provided, 'operator')}")
 
-    def _add_selection(self, built: BuiltSelection, build: Build) -> None:
+    def _add_selection(self, built: BuiltSelection, build: CheckedBuild) -> None:
         listed = {name for name in self._wanted if built.lists(name)}
         release, given = built.catalog.release, self._loaded.catalog.release
         if given not in (release, DEFAULT_RELEASE):
@@ -170,7 +170,7 @@ class Caveats:
                 f"{' and '.join(sorted(others))}. Pass its --kernels to be sure."
             )
 
-    def _add_binaries(self, build: Build) -> None:
+    def _add_binaries(self, build: CheckedBuild) -> None:
         self.rests_on.append("the names in the binary")
         if build.carried:
             self.rests_on.append("its ELF note")
@@ -183,7 +183,7 @@ class Caveats:
             )
         used = {*self._wanted, *self._loaded.selection.backends}
         unlinked = [
-            part for part in build.binaries if part.role is Role.OBJECT and part.names & used
+            part for part in build.binaries if part.role is BinaryRole.OBJECT and part.names & used
         ]
         if unlinked:
             self.not_checked.append("what the linker keeps")
@@ -206,7 +206,7 @@ class Caveats:
             )
         self._add_linked_twice(build)
 
-    def _add_unseen_dtypes(self, build: Build) -> None:
+    def _add_unseen_dtypes(self, build: CheckedBuild) -> None:
         """Add the operators whose dtypes no selection vouches for."""
         vouching = [
             *build.selections,
@@ -229,7 +229,7 @@ class Caveats:
             self.dtypes_checked = False
             self.not_checked.append(f"the dtypes of {_few(unseen, 'operator')}")
 
-    def _holds(self, note: BuiltSelection, build: Build) -> bool:
+    def _holds(self, note: BuiltSelection, build: CheckedBuild) -> bool:
         """Return whether the note's registrations were linked, and warn if they were not."""
         sought = {*self._wanted, *self._loaded.catalog.operator_names()}
         dropped = sorted(name for name in note.generated() & sought if not build.holds(name))
@@ -240,7 +240,7 @@ class Caveats:
             )
         return not dropped
 
-    def _add_linked_twice(self, build: Build) -> None:
+    def _add_linked_twice(self, build: CheckedBuild) -> None:
         first_holders: dict[str, str] = {}
         for binary in build.binaries:
             self._warn_twice(f"two members of {binary.where}", binary.registered_twice)
@@ -252,7 +252,7 @@ class Caveats:
             for first in sorted(repeated):
                 self._warn_twice(f"{first} and {binary.where}", repeated[first])
         programs = [
-            part.where for part in build.binaries if part.role is Role.PROGRAM and part.names
+            part.where for part in build.binaries if part.role is BinaryRole.PROGRAM and part.names
         ]
         if len(programs) > 1:
             self.warnings.append(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from opsel.checking.build import Build
+from opsel.checking.build import CheckedBuild
 from opsel.checking.built_selection import BuiltSelection
 from opsel.checking.explained_logs import LINK_WHOLE
 from opsel.checking.result import Gap
@@ -34,7 +34,7 @@ def library_findings(loaded: Loaded) -> Findings:
     return Findings([*gaps, *_refused(assignment, loaded)], [(assignment, loaded.catalog)])
 
 
-def build_findings(loaded: Loaded, build: Build) -> Findings:
+def build_findings(loaded: Loaded, build: CheckedBuild) -> Findings:
     """Judge the selection on a build. An operator's first gap hides those that would follow."""
     wanted = loaded.selection.operators
     known = assign(loaded.selection, loaded.catalog)
@@ -86,7 +86,9 @@ def _no_kernel(unplaced: Unplaced, loaded: Loaded, built: BuiltSelection | None 
     return gap._replace(available_in=unplaced.available_in)
 
 
-def _without_kernel(assignment: Assignment, built: BuiltSelection, build: Build) -> list[Unplaced]:
+def _without_kernel(
+    assignment: Assignment, built: BuiltSelection, build: CheckedBuild
+) -> list[Unplaced]:
     """Return the selected operators that had no kernel. Codegen drops those in silence."""
 
     def is_lost(operator: str) -> bool:
@@ -118,7 +120,7 @@ def _needed_by_its_calls(gap: Gap) -> Gap:
     return gap._replace(needed_by=models or gap.needed_by)
 
 
-def _absence(name: str, loaded: Loaded, build: Build, known: Assignment) -> Gap | None:
+def _absence(name: str, loaded: Loaded, build: CheckedBuild, known: Assignment) -> Gap | None:
     """Return the gap of an operator that a selection or the binaries show to be missing."""
     unlisted = build.selections and not build.describing(name)
     unlinked = build.binaries and not build.holds(name) and not build.takes_from_runtime(name)
@@ -139,7 +141,7 @@ def _absence(name: str, loaded: Loaded, build: Build, known: Assignment) -> Gap 
     return gap._replace(available_in=tuple(loaded.catalog.providers(name)))
 
 
-def _operator_fix(name: str, known: Assignment, build: Build) -> str:
+def _operator_fix(name: str, known: Assignment, build: CheckedBuild) -> str:
     library = known.library_of(name)
     if library == MACRO:
         return f"It registers itself by macro: link the target {MACRO} whole."
@@ -193,7 +195,7 @@ def _dtype_words(name: str, use: OperatorUse, missing: frozenset[DType]) -> tupl
     )
 
 
-def _backend_gap(name: str, loaded: Loaded, build: Build) -> Gap | None:
+def _backend_gap(name: str, loaded: Loaded, build: CheckedBuild) -> Gap | None:
     fix = f"Link {loaded.catalog.backend_target(name) or 'the library that registers it'} whole."
     if build.has_backend(name) is not False:
         return None

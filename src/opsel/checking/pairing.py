@@ -11,7 +11,7 @@ from opsel.checking.binary import Binary
 from opsel.checking.built_selection import BuiltSelection
 
 
-class Part(NamedTuple):
+class BuildPart(NamedTuple):
     """What one argument of `--against` adds to one build."""
 
     binaries: tuple[Binary, ...]
@@ -22,14 +22,16 @@ class Part(NamedTuple):
         return self.binaries[0].machine if self.binaries else None
 
 
-def pair(builds: Sequence[tuple[Binary, ...]], selections: Sequence[BuiltSelection]) -> list[Part]:
+def pair(
+    builds: Sequence[tuple[Binary, ...]], selections: Sequence[BuiltSelection]
+) -> list[BuildPart]:
     """Return a part for each build of a folder or an archive."""
     if builds:
-        return [Part(binaries, _describing(binaries, selections)) for binaries in builds]
+        return [BuildPart(binaries, _describing(binaries, selections)) for binaries in builds]
     # No program can register an operator twice, so such selections are different builds.
     if any(first.shared_with(second) for first, second in combinations(selections, 2)):
-        return [Part((), (built,)) for built in selections]
-    return [Part((), tuple(selections))]
+        return [BuildPart((), (built,)) for built in selections]
+    return [BuildPart((), tuple(selections))]
 
 
 def _describing(

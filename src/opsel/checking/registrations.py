@@ -16,7 +16,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from opsel.binary.image import Image, Region, Role, holds
+from opsel.binary.image import BinaryRole, Image, Region, holds
 from opsel.binary.references import (
     Reference,
     code_test,
@@ -73,7 +73,7 @@ def find_registrations(image: Image, sought: Sought) -> Registrations:
     if tags and not messages and not _has_runtime(image):
         # No kernel is in the file, so no switch can have put the name there.
         tags = set()
-    if image.role is Role.OBJECT:
+    if image.role is BinaryRole.OBJECT:
         return _in_object(image, whole, whole & (sought.operators if messages else tags))
     tails = places.keys() - whole - tags
     plain = {name: places[name] for name in whole - tags}

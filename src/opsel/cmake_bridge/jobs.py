@@ -22,6 +22,7 @@ from opsel.cmake_bridge.route import route_links
 from opsel.emit import cmake_files as cmake
 from opsel.emit import headers
 from opsel.emit.building import Build
+from opsel.emit.headers import variants_header
 from opsel.emit.note import NOTE_FILE, note_source
 from opsel.emit.writing import write, write_texts
 from opsel.errors import Note
@@ -169,7 +170,7 @@ def _with_scan(request: Request, texts: Mapping[str, str], pruned: Pruned) -> di
             own = {name: found for name, found in pruned.scanned.items() if f" {name}:" in text}
             amended[path] = with_scanned(text, own)
     amended[_output(request, NOTE_FILE)] = note_source(amended[whole])
-    return amended | {_output(request, _PRUNED_HEADER): pruned.header}
+    return amended | {_output(request, _PRUNED_HEADER): variants_header(pruned.table)}
 
 
 def _kept_until_the_scan(request: Request, texts: Mapping[str, str]) -> dict[str, str]:

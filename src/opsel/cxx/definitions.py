@@ -48,7 +48,7 @@ _TYPE_KEYWORDS = frozenset({"struct", "class", "union", "enum"})
 _CLOSER = {"(": ")", "{": "}", "[": "]"}
 
 
-class Form(Enum):
+class DefinitionKind(Enum):
     FUNCTION = "function"
     TYPE = "type"
     VARIABLE = "variable"
@@ -63,7 +63,7 @@ class Definition:
     """One top-level statement of a file, or one `#define`."""
 
     def __init__(
-        self, names: frozenset[str], outline: Sequence[str], form: Form, *, internal: bool
+        self, names: frozenset[str], outline: Sequence[str], form: DefinitionKind, *, internal: bool
     ) -> None:
         self.names = names
         self.outline = outline
@@ -76,7 +76,7 @@ class Definition:
     @cached_property
     def tokens(self) -> tuple[str, ...]:
         """All its tokens. Those of a macro start with its parameter list."""
-        pattern = _MACRO_TOKEN if self.form is Form.MACRO else _TOKEN
+        pattern = _MACRO_TOKEN if self.form is DefinitionKind.MACRO else _TOKEN
         tokens: list[str] = []
         for piece in self.outline:
             tokens += _tokens(piece[len(_BODY) :], pattern) if piece.startswith(_BODY) else [piece]
@@ -107,14 +107,16 @@ def parse_source(text: str) -> SourceFile:
             includes.append(include[1])
         elif define := _DEFINE.match(directive):
             body = [_BODY + re.sub(r"\\\r?\n", " ", define[2])]
-            definitions.append(Definition(frozenset({define[1]}), body, Form.MACRO, internal=True))
+            definitions.append(
+                Definition(frozenset({define[1]}), body, DefinitionKind.MACRO, internal=True)
+            )
     try:
         definitions += list(_definitions(outline))
     except _UnbalancedError:
         code = _tokens(text, _TOKEN)
         called = {name for name, mark in pairwise(code) if mark == "(" and name.isidentifier()}
         names = frozenset(called - _NOT_NAMES)
-        definitions.append(Definition(names, code, Form.UNPARSED, internal=False))
+        definitions.append(Definition(names, code, DefinitionKind.UNPARSED, internal=False))
     return SourceFile(tuple(includes), tuple(definitions), text)
 
 
@@ -262,28 +264,34 @@ def _classify(outline: list[str], head: list[str], *, anonymous: bool) -> Defini
     assigned = "=" in head and "operator" not in head
     if _is_expansion(head):
         names = frozenset(filter(str.isidentifier, outline[1 : outline.index(")")])) - _NOT_NAMES
-        form, internal = Form.EXPANSION, anonymous
+        form, internal = DefinitionKind.EXPANSION, anonymous
     elif head[:1] in (["using"], ["typedef"], ["static_assert"], ["namespace"]):
-        names, form, internal = _declared(head), Form.TYPE, True
+        names, form, internal = _declared(head), DefinitionKind.TYPE, True
     elif "(" in head and not assigned:
         instantiates = head[0] == "template"
         names = _function_names(head)
-        form = Form.FUNCTION if "{" in head or instantiates else Form.DECLARATION
+        form = (
+            DefinitionKind.FUNCTION if "{" in head or instantiates else DefinitionKind.DECLARATION
+        )
     elif _TYPE_KEYWORDS.intersection(head) and not assigned:
         before_bases = head[: head.index(":")] if ":" in head else head
         names = frozenset(filter(str.isidentifier, before_bases)) - _NOT_NAMES
-        form, internal = Form.TYPE, True
+        form, internal = DefinitionKind.TYPE, True
     elif "extern" in head and not assigned:
-        names, form, internal = _declared(head), Form.DECLARATION, True
+        names, form, internal = _declared(head), DefinitionKind.DECLARATION, True
     else:
-        names, form = _declared(head), Form.VARIABLE
+        names, form = _declared(head), DefinitionKind.VARIABLE
         internal |= "constexpr" in head and {"extern", "inline", "::"}.isdisjoint(head)
-    if form is Form.FUNCTION and "operator" in head:
+    if form is DefinitionKind.FUNCTION and "operator" in head:
         # A use of an overloaded operator does not name it, so its operands' types stand for it.
         names |= {word for word in outline if word[0].isupper() and word.isidentifier()}
     elif pointer := _function_pointer(outline, head):
         names |= {pointer}
-        form = Form.VARIABLE if form is Form.DECLARATION and "extern" not in head else form
+        form = (
+            DefinitionKind.VARIABLE
+            if form is DefinitionKind.DECLARATION and "extern" not in head
+            else form
+        )
     return Definition(names, outline, form, internal=internal)
 
 

@@ -51,7 +51,7 @@ _ZEROS = 16 << 20
 """How many bytes of `.zero` are written out in one file. A model that has more is refused."""
 
 
-class Reference(NamedTuple):
+class FileReference(NamedTuple):
     """A directive that pulls in another file."""
 
     directive: str
@@ -63,7 +63,7 @@ class Reference(NamedTuple):
     is_system: bool = False
 
 
-class Source:
+class LexedSource:
     """One source file, without its comments. In `code`, `"3"` stands for `strings[3]`."""
 
     def __init__(self, text: str, where: str) -> None:
@@ -98,7 +98,7 @@ class Source:
         if parts:
             yield start, b"".join(parts) + b"\0"
 
-    def references(self) -> list[Reference]:
+    def references(self) -> list[FileReference]:
         """Return the `#include`, `#embed` and `.incbin` directives, in inline assembly too."""
         found = [
             self._reference(match)
@@ -110,7 +110,7 @@ class Source:
             found += self._in_inline_assembly()
         return found
 
-    def _reference(self, match: re.Match[str]) -> Reference:
+    def _reference(self, match: re.Match[str]) -> FileReference:
         word, target = match["word"], match["target"].rstrip(")")
         if target.startswith("<"):
             names = [target[1:-1]]
@@ -127,15 +127,17 @@ class Source:
         is_include = word.endswith("include")
         directive = f"#{word}" if word in ("include", "embed") else word
         line = self.line_at(match.start("word"))
-        return Reference(directive, line, names, not is_include, in_array, target.startswith("<"))
+        return FileReference(
+            directive, line, names, not is_include, in_array, target.startswith("<")
+        )
 
-    def _in_inline_assembly(self) -> Iterator[Reference]:
+    def _in_inline_assembly(self) -> Iterator[FileReference]:
         for offset, string in self.string_runs():
             for match in re.finditer(rb'\.incbin\b[ \t]*(?:"([^"\n]+)")?', string):
                 # A macro that builds the directive gets the file's name as a string elsewhere.
                 models = [name for name in self.strings if name.endswith((".pte", ".bpte"))]
                 names = [match[1].decode("utf-8", "replace")] if match[1] else models
-                yield Reference(".incbin", self.line_at(offset), names, is_binary=True)
+                yield FileReference(".incbin", self.line_at(offset), names, is_binary=True)
 
     def _without_token(self, match: re.Match[str]) -> str:
         breaks = "\n" * match[0].count("\n") + _CONTINUED * match[0].count(_CONTINUED)

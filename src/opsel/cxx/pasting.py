@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from opsel.cxx.definitions import Definition, Form
+from opsel.cxx.definitions import Definition, DefinitionKind
 
 _PASTED = re.compile(r"\w+(?: ## \w+)+")
 _WORD = re.compile(r"\w+")
@@ -17,7 +17,7 @@ class Pasting:
     """Knows which macros paste. It errs towards more names, since it expands nothing."""
 
     def __init__(self, definitions: Iterable[Definition]) -> None:
-        macros = [found for found in definitions if found.form is Form.MACRO]
+        macros = [found for found in definitions if found.form is DefinitionKind.MACRO]
         # For each macro, the pieces of each name that it pastes, or that a macro in it does.
         self._chains: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         # For each macro, the words in it and in those macros.
@@ -32,7 +32,10 @@ class Pasting:
 
     def defined_by(self, definition: Definition) -> frozenset[str]:
         """Return the further names that a macro's call, outside any function, may define."""
-        if definition.form is not Form.EXPANSION or definition.outline[0] not in self._chains:
+        if (
+            definition.form is not DefinitionKind.EXPANSION
+            or definition.outline[0] not in self._chains
+        ):
             return frozenset()
         words = definition.names | self._words[definition.outline[0]]
         return frozenset(

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from opsel.cxx.definitions import Definition, Form
+from opsel.cxx.definitions import Definition, DefinitionKind
 from opsel.cxx.pasting import Pasting
 from opsel.cxx.sources import HEADER_SUFFIXES, Sources
 
 _TENSOR_REFERENCE = re.compile(r" Tensor & (\w+)")
 
 
-class Node(NamedTuple):
+class PlacedDefinition(NamedTuple):
     """A definition as one translation unit sees it."""
 
     unit: str
@@ -30,8 +30,8 @@ class References:
         self.sources = sources
         self._files_of = {unit: frozenset(paths) for unit, paths in sources.units.items()}
         self._named: dict[str, list[tuple[str, Definition]]] = defaultdict(list)
-        self._exported: dict[str, list[Node]] = defaultdict(list)
-        self._edges: dict[Node, list[Node]] = {}
+        self._exported: dict[str, list[PlacedDefinition]] = defaultdict(list)
+        self._edges: dict[PlacedDefinition, list[PlacedDefinition]] = {}
         self._names_used = cache(self._find_names_used)
         self.meanings = cache(self._find_meanings)
         everything = [found for file in sources.files.values() for found in file.definitions]
@@ -42,14 +42,17 @@ class References:
                     self._named[name].append((path, definition))
         for unit in sources.units:
             for node in self.own(unit):
-                if not node.definition.internal and node.definition.form is not Form.DECLARATION:
+                if (
+                    not node.definition.internal
+                    and node.definition.form is not DefinitionKind.DECLARATION
+                ):
                     for name in node.definition.names | self._pasting.defined_by(node.definition):
                         self._exported[name].append(node)
 
-    def own(self, unit: str) -> list[Node]:
+    def own(self, unit: str) -> list[PlacedDefinition]:
         """Return what the source file defines, with any other source file that it includes."""
         return [
-            Node(unit, path, definition)
+            PlacedDefinition(unit, path, definition)
             for path in self.sources.units[unit]
             if not path.endswith(HEADER_SUFFIXES)
             for definition in self.sources.files[path].definitions
@@ -59,16 +62,20 @@ class References:
         """Return every definition of the name, each with its file."""
         return self._named.get(name, [])
 
-    def exporting(self, name: str) -> list[Node]:
+    def exporting(self, name: str) -> list[PlacedDefinition]:
         """Return the definitions of the name that other translation units can refer to."""
         return self._exported.get(name, [])
 
-    def visible(self, unit: str, name: str) -> list[Node]:
+    def visible(self, unit: str, name: str) -> list[PlacedDefinition]:
         """Return the definitions of the name in a source file and its headers."""
         files = self._files_of[unit]
-        return [Node(unit, path, found) for path, found in self.named(name) if path in files]
+        return [
+            PlacedDefinition(unit, path, found) for path, found in self.named(name) if path in files
+        ]
 
-    def reachable(self, roots: Iterable[Node], enter: Callable[[Node], bool]) -> set[Node]:
+    def reachable(
+        self, roots: Iterable[PlacedDefinition], enter: Callable[[PlacedDefinition], bool]
+    ) -> set[PlacedDefinition]:
         """Return the roots and all that they use, through the nodes that `enter` accepts."""
         seen = set(roots)
         pending = list(seen)
@@ -79,7 +86,7 @@ class References:
                     pending.append(node)
         return seen
 
-    def used_by(self, node: Node) -> list[Node]:
+    def used_by(self, node: PlacedDefinition) -> list[PlacedDefinition]:
         """Return the definitions that this one names."""
         if node not in self._edges:
             names = self._names_used(node.definition)
@@ -91,15 +98,16 @@ class References:
         names |= self._pasting.used_by(definition, self._named)
         return names - _tensor_parameters(definition.tokens, names)
 
-    def _find_meanings(self, unit: str, name: str) -> list[Node]:
+    def _find_meanings(self, unit: str, name: str) -> list[PlacedDefinition]:
         """Return the definitions that the name can mean in a source file."""
         visible = self.visible(unit, name)
         # A macro call seems to define each of its arguments, `std` too, so it needs a declaration.
-        declared = any(node.definition.form is Form.DECLARATION for node in visible)
+        declared = any(node.definition.form is DefinitionKind.DECLARATION for node in visible)
         return visible + [
             node
             for node in self.exporting(name)
-            if node.unit != unit and (declared or node.definition.form is not Form.EXPANSION)
+            if node.unit != unit
+            and (declared or node.definition.form is not DefinitionKind.EXPANSION)
         ]
 
 

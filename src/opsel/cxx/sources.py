@@ -105,7 +105,7 @@ def read_sources(
 
     `forced_includes` and `definitions` (`NAME=VALUE`) are the compiler's `-include` and `-D`.
     """
-    reader = _Reader(list(include_dirs), forced_includes, definitions)
+    reader = _SourceReader(list(include_dirs), forced_includes, definitions)
     units = {path: reader.unit(path) for path in map(os.path.normpath, paths)}
     asked = set(units)
     while found := reader.companions() - units.keys():
@@ -113,7 +113,7 @@ def read_sources(
     return Sources(units, reader.files, reader.missing, frozenset(units.keys() - asked))
 
 
-class _Reader:
+class _SourceReader:
     def __init__(
         self, include_dirs: list[str], forced_includes: Sequence[str], definitions: Sequence[str]
     ) -> None:

@@ -13,7 +13,7 @@ from opsel.partition.matching import match_rules
 from opsel.partition.part import DEFAULT_KEY, OPCODE, OPNAME, entry, why_unwritable
 from opsel.partition.plan import Planner
 from opsel.partition.rewriting import Rewrite
-from opsel.partition.rules import Entry, Mode, read_rules
+from opsel.partition.rules import Mode, RuleEntry, read_rules
 
 # A label ends up in the names of ONE's output files, and in a build as a folder.
 _LABEL = r"[A-Za-z0-9_][A-Za-z0-9_.\-]{0,63}"
@@ -137,12 +137,12 @@ class Edit:
         return self._file.result()
 
     @cached_property
-    def _rule_for(self) -> dict[str, Entry]:
+    def _rule_for(self) -> dict[str, RuleEntry]:
         """The rule in effect for each name. A rule that matches nothing stands under its key."""
         matched = match_rules(self._rules.active, self._targets).rule_for
         return {rule.key: rule for rule in self._rules.active} | matched
 
-    def _named_by(self, rule: Entry) -> Sequence[str]:
+    def _named_by(self, rule: RuleEntry) -> Sequence[str]:
         return self._targets.named_by(rule.key) or [rule.key]
 
     def _clear(self, chosen: set[str]) -> bytes:
@@ -164,7 +164,7 @@ class Edit:
                 self._replace_too(rule, lines, f"becomes {', '.join(lines)}" if lines else "goes")
         return self._file.result()
 
-    def _drop_repeats_of(self, rule: Entry) -> None:
+    def _drop_repeats_of(self, rule: RuleEntry) -> None:
         for other in self._file.entries(self._rules.mode.section):
             if other.key == rule.key and other.line > rule.line:
                 self._replace_too(other, [], f"repeats line {rule.line}, and goes")
@@ -175,7 +175,7 @@ class Edit:
             text = f"default={self._rules.default}"
             self._replace_too(default, [text], f"becomes {text}")
         for mode in Mode:
-            firsts: dict[str, Entry] = {}
+            firsts: dict[str, RuleEntry] = {}
             for rule in self._file.entries(mode.section):
                 first = firsts.setdefault(rule.key, rule)
                 if rule.value == backend:
@@ -184,7 +184,7 @@ class Edit:
                     # This repeat had no effect, and must not gain one.
                     self._replace_too(rule, [], f"repeats line {first.line}")
 
-    def _standing(self, rule: Entry, mode: Mode) -> str:
+    def _standing(self, rule: RuleEntry, mode: Mode) -> str:
         if mode is not self._rules.mode:
             return f"inactive: for comply={mode.value}"
         if rule.key != DEFAULT_KEY and not self._targets.named_by(rule.key):
@@ -192,7 +192,7 @@ class Edit:
         wins = any(self._rule_for.get(name) == rule for name in self._named_by(rule))
         return "in effect" if wins else "overridden"
 
-    def _replace_too(self, rule: Entry, texts: list[str], remark: str) -> None:
+    def _replace_too(self, rule: RuleEntry, texts: list[str], remark: str) -> None:
         self.side_effects.append(SideEffect(rule.line, self._file.text_of(rule), remark))
         self._file.replace(rule, texts)
 
@@ -201,7 +201,7 @@ class Edit:
             if rule.value == old:
                 self._file.set_value(rule, new)
 
-    def _rule_on(self, line: int, key: str) -> Entry:
+    def _rule_on(self, line: int, key: str) -> RuleEntry:
         for rule in self._file.entries(self._rules.mode.section):
             if (rule.line, rule.key) == (line, key):
                 return rule

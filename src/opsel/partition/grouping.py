@@ -14,7 +14,7 @@ from typing import NamedTuple
 from opsel.partition.graph import Subgraph
 
 
-class Group(NamedTuple):
+class NodeGroup(NamedTuple):
     """The nodes of one partition, and the tensors that cross its border."""
 
     nodes: tuple[int, ...]
@@ -25,7 +25,7 @@ class Group(NamedTuple):
     """The groups that it waits for."""
 
 
-def group_nodes(subgraph: Subgraph, backends: Sequence[str], default: str) -> list[Group]:
+def group_nodes(subgraph: Subgraph, backends: Sequence[str], default: str) -> list[NodeGroup]:
     """Merge the nodes. `backends` has each node's, and a subgraph's input counts as `default`."""
     producers = subgraph.producers()
     inputs = set(subgraph.inputs)
@@ -89,7 +89,7 @@ def _members(first: int, absorbed: list[list[int]]) -> Iterator[int]:
 
 def _with_boundaries(
     members: list[tuple[int, ...]], subgraph: Subgraph, producers: dict[int, int]
-) -> list[Group]:
+) -> list[NodeGroup]:
     group_of = {node: number for number, nodes in enumerate(members) for node in nodes}
     origin = dict.fromkeys(subgraph.inputs, -1)
     origin.update((tensor, group_of[node]) for tensor, node in producers.items())
@@ -104,7 +104,7 @@ def _with_boundaries(
     ]
     crossing = set(subgraph.outputs).union(*inputs)
     return [
-        Group(
+        NodeGroup(
             nodes,
             tuple(taken),
             tuple(

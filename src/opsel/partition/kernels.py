@@ -18,7 +18,7 @@ from opsel.partition.libraries import (
     with_backends,
 )
 from opsel.partition.problems import NodePlace, Problem
-from opsel.partition.rules import Entry, Mode, Rules
+from opsel.partition.rules import Mode, RuleEntry, Rules
 from opsel.selection.assignment import Assignment, Unplaced, assign
 from opsel.selection.selection import Selection
 
@@ -43,7 +43,7 @@ class KernelCheck:
             for index, node in enumerate(subgraph.nodes):
                 self._nodes[node.opcode].append((number, index))
 
-    def check(self, rules: Rules, rule_for: Mapping[str, Entry]) -> KernelOutcome:
+    def check(self, rules: Rules, rule_for: Mapping[str, RuleEntry]) -> KernelOutcome:
         """`rule_for` has the rule in effect for each operator or node that has one."""
         outcome = KernelOutcome({}, [])
         if rules.mode is Mode.OPNAME:
@@ -86,7 +86,7 @@ class KernelCheck:
                     backend=name,
                 )
 
-    def _assign(self, rules: Rules, rule_for: Mapping[str, Entry]) -> Assignment:
+    def _assign(self, rules: Rules, rule_for: Mapping[str, RuleEntry]) -> Assignment:
         """Leave out the operators of an unknown backend: nothing tells which kernels it has."""
         forced = {operator: rule.value for operator, rule in rule_for.items()}
         operators = {
@@ -107,14 +107,14 @@ class KernelCheck:
             message += ". That library is not a backend here, so its nodes show as the default's."
         outcome.problems.append(Problem("passed-on", message, None, "note", self._calls(operator)))
 
-    def _delegate_rules(self, rule_for: Mapping[str, Entry]) -> Iterator[Problem]:
+    def _delegate_rules(self, rule_for: Mapping[str, RuleEntry]) -> Iterator[Problem]:
         for name in self._selection.backends:
             if rule := rule_for.get(name):
                 message = f"{quoted(name)} is a delegate, so the rule has no effect on a build"
                 nodes = self._calls(name)
                 yield Problem("delegate-rule", message, rule.line, nodes=nodes, key=rule.key)
 
-    def _missing(self, gap: Unplaced, rule: Entry | None, rules: Rules) -> Problem:
+    def _missing(self, gap: Unplaced, rule: RuleEntry | None, rules: Rules) -> Problem:
         who = f"{rule.value} has no" if rule else "no backend has a"
         message = f"{who} kernel for {gap.operator}"
         tried = [rule.value] if rule else rules.backends

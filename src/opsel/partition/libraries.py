@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opsel.errors import Note, OpselError, quoted
 from opsel.executorch.catalog import MACRO, PRIM, PROVIDED, Catalog
 from opsel.executorch.library import KernelLibrary
-from opsel.partition.matching import Advice, OperatorTargets, match_rules, nearest
+from opsel.partition.matching import OperatorTargets, RuleAdvice, match_rules, nearest
 from opsel.partition.problems import digest
 from opsel.partition.rules import Mode, Rules
 from opsel.selection.assignment import Assignment
@@ -62,11 +62,11 @@ def libraries_by_name(catalog: Catalog) -> dict[str, KernelLibrary]:
     return {library.name: library for library in (*catalog.built_in, *catalog.chosen)}
 
 
-def unknown_library(name: str, catalog: Catalog) -> tuple[str, Advice]:
+def unknown_library(name: str, catalog: Catalog) -> tuple[str, RuleAdvice]:
     """Return what is wrong with a backend that is no library, and what to do about it."""
     known = libraries_by_name(catalog)
-    advice = Advice.suggesting(nearest(name, known, count=1))
-    general = Advice(f"Use one of {', '.join(known)}, or pass --kernels NAME=YAML.")
+    advice = RuleAdvice.suggesting(nearest(name, known, count=1))
+    general = RuleAdvice(f"Use one of {', '.join(known)}, or pass --kernels NAME=YAML.")
     return f"the backend {quoted(name)} is not a kernel library", advice if advice.text else general
 
 

@@ -17,7 +17,7 @@ from opsel.partition.plan import Plan, Planner
 from opsel.partition.pte_graph import program_graph
 from opsel.partition.rules import read_rules
 from opsel.partition.tflite.reader import read_tflite
-from opsel.pte.reader import read_program
+from opsel.pte.reader import read_model
 from opsel.selection.loading import load
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.model import program_selection
@@ -38,7 +38,7 @@ def _read_model(path: StrPath) -> tuple[Graph, Selection | None]:
     if kind is not FileKind.PROGRAM:
         raise _not_a_model(data, kind, where)
     try:
-        program = read_program(data, where)
+        program = read_model(data, where)
         return program_graph(program), program_selection(program, where)
     except OpselError as error:
         raise error.at(where) from None

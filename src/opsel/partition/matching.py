@@ -15,19 +15,19 @@ from opsel.executorch.names import OperatorName
 from opsel.executorch.resolve import Resolver
 from opsel.files import limits
 from opsel.partition.problems import MOST_OF_A_KIND, Problem
-from opsel.partition.rules import Entry, assigned_twice
+from opsel.partition.rules import RuleEntry, assigned_twice
 
 _NEIGHBOURS = 40
 
 
-class Advice(NamedTuple):
+class RuleAdvice(NamedTuple):
     """What to tell the user about a word that names nothing."""
 
     text: str = ""
     suggestions: tuple[str, ...] = ()
 
     @classmethod
-    def suggesting(cls, names: Sequence[str]) -> Advice:
+    def suggesting(cls, names: Sequence[str]) -> RuleAdvice:
         """Return a question that offers `names`, or no advice if there are none."""
         return cls(f"Did you mean {' or '.join(names)}?", tuple(names)) if names else cls()
 
@@ -49,22 +49,22 @@ class Targets:
         self.names = frozenset(names)
         self.noun = noun
         self._reasons = reasons or {}
-        self._advice: dict[str, Advice] = {}
+        self._advice: dict[str, RuleAdvice] = {}
 
     def named_by(self, key: str) -> Sequence[str]:
         """Return the names that a rule with this key assigns."""
         return (key,) if key in self.names else ()
 
-    def advice(self, key: str) -> Advice:
+    def advice(self, key: str) -> RuleAdvice:
         """Explain a key that names nothing. The editor asks at each edit, so answers are kept."""
         if key in self._reasons:
-            return Advice(self._reasons[key])
+            return RuleAdvice(self._reasons[key])
         if key not in self._advice:
             self._advice[key] = self._guess(key)
         return self._advice[key]
 
-    def _guess(self, key: str) -> Advice:
-        return Advice.suggesting(nearest(key, self._near(key)))
+    def _guess(self, key: str) -> RuleAdvice:
+        return RuleAdvice.suggesting(nearest(key, self._near(key)))
 
     def _near(self, key: str) -> list[str]:
         """Return the names that start or end as `key` does.
@@ -103,15 +103,15 @@ class OperatorTargets(Targets):
             return (key,)
         return [name for name in self._resolved(key) if name in self.names]
 
-    def _guess(self, key: str) -> Advice:
+    def _guess(self, key: str) -> RuleAdvice:
         resolved = self._resolved(key) or [key]
         name = OperatorName.split(resolved[0])
         if name.bare not in self._by_bare and self._known.intersection(resolved):
-            return Advice("It exists, but is not used here.")
+            return RuleAdvice("It exists, but is not used here.")
         # Whole names share "aten::" and ".out", which makes any two look alike.
         bases = {OperatorName.split(bare).base: names for bare, names in self._by_bare.items()}
         near = nearest(name.base, bases, count=1)
-        return Advice.suggesting(bases[near[0]] if near else ())
+        return RuleAdvice.suggesting(bases[near[0]] if near else ())
 
     def _resolved(self, key: str) -> list[str]:
         if key not in self._resolutions:
@@ -125,13 +125,13 @@ class OperatorTargets(Targets):
 class Matches(NamedTuple):
     """The rule in effect for each name, and what is wrong with the other rules."""
 
-    rule_for: dict[str, Entry]
+    rule_for: dict[str, RuleEntry]
     problems: list[Problem]
 
 
-def match_rules(rules: Iterable[Entry], targets: Targets) -> Matches:
+def match_rules(rules: Iterable[RuleEntry], targets: Targets) -> Matches:
     """Find each name's rule. Where two keys name it, the exact name wins, or else the first."""
-    rule_for: dict[str, Entry] = {}
+    rule_for: dict[str, RuleEntry] = {}
     problems = []
     unmatched = 0
     for rule in sorted(rules, key=lambda rule: rule.key not in targets.names):
@@ -145,12 +145,12 @@ def match_rules(rules: Iterable[Entry], targets: Targets) -> Matches:
             problems.append(problem)
         if not names:
             unmatched += 1
-            advice = targets.advice(rule.key) if unmatched <= MOST_OF_A_KIND else Advice()
+            advice = targets.advice(rule.key) if unmatched <= MOST_OF_A_KIND else RuleAdvice()
             problems.append(_unmatched(rule, targets.noun, advice))
     return Matches(rule_for, problems)
 
 
-def _unmatched(rule: Entry, noun: str, advice: Advice) -> Problem:
+def _unmatched(rule: RuleEntry, noun: str, advice: RuleAdvice) -> Problem:
     message = f"the rule for {quoted(rule.key)} matches no {noun}. {advice.text}".rstrip()
     return Problem(
         "unmatched-rule", message, rule.line, key=rule.key, suggestions=advice.suggestions

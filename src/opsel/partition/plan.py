@@ -15,7 +15,7 @@ from opsel.partition.kernels import KernelCheck
 from opsel.partition.matching import Targets, match_rules
 from opsel.partition.part import PartFile, read_part
 from opsel.partition.problems import Problem, digest
-from opsel.partition.rules import Entry, Mode, Rules, read_rules
+from opsel.partition.rules import Mode, RuleEntry, Rules, read_rules
 from opsel.partition.targets import key_of, shared_names, targets_in, unwritable_names
 from opsel.selection.selection import Selection
 
@@ -106,7 +106,7 @@ class Planner:
         return Plan(self.graph, rules, tuple(partitions), digest(problems), frozenset(rule_for))
 
     def _backends(
-        self, rules: Rules, rule_for: dict[str, Entry], passed_on: dict[str, str]
+        self, rules: Rules, rule_for: dict[str, RuleEntry], passed_on: dict[str, str]
     ) -> list[list[str]]:
         """Return the backend of each node, by subgraph."""
 

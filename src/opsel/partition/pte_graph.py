@@ -14,8 +14,8 @@ from opsel.pte.model import (
     InstructionKind,
     IntList,
     Method,
+    Model,
     Place,
-    Program,
     Tensor,
     TensorList,
 )
@@ -27,7 +27,7 @@ ARGUMENT_LIMIT = 2_000_000
 _COPY_INDEX = "executorch_prim::et_copy_index.tensor"
 
 
-def program_graph(program: Program) -> Graph:
+def program_graph(program: Model) -> Graph:
     """Return a subgraph for each method. With several, a name starts with its method's."""
     subgraphs = []
     budget = ARGUMENT_LIMIT

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opsel.partition.part import PartFile
-from opsel.partition.rules import Entry, sections_of
+from opsel.partition.rules import RuleEntry, sections_of
 
 
 class Rewrite:
@@ -17,21 +17,21 @@ class Rewrite:
         self._sections = sections_of(part)
         self._changes = part.repairs()
 
-    def entries(self, *section_names: str) -> list[Entry]:
+    def entries(self, *section_names: str) -> list[RuleEntry]:
         """Return the entries of every section that has one of these names, in the file's order."""
         sections = (section for section in self._sections if section.name in section_names)
         return [entry for section in sections for entry in section.entries]
 
-    def text_of(self, entry: Entry) -> str:
+    def text_of(self, entry: RuleEntry) -> str:
         """Return the entry's line, as ONE would have it."""
         line = self._part.lines[entry.line - 1]
         return line.plain[-1] if line.quirk else line.text
 
-    def set_value(self, entry: Entry, value: str) -> None:
+    def set_value(self, entry: RuleEntry, value: str) -> None:
         """Change the entry's value, and keep the spelling of its key."""
         self.replace(entry, [f"{self.text_of(entry).partition('=')[0]}={value}"])
 
-    def replace(self, entry: Entry, texts: list[str]) -> None:
+    def replace(self, entry: RuleEntry, texts: list[str]) -> None:
         """Put any number of lines in the entry's place. A comment that trailed it stays."""
         comments = self._part.lines[entry.line - 1].plain[:-1]
         self._changes[entry.line - 1] = [*comments, *texts]

@@ -30,7 +30,7 @@ class Mode(Enum):
         return self.name
 
 
-class Entry(NamedTuple):
+class RuleEntry(NamedTuple):
     """A `KEY=VALUE` line: a setting or a rule."""
 
     key: str
@@ -39,12 +39,12 @@ class Entry(NamedTuple):
     """The first line of the file is 1."""
 
 
-class Section(NamedTuple):
+class RuleSection(NamedTuple):
     """A `[name]` line, with the entries below it."""
 
     name: str
     line: int
-    entries: list[Entry]
+    entries: list[RuleEntry]
 
 
 class Rules(NamedTuple):
@@ -54,22 +54,22 @@ class Rules(NamedTuple):
     default: str
     """The default in effect. A `_` in the active section wins over `default=`."""
     mode: Mode
-    active: tuple[Entry, ...]
+    active: tuple[RuleEntry, ...]
     """The rules in effect, each key once."""
-    settings: dict[str, Entry]
+    settings: dict[str, RuleEntry]
     problems: tuple[Problem, ...]
-    defaults: Mapping[Mode, Entry] = MappingProxyType({})
+    defaults: Mapping[Mode, RuleEntry] = MappingProxyType({})
     """The line that gives each mode its default."""
 
 
-def sections_of(part: PartFile) -> list[Section]:
+def sections_of(part: PartFile) -> list[RuleSection]:
     """Return the sections in the file's order. Sections of the same name stay apart."""
-    sections: list[Section] = []
+    sections: list[RuleSection] = []
     for number, line in enumerate(part.lines, 1):
         if line.header is not None:
-            sections.append(Section(line.header, number, []))
+            sections.append(RuleSection(line.header, number, []))
         elif line.key is not None:
-            sections[-1].entries.append(Entry(line.key, line.value, number))
+            sections[-1].entries.append(RuleEntry(line.key, line.value, number))
     return sections
 
 
@@ -116,18 +116,20 @@ def _misreadings(part: PartFile) -> Iterator[Problem]:
         yield Problem("one-misreads", f"{quirk.value}. {advice}{more}.", first)
 
 
-def _unknown_sections(sections: list[Section]) -> Iterator[Problem]:
+def _unknown_sections(sections: list[RuleSection]) -> Iterator[Problem]:
     for section in sections:
         if section.name not in SECTIONS:
             message = f"the section {quoted(section.name)} is ignored. Rules go in "
             yield Problem("ignored", message + "[OPCODE] or [OPNAME].", section.line)
 
 
-def _settings(sections: list[Section], where: str, problems: list[Problem]) -> dict[str, Entry]:
+def _settings(
+    sections: list[RuleSection], where: str, problems: list[Problem]
+) -> dict[str, RuleEntry]:
     found = [section for section in sections if section.name == SETTINGS]
     if not found:
         raise OpselError("the file has no [partition] section", where=where, hint=_EXAMPLE)
-    settings: dict[str, Entry] = {}
+    settings: dict[str, RuleEntry] = {}
     for section in found:
         settings = {}
         for entry in section.entries:
@@ -150,7 +152,7 @@ def _settings(sections: list[Section], where: str, problems: list[Problem]) -> d
     return settings
 
 
-def _backends(entry: Entry, where: str, problems: list[Problem]) -> tuple[str, ...]:
+def _backends(entry: RuleEntry, where: str, problems: list[Problem]) -> tuple[str, ...]:
     listed = [label for label in entry.value.split(",") if label]
     if not 0 < len(listed) <= BACKEND_LIMIT:
         raise OpselError(
@@ -172,7 +174,7 @@ def _backends(entry: Entry, where: str, problems: list[Problem]) -> tuple[str, .
     return backends
 
 
-def _mode(entry: Entry, where: str) -> Mode:
+def _mode(entry: RuleEntry, where: str) -> Mode:
     try:
         return Mode(entry.value)
     except ValueError:
@@ -184,10 +186,10 @@ def _mode(entry: Entry, where: str) -> Mode:
 
 
 def _rules(
-    sections: list[Section], mode: Mode, problems: list[Problem]
-) -> tuple[list[Entry], Entry | None]:
+    sections: list[RuleSection], mode: Mode, problems: list[Problem]
+) -> tuple[list[RuleEntry], RuleEntry | None]:
     """Return the first rule for each key, and the `_` of the last section that has one."""
-    winners: dict[str, Entry] = {}
+    winners: dict[str, RuleEntry] = {}
     own = [section for section in sections if section.name == mode.section]
     for section in own:
         if fallback := next((rule for rule in section.entries if rule.key == DEFAULT_KEY), None):
@@ -200,13 +202,13 @@ def _rules(
     return list(winners.values()), fallback
 
 
-def assigned_twice(name: str, winner: Entry, loser: Entry) -> Problem:
+def assigned_twice(name: str, winner: RuleEntry, loser: RuleEntry) -> Problem:
     """Return the problem of two rules that name the same thing."""
     message = f"{quoted(name)} is assigned twice: {quoted(winner.value)} on line {winner.line} wins"
     return Problem("assigned-twice", message, loser.line, key=loser.key)
 
 
-def _check_declared(entry: Entry, backends: tuple[str, ...], where: str) -> None:
+def _check_declared(entry: RuleEntry, backends: tuple[str, ...], where: str) -> None:
     if entry.value not in backends:
         raise OpselError(
             f"{quoted(entry.value)} is not one of the backends {quoted(','.join(backends))}",

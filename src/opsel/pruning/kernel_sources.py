@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from opsel.cxx.references import References
 from opsel.cxx.sources import SOURCE_SUFFIXES, kernel_files_among, read_sources, sources_under
-from opsel.emit.headers import variants_header
 from opsel.errors import Note
 from opsel.executorch import tree
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN
 from opsel.executorch.switches import WHOLE_BUILD, Switches
 from opsel.files.terminal import some_of
-from opsel.pruning.dtype_table import Scanned, dtype_table, switches_of, table_notes
+from opsel.pruning.dtype_table import DtypeTable, Scanned, dtype_table, switches_of, table_notes
 from opsel.pruning.kernel_functions import kernel_functions, usual_functions
 from opsel.pruning.scan.switches import UNREAD, Scan, SwitchScanner
 from opsel.pruning.source_pruning import needed_sources
@@ -30,7 +29,7 @@ MOST_NOTES = 5
 _Functions = Mapping[str, set[str]]
 
 
-class Findings(NamedTuple):
+class ScanResult(NamedTuple):
     scanned: Scanned
     """What the sources add to the shipped table."""
     notes: tuple[Note, ...]
@@ -39,8 +38,7 @@ class Findings(NamedTuple):
 class Pruned(NamedTuple):
     dropped: tuple[str, ...]
     """The sources that the selection can do without."""
-    header: str
-    """The text of selected_op_variants.h."""
+    table: DtypeTable
     scanned: Scanned
     """What the sources add to the shipped table. Store it, so that `check` sees the same table."""
     notes: tuple[Note, ...]
@@ -77,7 +75,7 @@ def library_folders(root: str, libraries: Iterable[str]) -> list[str]:
     return list(filter(_holds_sources, (os.path.join(root, place.sources) for place in places)))
 
 
-def scan_kernels(loaded: Loaded, paths: Sequence[str]) -> Findings:
+def scan_kernels(loaded: Loaded, paths: Sequence[str]) -> ScanResult:
     """Read the dtype switches in `paths`, and in the user's ExecuTorch tree."""
     return scan_switches(loaded, read_kernels(loaded, paths))
 
@@ -94,7 +92,7 @@ def prune(
     forced_includes: Sequence[str] = (),
     definitions: Sequence[str] = (),
 ) -> Pruned:
-    """Return which of `paths` the selection can do without, and a header that is sound for all.
+    """Return which of `paths` the selection can do without, and a dtype table that suits all.
 
     `always_kept` are compiled anyway, and so is what they call. Kernel-library YAMLs are looked for
     in `top_folders`, or given as `yaml_paths`. `unreadable` names the build's sources that do not
@@ -114,13 +112,13 @@ def prune(
         References(sources), kernel_functions(catalog, sources, top_folders, yaml_paths)
     )
     scanned, notes = scan_switches(loaded, code, unreadable)
-    header = variants_header(dtype_table(selection, catalog, scanned))
+    table = dtype_table(selection, catalog, scanned)
     notes += tuple(table_notes(selection, catalog, scanned))
     if unreadable:
-        return Pruned((), header, scanned, notes)
+        return Pruned((), table, scanned, notes)
     needed = files_to_compile(loaded, code, always_kept)
     dropped = tuple(path for path in readable if os.path.normpath(path) not in needed)
-    return Pruned(dropped, header, scanned, notes)
+    return Pruned(dropped, table, scanned, notes)
 
 
 def files_to_compile(loaded: Loaded, code: KernelCode, always_kept: Sequence[str] = ()) -> set[str]:
@@ -158,12 +156,12 @@ def _holds_sources(folder: str) -> bool:
     )
 
 
-def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = ()) -> Findings:
+def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = ()) -> ScanResult:
     """Return what the code adds to the shipped table. `unreadable` is as for `prune`."""
     selection, catalog = loaded.selection, loaded.catalog
     references, functions = code
     if selection.every_operator is not None and selection.every_operator.any_dtype:
-        return Findings({}, ())
+        return ScanResult({}, ())
     known = set().union(*functions.values())
     scanner = SwitchScanner(references, known)
     scanned: dict[str, Switches] = {}
@@ -185,7 +183,7 @@ def scan_switches(loaded: Loaded, code: KernelCode, unreadable: Sequence[str] = 
     whole = scanner.whole_build(case_macros)
     if switches_of(WHOLE_BUILD, catalog, whole) != switches_of(WHOLE_BUILD, catalog):
         scanned[WHOLE_BUILD] = whole
-    return Findings(scanned, _notes(operators_by_cause))
+    return ScanResult(scanned, _notes(operators_by_cause))
 
 
 def _scan_operator(

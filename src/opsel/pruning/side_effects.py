@@ -10,8 +10,8 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise, takewhile
 
-from opsel.cxx.definitions import Definition, Form
-from opsel.cxx.references import Node, References
+from opsel.cxx.definitions import Definition, DefinitionKind
+from opsel.cxx.references import PlacedDefinition, References
 
 _REGISTRATION = re.compile(r"(?i)regist(?:er|ra)\w|\wregist|EXECUTORCH_LIBRARY|^constructor$")
 _WEAK = re.compile(r"(?i)(?:\w*_)?weak(?:ness)?_*")
@@ -27,41 +27,44 @@ _PLAIN_TYPE = re.compile(
 )
 
 
-def acts_alone(references: References, node: Node, known: Collection[str]) -> bool:
+def acts_alone(references: References, node: PlacedDefinition, known: Collection[str]) -> bool:
     """Return whether the definition may run or be found by itself, as a registration is."""
     definition = node.definition
-    if definition.form is Form.UNPARSED:
+    if definition.form is DefinitionKind.UNPARSED:
         return True
-    if definition.form is Form.EXPANSION:
+    if definition.form is DefinitionKind.EXPANSION:
         return _expands_to_more_than_kernels(references, node, known)
-    if definition.form is Form.FUNCTION:
+    if definition.form is DefinitionKind.FUNCTION:
         return _is_found_by_the_linker(references, definition)
-    if definition.form is Form.TYPE:
+    if definition.form is DefinitionKind.TYPE:
         return _also_defines_an_object(definition)
-    if definition.form is Form.VARIABLE:
+    if definition.form is DefinitionKind.VARIABLE:
         return runs_code(definition)
-    return definition.form is Form.DECLARATION and _is_an_object(references, definition)
+    return definition.form is DefinitionKind.DECLARATION and _is_an_object(references, definition)
 
 
-def may_be_a_hook(references: References, node: Node) -> bool:
+def may_be_a_hook(references: References, node: PlacedDefinition) -> bool:
     """Return whether a definition that no kernel uses may override a weak one somewhere else.
 
     An undeclared function of tensors is taken for a kernel that no library lists.
     """
     definition = node.definition
-    if definition.internal or definition.form not in (Form.FUNCTION, Form.VARIABLE):
+    if definition.internal or definition.form not in (
+        DefinitionKind.FUNCTION,
+        DefinitionKind.VARIABLE,
+    ):
         return False
     if definition.outline[0] == "template" or "inline" in definition.outline:
         return False
     return "Tensor" not in definition.outline or any(
-        other.definition.form is Form.DECLARATION
+        other.definition.form is DefinitionKind.DECLARATION
         for name in definition.names
         for other in references.visible(node.unit, name)
     )
 
 
 def _expands_to_more_than_kernels(
-    references: References, node: Node, known: Collection[str]
+    references: References, node: PlacedDefinition, known: Collection[str]
 ) -> bool:
     tokens = node.definition.tokens
     macros = [macro.definition.tokens for macro in references.visible(node.unit, tokens[0])]
@@ -127,7 +130,7 @@ def _is_an_object(references: References, declaration: Definition) -> bool:
     if "(" not in tokens or {"extern", "template"}.intersection(tokens):
         return False
     is_function = any(
-        other.form is Form.FUNCTION
+        other.form is DefinitionKind.FUNCTION
         for name in declaration.names
         for _, other in references.named(name)
     )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
-from opsel.cxx.definitions import Form
-from opsel.cxx.references import Node, References
+from opsel.cxx.definitions import DefinitionKind
+from opsel.cxx.references import PlacedDefinition, References
 from opsel.pruning.side_effects import acts_alone, may_be_a_hook, runs_code
 
 
@@ -94,7 +94,7 @@ class _Files:
         return bool(hooks) and not hooks <= self._used_by_kernels
 
     @cached_property
-    def _used_by_kernels(self) -> set[Node]:
+    def _used_by_kernels(self) -> set[PlacedDefinition]:
         return self._references.reachable(self._kernels, lambda node: node.unit in self.units)
 
     def _find_used_by(self, unit: str) -> set[str]:
@@ -106,13 +106,15 @@ class _Files:
     def _find_header_acts(self, path: str) -> bool:
         """Return whether a header defines an object that each including file constructs."""
         definitions = self._references.sources.files[path].definitions
-        return any(found.form is Form.VARIABLE and runs_code(found) for found in definitions)
+        return any(
+            found.form is DefinitionKind.VARIABLE and runs_code(found) for found in definitions
+        )
 
 
-def _may_be_a_kernel(node: Node, known: Collection[str]) -> bool:
+def _may_be_a_kernel(node: PlacedDefinition, known: Collection[str]) -> bool:
     definition = node.definition
     return (
         not definition.internal
-        and definition.form in (Form.FUNCTION, Form.EXPANSION)
+        and definition.form in (DefinitionKind.FUNCTION, DefinitionKind.EXPANSION)
         and definition.names.isdisjoint(known)
     )

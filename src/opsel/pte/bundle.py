@@ -10,7 +10,7 @@ from opsel.files.identify import BUNDLE_ID, identifier
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
 from opsel.pte.model import tensor_bytes
-from opsel.pte.reader import plain_program
+from opsel.pte.reader import plain_model
 from opsel.pte.values import too_new
 
 # The slots and union members of ExecuTorch's `bundled_program_schema.fbs`.
@@ -50,7 +50,7 @@ class Bundle(NamedTuple):
 
 def read_bundle(data: Data, where: str) -> Bundle:
     """Split a bundled program into its program and its test cases. A plain program has no cases."""
-    program = plain_program(data, where)
+    program = plain_model(data, where)
     if identifier(data) != BUNDLE_ID:
         return Bundle(program, ())
     with open_root(data, where) as root:

@@ -15,7 +15,7 @@ from opsel.pte.model import (
     Instruction,
     InstructionKind,
     Method,
-    Program,
+    Model,
     Tensor,
     TensorList,
 )
@@ -58,7 +58,7 @@ def call_site(method: Method, index: int, model: str = "") -> CallSite:
 
 
 def call_sites(
-    program: Program, operator: str, key: KernelKey | None = None, model: str = ""
+    program: Model, operator: str, key: KernelKey | None = None, model: str = ""
 ) -> list[CallSite]:
     """Return each call of an operator or a delegate, or only the calls that have this `key`."""
     return [
@@ -71,7 +71,7 @@ def call_sites(
 
 
 def call_sites_in(
-    programs: Iterable[tuple[str, Program]], operator: str, key: KernelKey | None = None
+    programs: Iterable[tuple[str, Model]], operator: str, key: KernelKey | None = None
 ) -> list[CallSite]:
     """Return the calls in several programs, given as `Loaded.programs` holds them."""
     return [

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from opsel.pte.model import InstructionKind, IntList, Method, Program, Tensor, TensorList
+from opsel.pte.model import InstructionKind, IntList, Method, Model, Tensor, TensorList
 
 POINTER_SIZES = (4, 8)
 
@@ -27,7 +27,7 @@ _MAX_ALIGNMENT = 8
 _RANK_LIMIT = 16
 
 
-class Layout(NamedTuple):
+class RuntimeLayout(NamedTuple):
     """How a range of ExecuTorch releases lays a loaded method out."""
 
     boxed: bool
@@ -36,8 +36,11 @@ class Layout(NamedTuple):
     """From 1.0 the temp allocator, not the method pool, holds what operator look-up needs."""
 
 
-_CURRENT = Layout(boxed=True, uses_temp=True)
-_OLDER = {"0.7": Layout(boxed=False, uses_temp=False), "1.0": Layout(boxed=False, uses_temp=True)}
+_CURRENT = RuntimeLayout(boxed=True, uses_temp=True)
+_OLDER = {
+    "0.7": RuntimeLayout(boxed=False, uses_temp=False),
+    "1.0": RuntimeLayout(boxed=False, uses_temp=True),
+}
 
 
 class MethodMemory(NamedTuple):
@@ -53,22 +56,20 @@ class MethodMemory(NamedTuple):
     """Each of these takes a further, unknown amount."""
 
 
-def layouts_of(versions: Sequence[str]) -> frozenset[Layout]:
+def layouts_of(versions: Sequence[str]) -> frozenset[RuntimeLayout]:
     """Return the layouts of these minor releases. An unknown release may have any of them."""
     if not versions:
         return frozenset({_CURRENT, *_OLDER.values()})
     return frozenset(_OLDER.get(version, _CURRENT) for version in versions)
 
 
-def program_memory(program: Program, versions: Sequence[str]) -> tuple[MethodMemory, ...]:
+def program_memory(program: Model, versions: Sequence[str]) -> tuple[MethodMemory, ...]:
     """Return each method's needs, which hold for all the minor releases in `versions`."""
     layouts = layouts_of(versions)
     return tuple(_method_memory(method, program, layouts) for method in program.methods)
 
 
-def pool_without_temp(
-    method: Method, program: Program, versions: Sequence[str], pointer: int
-) -> int:
+def pool_without_temp(method: Method, program: Model, versions: Sequence[str], pointer: int) -> int:
     """Return the method pool's size for a `MemoryManager` that has no temp allocator."""
     census = _census(method)
     return max(
@@ -87,7 +88,9 @@ class _Census(NamedTuple):
     most_arguments: int
 
 
-def _method_memory(method: Method, program: Program, layouts: frozenset[Layout]) -> MethodMemory:
+def _method_memory(
+    method: Method, program: Model, layouts: frozenset[RuntimeLayout]
+) -> MethodMemory:
     census = _census(method)
     pool = [
         max([_pool(method, program, census, layout, pointer, temp=True) for layout in layouts])
@@ -130,7 +133,13 @@ def _census(method: Method) -> _Census:
 
 
 def _pool(
-    method: Method, program: Program, census: _Census, layout: Layout, pointer: int, *, temp: bool
+    method: Method,
+    program: Model,
+    census: _Census,
+    layout: RuntimeLayout,
+    pointer: int,
+    *,
+    temp: bool,
 ) -> int:
     evalue, buffer, buffer_alignment = _struct_sizes(layout, pointer)
     # Without a temp allocator the runtime makes one that calls the platform's `malloc`.
@@ -154,7 +163,7 @@ def _pool(
     return used if temp and layout.uses_temp else used + _lookup_bytes(method, pointer)
 
 
-def _struct_sizes(layout: Layout, pointer: int) -> tuple[int, int, int]:
+def _struct_sizes(layout: RuntimeLayout, pointer: int) -> tuple[int, int, int]:
     """Return the size of an `EValue`, and the size and the alignment of a `FreeableBuffer`."""
     if layout.boxed:
         return 16, 24 + 2 * pointer, 8
@@ -164,7 +173,7 @@ def _struct_sizes(layout: Layout, pointer: int) -> tuple[int, int, int]:
 class _Growth(dict[int, tuple[int, ...]]):
     """For each form of value, the bytes that it adds from each offset within an aligned word."""
 
-    def __init__(self, layout: Layout, pointer: int) -> None:
+    def __init__(self, layout: RuntimeLayout, pointer: int) -> None:
         self._layout, self._pointer = layout, pointer
 
     def __missing__(self, form: int) -> tuple[int, ...]:
@@ -176,7 +185,7 @@ class _Growth(dict[int, tuple[int, ...]]):
 _growth = cache(_Growth)
 
 
-def _allocations(form: int, layout: Layout, pointer: int) -> list[_Allocation]:
+def _allocations(form: int, layout: RuntimeLayout, pointer: int) -> list[_Allocation]:
     size, kind = divmod(form, _KINDS)
     if kind in (_TENSOR, _DYNAMIC_TENSOR):
         strides_and_impl = [(4 * size, 4), (8 * pointer, pointer)]

@@ -115,7 +115,7 @@ class Method(NamedTuple):
         return [value] if isinstance(value, Tensor) else []
 
 
-class Program(NamedTuple):
+class Model(NamedTuple):
     methods: tuple[Method, ...]
     has_named_data: bool = False
     """True if the file holds blobs that delegates look up by name."""

@@ -10,7 +10,7 @@ from opsel.files.flatbuffer import DamageError, Table, open_root
 from opsel.files.identify import BUNDLE_ID, PROGRAM_ID, identifier, not_a_program
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
-from opsel.pte.model import Frame, Method, Program
+from opsel.pte.model import Frame, Method, Model
 from opsel.pte.values import (
     check_indices,
     planned_places,
@@ -21,21 +21,21 @@ from opsel.pte.values import (
 _BUNDLE_PROGRAM = 2
 
 
-def read_program(data: Data, where: str, *, details: bool = True) -> Program:
+def read_model(data: Data, where: str, *, details: bool = True) -> Model:
     """Read every method of a program. Damage raises an `OpselError` that names `where`.
 
     Without `details`, stack traces and planned places are left out: selecting needs neither.
     """
-    with open_root(plain_program(data, where), where) as root:
+    with open_root(plain_model(data, where), where) as root:
         _check_nothing_is_cut(root)
         if not root.field(fb.PROGRAM_EXECUTION_PLAN):
             raise DamageError("it has no methods")
         plans = root.tables(fb.PROGRAM_EXECUTION_PLAN)
         methods = tuple(_method(plan, details=details) for plan in plans)
-        return Program(methods, bool(root.table_positions(fb.PROGRAM_NAMED_DATA)))
+        return Model(methods, bool(root.table_positions(fb.PROGRAM_NAMED_DATA)))
 
 
-def plain_program(data: Data, where: str) -> Data:
+def plain_model(data: Data, where: str) -> Data:
     """Return the bytes that the runtime loads: a bundle's program, or else `data` itself."""
     if identifier(data) == BUNDLE_ID:
         with open_root(data, where) as bundle:

@@ -11,7 +11,7 @@ from opsel.files.flatbuffer import DamageError, Table, open_root
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
 from opsel.pte.model import tensor_bytes
-from opsel.pte.reader import plain_program
+from opsel.pte.reader import plain_model
 from opsel.pte.values import tensor_tables
 
 _Constant = tuple[int | str, int]
@@ -32,7 +32,7 @@ class StoredBytes(NamedTuple):
 
 def read_stored_bytes(data: Data, where: str) -> StoredBytes:
     """Add up a program's constants and segments. `read_program` must accept `data`."""
-    with open_root(plain_program(data, where), where) as root:
+    with open_root(plain_model(data, where), where) as root:
         segments = root.tables(fb.PROGRAM_SEGMENTS)
         sizes = [segment.scalar(fb.SEGMENT_SIZE, "Q") for segment in segments]
         of_constants, of_other_weights = _weight_segments(root) if sizes else (set(), set())

@@ -10,7 +10,7 @@ from opsel.errors import Note, did_you_mean
 from opsel.executorch.catalog import MACRO, Catalog
 from opsel.executorch.library import Kernel, KernelLibrary
 from opsel.executorch.names import ATEN, OperatorName
-from opsel.selection.refusals import Judgement, Refusal, judge
+from opsel.selection.refusals import KernelJudgement, Refusal, judge
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.specialised import serving_kernels, unserved, why_never_matched
 
@@ -139,9 +139,9 @@ def _able(
 
 def _most_accepting(
     able: Sequence[Placement], operator: str, catalog: Catalog
-) -> tuple[Placement, Judgement, list[Refusal]]:
+) -> tuple[Placement, KernelJudgement, list[Refusal]]:
     """Return the best placement, its judgement, and the refusals of the libraries before it."""
-    judgements: list[Judgement] = []
+    judgements: list[KernelJudgement] = []
     for placement in able:
         judgements.append(judge(placement.library, operator, placement.use, catalog))
         if not any(judgements[-1].doubt):
@@ -152,7 +152,7 @@ def _most_accepting(
 
 
 def _with_other_libraries(
-    judgement: Judgement, placement: Placement, catalog: Catalog, rule: str | None
+    judgement: KernelJudgement, placement: Placement, catalog: Catalog, rule: str | None
 ) -> Sequence[Refusal]:
     """Return the refusals, with a word on a built-in library that takes all the calls, if any."""
     if not judgement.refusals:

@@ -13,7 +13,7 @@ from opsel.executorch.resolve import canonical_spelling
 from opsel.files.reading import StrPath, path_list, recording
 from opsel.logs.errors import LoggedError
 from opsel.pte.memory import MethodMemory
-from opsel.pte.model import Program
+from opsel.pte.model import Model
 from opsel.selection.options import Option
 from opsel.selection.selection import BuildRecord, Selection
 from opsel.selection.selectors.arguments import load_arguments
@@ -29,7 +29,7 @@ class Loaded(NamedTuple):
     files: tuple[str, ...]
     """The absolute path of every file that was read."""
     folders: tuple[str, ...]
-    programs: tuple[tuple[str, Program], ...]
+    programs: tuple[tuple[str, Model], ...]
     """Each model with its selector, if `keep_programs` was set."""
     base_dir: str = ""
     declared: frozenset[str] = frozenset()

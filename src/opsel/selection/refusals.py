@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from opsel.executorch.acceptance.grid import Verdict
-from opsel.executorch.acceptance.table import Acceptance, Call, Form, verdict_of
+from opsel.executorch.acceptance.grid import Outcome
+from opsel.executorch.acceptance.table import Acceptance, CallForm, MeasuredCall, verdict_of
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.executorch.library import KernelLibrary
 from opsel.selection.selection import CallFacts, OperatorUse
 
-_REFUSED = (Verdict.FAILS, Verdict.VARIES)
+_REFUSED = (Outcome.FAILS, Outcome.VARIES)
 
 
 class Refusal(NamedTuple):
@@ -35,7 +35,7 @@ class Refusal(NamedTuple):
         return f"{self.operator}({self.call}): {self.cause}. {self.fix}"
 
 
-class Judgement(NamedTuple):
+class KernelJudgement(NamedTuple):
     """What a library's kernel does with all the calls of an operator."""
 
     refusals: tuple[Refusal, ...]
@@ -51,10 +51,12 @@ class Judgement(NamedTuple):
         return certain, bool(self.refusals), self.lacks_a_dtype
 
 
-def judge(library: KernelLibrary, operator: str, use: OperatorUse, catalog: Catalog) -> Judgement:
+def judge(
+    library: KernelLibrary, operator: str, use: OperatorUse, catalog: Catalog
+) -> KernelJudgement:
     """Judge each call of `use`. An operator that was selected by name alone has no calls."""
     if not use.keys:
-        return Judgement((), measured=True, lacks_a_dtype=False)
+        return KernelJudgement((), measured=True, lacks_a_dtype=False)
     kernel = _Kernel(library.name, _measured_name(library, catalog), operator, catalog)
     refusals: list[Refusal] = []
     measured, lacks_a_dtype = True, False
@@ -70,7 +72,7 @@ def judge(library: KernelLibrary, operator: str, use: OperatorUse, catalog: Cata
             if worst.refusing:
                 refusals.append(kernel.refusal(worst, key, facts))
     refusals.sort(key=lambda refusal: refusal.key)
-    return Judgement(tuple(refusals), measured, lacks_a_dtype)
+    return KernelJudgement(tuple(refusals), measured, lacks_a_dtype)
 
 
 def _measured_name(library: KernelLibrary, catalog: Catalog) -> str:
@@ -81,14 +83,16 @@ def _measured_name(library: KernelLibrary, catalog: Catalog) -> str:
     return ""
 
 
-def _calls(key: KernelKey, facts: CallFacts) -> Iterator[Call]:
+def _calls(key: KernelKey, facts: CallFacts) -> Iterator[MeasuredCall]:
     """Yield the key's call, and that call with each other element of a list in the list's place."""
     scalars = frozenset(kind.value for kind in facts.scalars)
-    yield Call(key.tensors, scalars)
+    yield MeasuredCall(key.tensors, scalars)
     for position, tensor in sorted(facts.listed):
         # The last tensor is the result again, and a list of results is no argument.
         if position < len(key.tensors) - 1 and _stands_in(tensor, key.tensors[position]):
-            yield Call((*key.tensors[:position], tensor, *key.tensors[position + 1 :]), scalars)
+            yield MeasuredCall(
+                (*key.tensors[:position], tensor, *key.tensors[position + 1 :]), scalars
+            )
 
 
 def _stands_in(element: KeyTensor, first: KeyTensor) -> bool:
@@ -97,10 +101,10 @@ def _stands_in(element: KeyTensor, first: KeyTensor) -> bool:
 
 
 class _Outcome(NamedTuple):
-    call: Call
-    verdicts: Mapping[str, Verdict]
+    call: MeasuredCall
+    verdicts: Mapping[str, Outcome]
     """By minor release."""
-    forms: Mapping[str, Form | None]
+    forms: Mapping[str, CallForm | None]
     highest_rank: int | None = None
     """Set if the call has a tensor of a higher rank than the runtime loads."""
 
@@ -113,7 +117,7 @@ class _Outcome(NamedTuple):
         return sum(verdict.severity for verdict in self.verdicts.values() if verdict in _REFUSED)
 
     def covers(self, catalog: Catalog) -> bool:
-        known = {key for key, verdict in self.verdicts.items() if verdict is not Verdict.UNMEASURED}
+        known = {key for key, verdict in self.verdicts.items() if verdict is not Outcome.UNMEASURED}
         return bool(known) and known == set(catalog.release.versions)
 
 
@@ -127,12 +131,12 @@ class _Kernel(NamedTuple):
     def acceptance(self) -> Acceptance:
         return Acceptance(self.catalog.release.versions)
 
-    def outcome(self, call: Call) -> _Outcome:
+    def outcome(self, call: MeasuredCall) -> _Outcome:
         forms = self.acceptance.forms(self.measured_as, self.operator, len(call.tensors))
         rank = max(len(tensor.dim_order) for tensor in call.tensors)
         limits = self.acceptance.highest_ranks()
         if exceeded := {version: limit for version, limit in limits.items() if rank > limit}:
-            verdicts = dict.fromkeys(exceeded, Verdict.FAILS)
+            verdicts = dict.fromkeys(exceeded, Outcome.FAILS)
             return _Outcome(call, verdicts, forms, min(exceeded.values()))
         verdicts = {version: verdict_of(form, call) for version, form in forms.items()}
         return _Outcome(call, verdicts, forms)
@@ -156,14 +160,14 @@ class _Kernel(NamedTuple):
 
     def _doubts(self, outcome: _Outcome, facts: CallFacts) -> Iterator[str]:
         """Yield each reason why the call may run after all."""
-        if Verdict.VARIES in outcome.verdicts.values():
+        if Outcome.VARIES in outcome.verdicts.values():
             yield "it does so only for some shapes or arguments, so run the model to be sure"
         elif facts.has_empty and outcome.highest_rank is None:
             yield "it may let a call with an empty tensor through"
         if not self.catalog.release.versions:
             yield "the release of this tree is not known"
         for version in self.catalog.release.versions:
-            if outcome.verdicts.get(version) is Verdict.RUNS:
+            if outcome.verdicts.get(version) is Outcome.RUNS:
                 yield f"{version} takes it, so pass --executorch-version"
             elif version not in outcome.refusing:
                 yield f"it was not measured in {version}"

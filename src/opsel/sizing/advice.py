@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from opsel.binary.linked_image import in_ram
 from opsel.files.terminal import counted, some_of
-from opsel.pte.model import Program
+from opsel.pte.model import Model
 from opsel.sizing.assignment import Assigned
 from opsel.sizing.library_advice import library_advice, named
 from opsel.sizing.registrations import KERNEL_WORDS
@@ -16,7 +16,7 @@ _SPARE_SLOTS = 16
 _SHRINK = "Give opsel_add_ops SHRINK_RUNTIME, or build with opsel-in-place.cmake"
 
 
-def advise(assigned: Assigned, given: Sequence[Program]) -> list[Advice]:
+def advise(assigned: Assigned, given: Sequence[Model]) -> list[Advice]:
     """Return the advice for a program that must run the `given` models, the largest gain first."""
     advice = [
         *library_advice(assigned),
@@ -30,7 +30,7 @@ def advise(assigned: Assigned, given: Sequence[Program]) -> list[Advice]:
     return sorted(advice, key=lambda item: -(item.flash_bytes or 0) - item.ram_bytes)
 
 
-def _unused_operators(assigned: Assigned, given: Sequence[Program]) -> Iterator[Advice]:
+def _unused_operators(assigned: Assigned, given: Sequence[Model]) -> Iterator[Advice]:
     programs = [*given, *(model.program for model in assigned.models)]
     if not programs:
         if len(assigned.prims) > _SPARE_SLOTS:

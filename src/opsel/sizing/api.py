@@ -13,8 +13,8 @@ from opsel.files.identify import FileKind
 from opsel.files.reading import StrPath, path_list, read_file, recording
 from opsel.files.terminal import some_of
 from opsel.pte.memory import POINTER_SIZES
-from opsel.pte.model import Program
-from opsel.pte.reader import read_program
+from opsel.pte.model import Model
+from opsel.pte.reader import read_model
 from opsel.sizing.advice import advise
 from opsel.sizing.assignment import assign_pieces
 from opsel.sizing.binaries import program_size
@@ -60,8 +60,8 @@ class _Run:
         self.notes: list[Note] = []
         self.models: dict[str, ModelSize] = {}
         self.programs: dict[str, ProgramSize] = {}
-        self._graphs: list[tuple[str, Program]] = []
-        self._embedded: list[tuple[str, Program]] = []
+        self._graphs: list[tuple[str, Model]] = []
+        self._embedded: list[tuple[str, Model]] = []
         self._elves: dict[str, Elf] = {}
 
     def read(self, paths: list[str], linker_map: StrPath | None, pointer_size: int | None) -> None:
@@ -70,7 +70,7 @@ class _Run:
             if item.kind is FileKind.ELF:
                 elves.append(read_linked(item.data, item.name))
             elif item.kind is FileKind.PROGRAM:
-                program = read_program(item.data, item.name)
+                program = read_model(item.data, item.name)
                 self._graphs.append((item.name, program))
                 self.models[item.name] = self._model(item, program)
             else:
@@ -103,11 +103,11 @@ class _Run:
         if self.programs:
             before, after = self._comparable(read_linked(old.data, old.name), name)
             return program_growth(baseline, before, after, self._graphs + embedded)
-        model = self._model(old, read_program(old.data, old.name))
+        model = self._model(old, read_model(old.data, old.name))
         new = self.models[name]
         return model_growth(baseline, model.for_pointer(new.pointer_size), new)
 
-    def _model(self, item: Input, program: Program) -> ModelSize:
+    def _model(self, item: Input, program: Model) -> ModelSize:
         return model_size(item.data, item.name, program, self.catalog.release.versions)
 
     def _comparable(self, old: Elf, name: str) -> tuple[ProgramSize, ProgramSize]:

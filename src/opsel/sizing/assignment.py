@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from opsel.binary.elf import Elf
-from opsel.binary.linked_image import Image, in_flash, in_ram
+from opsel.binary.linked_image import LinkedImage, in_flash, in_ram
 from opsel.binary.linker_map import LinkerMap
 from opsel.executorch.catalog import Catalog
 from opsel.sizing import registrations
 from opsel.sizing.embedded import EmbeddedModel, embedded_models
-from opsel.sizing.graph import Graph
+from opsel.sizing.graph import PieceGraph
 from opsel.sizing.origins import origin
 from opsel.sizing.pieces import Layout, Piece, cut_at, lay_out
 from opsel.sizing.references import build_graph
@@ -27,7 +27,7 @@ class Assigned(NamedTuple):
     elf: Elf
     layout: Layout
     linker_map: LinkerMap | None
-    graph: Graph
+    graph: PieceGraph
     origins: list[Group]
     """Where each piece came from."""
     groups: list[Group]
@@ -52,7 +52,7 @@ class Assigned(NamedTuple):
 
 def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> Assigned:
     """Take a linked program apart."""
-    image = Image(elf)
+    image = LinkedImage(elf)
     layout = lay_out(image, linker_map)
     models = embedded_models(image, layout.pieces)
     pieces, of_models = _with_models(layout.pieces, models)
@@ -96,7 +96,7 @@ def _with_models(pieces: list[Piece], models: list[EmbeddedModel]) -> tuple[list
     return pieces, addresses
 
 
-def _owners(graph: Graph, roots: Mapping[str, set[int]]) -> dict[int, str]:
+def _owners(graph: PieceGraph, roots: Mapping[str, set[int]]) -> dict[int, str]:
     """Return the pieces that only operators need, each with its operator, or `_SHARED`."""
     theirs = graph.freed_by({index for indices in roots.values() for index in indices})
     owners: dict[int, str] = {}
@@ -113,7 +113,7 @@ def _owners(graph: Graph, roots: Mapping[str, set[int]]) -> dict[int, str]:
     return owners
 
 
-def _origins(graph: Graph, of_models: set[int], *, mapped: bool) -> list[Group]:
+def _origins(graph: PieceGraph, of_models: set[int], *, mapped: bool) -> list[Group]:
     """A piece whose file and name say nothing goes with the one group that uses it."""
     found = [
         Group.MODELS if piece.address in of_models else origin(piece, mapped=mapped)

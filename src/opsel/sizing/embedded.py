@@ -9,12 +9,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from opsel.binary import limits
-from opsel.binary.linked_image import Image
+from opsel.binary.linked_image import LinkedImage
 from opsel.errors import OpselError
 from opsel.files.flatbuffer import open_root
 from opsel.files.identify import BUNDLE_ID, PROGRAM_ID
-from opsel.pte.model import Program
-from opsel.pte.reader import declared_size, read_program
+from opsel.pte.model import Model
+from opsel.pte.reader import declared_size, read_model
 from opsel.sizing.pieces import Piece
 
 # A FlatBuffer starts with the offset of its root table, which follows the headers closely.
@@ -28,10 +28,10 @@ class EmbeddedModel(NamedTuple):
     """Its symbol, or else its address."""
     address: int
     size: int
-    program: Program
+    program: Model
 
 
-def embedded_models(image: Image, pieces: Sequence[Piece]) -> list[EmbeddedModel]:
+def embedded_models(image: LinkedImage, pieces: Sequence[Piece]) -> list[EmbeddedModel]:
     """Return every program in the loaded sections that reads as a whole one."""
     named = {piece.address: piece for piece in pieces if piece.name and not piece.is_code}
     models: list[EmbeddedModel] = []
@@ -50,15 +50,15 @@ def embedded_models(image: Image, pieces: Sequence[Piece]) -> list[EmbeddedModel
     return models
 
 
-def _candidates(image: Image) -> Iterator[int]:
+def _candidates(image: LinkedImage) -> Iterator[int]:
     for section in image.sections:
         for match in _IDENTIFIER.finditer(image.read(section.address, section.size)):
             yield section.address + match.start() - 4
 
 
-def _program_in(data: memoryview) -> Program | None:
+def _program_in(data: memoryview) -> Model | None:
     try:
-        return read_program(data, "")
+        return read_model(data, "")
     except OpselError:
         return None
 

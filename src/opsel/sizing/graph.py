@@ -9,7 +9,7 @@ from opsel.sizing.pieces import Piece
 _ENTRY_POINTS = ("main", "_start", "app_main", "Reset_Handler")
 
 
-class Graph:
+class PieceGraph:
     """The pieces of a program, each known by its index, and the references between them."""
 
     def __init__(self, pieces: Sequence[Piece], uses: Sequence[set[int]]) -> None:

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from opsel.pte.call_sites import call_sites_in
-from opsel.pte.model import Program
+from opsel.pte.model import Model
 from opsel.sizing.results import Change, Growth, ModelSize, ProgramSize
 
 _Figures = Mapping[str, int | None]
 
 
 def program_growth(
-    baseline: str, old: ProgramSize, new: ProgramSize, models: Sequence[tuple[str, Program]]
+    baseline: str, old: ProgramSize, new: ProgramSize, models: Sequence[tuple[str, Model]]
 ) -> Growth:
     """Return what changed. `models` are those of the new program, to say which call is new."""
     operators = []

@@ -21,7 +21,7 @@ from opsel.files.identify import (
     not_a_program,
 )
 from opsel.files.reading import Data, read_file, refuse_folder
-from opsel.pte.reader import read_program
+from opsel.pte.reader import read_model
 from opsel.sizing.embedded import model_length
 
 _WORDED_ELSEWHERE = (FileKind.LFS_POINTER, FileKind.OTHER_FORMAT_PROGRAM, FileKind.COMPRESSED)
@@ -147,7 +147,7 @@ def _models_in_source(data: Data, path: str, notes: list[Note]) -> Iterator[Inpu
         raise reader.no_model(path)
     for number, model in enumerate(reader.models, 1):
         try:
-            read_program(model.data, model.where)
+            read_model(model.data, model.where)
         except OpselError as error:
             raise model.if_cut or error from None
         # The bytes of one array may go on into the next model.

@@ -11,12 +11,12 @@ from opsel.pte.memory import (
     pool_without_temp,
     program_memory,
 )
-from opsel.pte.model import Method, Program, Tensor, tensor_bytes
+from opsel.pte.model import Method, Model, Tensor, tensor_bytes
 from opsel.pte.weights import read_stored_bytes
 from opsel.sizing.results import MethodSize, ModelSize, Port
 
 
-def model_size(data: Data, where: str, program: Program, versions: Sequence[str]) -> ModelSize:
+def model_size(data: Data, where: str, program: Model, versions: Sequence[str]) -> ModelSize:
     """Size `program`, which was read from `data`, for the minor releases in `versions`."""
     stored = read_stored_bytes(data, where)
     methods = {
@@ -35,7 +35,7 @@ def model_size(data: Data, where: str, program: Program, versions: Sequence[str]
 
 
 def _method_size(
-    method: Method, needs: MethodMemory, program: Program, versions: Sequence[str]
+    method: Method, needs: MethodMemory, program: Model, versions: Sequence[str]
 ) -> MethodSize:
     pool = dict(zip(POINTER_SIZES, needs.pool, strict=True))
     return MethodSize(

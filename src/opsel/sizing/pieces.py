@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.binary.elf import Elf, Section, Symbol
-from opsel.binary.linked_image import Image, checked_symbols
+from opsel.binary.linked_image import LinkedImage, checked_symbols
 from opsel.binary.linker_map import InputSection, LinkerMap
 from opsel.binary.symbol_names import readable, without_parameters
 from opsel.binary.unwind_tables import unwind_entries
@@ -75,7 +75,7 @@ class Layout(NamedTuple):
         return known > _LEAST_KNOWN_CODE * sum(piece.size for piece in code)
 
 
-def lay_out(image: Image, linker_map: LinkerMap | None) -> Layout:
+def lay_out(image: LinkedImage, linker_map: LinkerMap | None) -> Layout:
     """Cut each loaded section at its symbols and, given a map, at its input sections."""
     elf = image.elf
     symbols = list(checked_symbols(elf))
@@ -164,7 +164,7 @@ def _input_spans(inputs: Sequence[InputSection], first_unit: int) -> list[_Span]
     return spans
 
 
-def _framed_spans(image: Image) -> list[_Span]:
+def _framed_spans(image: LinkedImage) -> list[_Span]:
     """Return the functions that the unwind tables describe, which `strip` leaves in place."""
     return sorted(
         _Span(entry.function, entry.function + entry.function_size, "", "", is_code=True)

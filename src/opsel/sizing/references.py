@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from opsel.binary.linked_image import Image, is_addressed
+from opsel.binary.linked_image import LinkedImage, is_addressed
 from opsel.binary.machine_code import has_literal_pools, scanner_for
 from opsel.binary.stubs import slot_edges, stub_slots
 from opsel.binary.unwind_tables import unwind_entries
-from opsel.sizing.graph import Graph
+from opsel.sizing.graph import PieceGraph
 from opsel.sizing.pieces import Layout, Piece, cut_at, is_from_lto
 
 # Where flash starts at 0, a smaller number is far more often a count than an address.
@@ -44,7 +44,7 @@ class PieceFinder:
         return index if address - self._starts[position] < self._pieces[index].size else None
 
 
-def pointers_in(image: Image, piece: Piece) -> tuple[int, tuple[int, ...]]:
+def pointers_in(image: LinkedImage, piece: Piece) -> tuple[int, tuple[int, ...]]:
     """Return the words of a piece that could be pointers, and the first one's address."""
     section = piece.section
     if section.kind not in _HOLDS_POINTERS or section.name.startswith(_UNWIND_SECTIONS):
@@ -55,8 +55,8 @@ def pointers_in(image: Image, piece: Piece) -> tuple[int, tuple[int, ...]]:
 
 
 def build_graph(
-    image: Image, pieces: Sequence[Piece], layout: Layout, opaque: Collection[int]
-) -> Graph:
+    image: LinkedImage, pieces: Sequence[Piece], layout: Layout, opaque: Collection[int]
+) -> PieceGraph:
     """Return the graph. `opaque` has the addresses of the pieces that are models."""
     reader = _ReferenceReader(image, pieces, layout)
     references = [
@@ -78,13 +78,13 @@ def build_graph(
         if user is not None and used is not None and user != used:
             uses[user].add(used)
     _tie_sections(pieces, uses)
-    return Graph(pieces, uses)
+    return PieceGraph(pieces, uses)
 
 
 class _ReferenceReader:
     """Reads what a piece refers to, and drops the numbers that only look like addresses."""
 
-    def __init__(self, image: Image, pieces: Sequence[Piece], layout: Layout) -> None:
+    def __init__(self, image: LinkedImage, pieces: Sequence[Piece], layout: Layout) -> None:
         self._image, self._pieces, self._layout = image, pieces, layout
         self.finder = PieceFinder(pieces)
         self._scan = scanner_for(image.elf)
@@ -124,7 +124,7 @@ class _ReferenceReader:
 
 
 def _string_edges(
-    image: Image, pieces: Sequence[Piece], finder: PieceFinder, targets: Iterable[int]
+    image: LinkedImage, pieces: Sequence[Piece], finder: PieceFinder, targets: Iterable[int]
 ) -> Iterator[int]:
     """Yield the start and the end of each string that is referred to, which has no symbol."""
     for target in targets:

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from opsel.binary.linked_image import Image
+from opsel.binary.linked_image import LinkedImage
 from opsel.executorch.catalog import Catalog
 from opsel.files import limits
-from opsel.sizing.graph import Graph
+from opsel.sizing.graph import PieceGraph
 from opsel.sizing.pieces import Piece, is_from_lto
 from opsel.sizing.references import PieceFinder, pointers_in
 
@@ -30,7 +30,7 @@ class TableEntry(NamedTuple):
     function: int
 
 
-def named_operators(image: Image, pieces: Sequence[Piece], catalog: Catalog) -> set[str]:
+def named_operators(image: LinkedImage, pieces: Sequence[Piece], catalog: Catalog) -> set[str]:
     """Return the known operators whose name stands in these pieces as a C string."""
     by_end: dict[bytes, list[str]] = defaultdict(list)
     for name in catalog.operator_names():
@@ -49,7 +49,7 @@ def named_operators(image: Image, pieces: Sequence[Piece], catalog: Catalog) -> 
 
 
 def table_entries(
-    image: Image, pieces: Sequence[Piece], known: Collection[str]
+    image: LinkedImage, pieces: Sequence[Piece], known: Collection[str]
 ) -> list[TableEntry]:
     """Return the entries of every kernel table. They need no symbols, and survive LTO."""
     code = [section for section in image.sections if section.executable]
@@ -69,7 +69,7 @@ def table_entries(
     return entries
 
 
-def _registered_name(image: Image, name_at: int, key_at: int, function: int) -> str | None:
+def _registered_name(image: LinkedImage, name_at: int, key_at: int, function: int) -> str | None:
     if key_at and bytes(image.read(key_at, 2)) != b"v1":
         return None
     name = image.text(name_at, limits.NAME_LENGTH)
@@ -80,7 +80,7 @@ def _registered_name(image: Image, name_at: int, key_at: int, function: int) -> 
 
 
 def operator_roots(
-    graph: Graph, entries: Sequence[TableEntry], named: set[str], catalog: Catalog
+    graph: PieceGraph, entries: Sequence[TableEntry], named: set[str], catalog: Catalog
 ) -> dict[str, set[int]]:
     """Return each registered operator's table entries, kernel functions and their wrappers.
 
@@ -108,7 +108,7 @@ def operator_roots(
     return dict(roots)
 
 
-def _entry_pieces(entry: TableEntry, graph: Graph, finder: PieceFinder) -> set[int]:
+def _entry_pieces(entry: TableEntry, graph: PieceGraph, finder: PieceFinder) -> set[int]:
     """Return an entry and its function, or nothing if that function's extent is unknown."""
     function = finder.at(entry.function)
     if function is None or not graph.pieces[function].is_code:
@@ -135,7 +135,7 @@ def _kernel_functions(
     return dict(found)
 
 
-def _wrappers(graph: Graph, kernels: set[int]) -> set[int]:
+def _wrappers(graph: PieceGraph, kernels: set[int]) -> set[int]:
     """Return the generated functions that unpack the arguments of these kernels."""
     found: set[int] = set()
     waiting = list(kernels)
@@ -147,7 +147,7 @@ def _wrappers(graph: Graph, kernels: set[int]) -> set[int]:
     return found
 
 
-def _is_wrapper(graph: Graph, index: int) -> bool:
+def _is_wrapper(graph: PieceGraph, index: int) -> bool:
     piece = graph.pieces[index]
     # The function that fills the table refers to every wrapper, but also to the table.
     writes = any(graph.pieces[used].section.writable for used in graph.uses[index])
@@ -155,7 +155,7 @@ def _is_wrapper(graph: Graph, index: int) -> bool:
 
 
 def _unreferenced_neighbours(
-    graph: Graph, functions: Mapping[str, set[int]], registered: Collection[str]
+    graph: PieceGraph, functions: Mapping[str, set[int]], registered: Collection[str]
 ) -> Iterator[tuple[str, int]]:
     """Yield what nothing visibly refers to in a file that holds only one operator's kernel."""
     by_file: dict[str, set[str]] = defaultdict(set)

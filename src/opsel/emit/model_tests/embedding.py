@@ -8,13 +8,13 @@ from pathlib import PurePath
 
 from opsel.emit.cmake_files import depfile
 from opsel.emit.model_tests.cases import cases_of
-from opsel.emit.model_tests.source import EmbeddedModel, needs_weights, source_files
+from opsel.emit.model_tests.source import TestedModel, needs_weights, source_files
 from opsel.errors import OpselError
 from opsel.executorch.catalog import load_catalog
 from opsel.files.reading import Data, read_file, recording
 from opsel.files.writing import replace_files
 from opsel.pte.bundle import read_bundle
-from opsel.pte.reader import read_program
+from opsel.pte.reader import read_model
 from opsel.selection.loading import load_in
 from opsel.selection.selectors.context import Context
 
@@ -39,10 +39,10 @@ def _programs_in(path: str) -> list[tuple[str, Data]]:
     return found
 
 
-def _embedded(name: str, data: Data, weights: Sequence[str]) -> EmbeddedModel:
-    program, bundle = read_program(data, name), read_bundle(data, name)
+def _embedded(name: str, data: Data, weights: Sequence[str]) -> TestedModel:
+    program, bundle = read_model(data, name), read_bundle(data, name)
     weights_file = _weights_file(name, weights) if needs_weights(program) else None
-    return EmbeddedModel(
+    return TestedModel(
         name,
         program,
         bytes(bundle.program),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from opsel.emit.model_tests.cases import Case
 from opsel.pte.bundle import BundledTensor, BundledValue
 from opsel.pte.memory import program_memory
-from opsel.pte.model import Method, Program, Tensor, tensor_bytes
+from opsel.pte.model import Method, Model, Tensor, tensor_bytes
 
 _ALIGNMENT = 64
 """The runner rounds each piece of its arena up to this."""
@@ -23,21 +23,21 @@ _PLAIN = f"{string.ascii_letters}{string.digits} _.:/-".encode()
 _SCALARS = {bool: ("Bool", "<?"), int: ("Int", "<q"), float: ("Double", "<d")}
 
 
-class EmbeddedModel(NamedTuple):
+class TestedModel(NamedTuple):
     name: str
-    program: Program
+    program: Model
     data: bytes
     weights: bytes
     cases: tuple[Case, ...]
 
 
-def needs_weights(program: Program) -> bool:
+def needs_weights(program: Model) -> bool:
     """Tell whether the program keeps constants in a .ptd file."""
     values = (value for method in program.methods for value in method.values)
     return any(isinstance(value, Tensor) and value.external for value in values)
 
 
-def source_files(path: str, models: Sequence[EmbeddedModel], incbin: bool) -> dict[str, bytes]:
+def source_files(path: str, models: Sequence[TestedModel], incbin: bool) -> dict[str, bytes]:
     """Return the source to write at `path`, and with `incbin` the files that it includes."""
     source = _Source(path, incbin)
     listed = source.array("Model", [source.model(model) for model in models])
@@ -57,12 +57,12 @@ def source_files(path: str, models: Sequence[EmbeddedModel], incbin: bool) -> di
     return {**source.included, path: text.encode()}
 
 
-def _pool_bytes(program: Program) -> int:
+def _pool_bytes(program: Model) -> int:
     """Return a method pool that is large enough for every release and pointer size."""
     return max((max(method.pool) for method in program_memory(program, ())), default=0)
 
 
-def _arena_bytes(model: EmbeddedModel) -> int:
+def _arena_bytes(model: TestedModel) -> int:
     return _pool_bytes(model.program) + max(map(_method_bytes, model.program.methods), default=0)
 
 
@@ -90,7 +90,7 @@ class _Source:
         self._path = path
         self._incbin = incbin
 
-    def model(self, model: EmbeddedModel) -> str:
+    def model(self, model: TestedModel) -> str:
         methods = model.program.methods
         operators = sorted({name for method in methods for name in method.operators})
         delegates = sorted({name for method in methods for name in method.backends})

@@ -9,28 +9,28 @@ from opsel.executorch.acceptance.grid import (
     CHANNELS_LAST,
     CONTIGUOUS_LETTERS,
     DTYPE_LETTERS,
-    Verdict,
+    Outcome,
     dtype_of,
     is_contiguous,
     layout_letter,
     letters_that_run,
     look_up,
 )
-from opsel.executorch.acceptance.table import LIST_MARK, Call, Form
+from opsel.executorch.acceptance.table import LIST_MARK, CallForm, MeasuredCall
 from opsel.executorch.dtypes import COMPLEX, INTEGERS, REALS, WIDE_UNSIGNED, DType, dtype_names
 from opsel.executorch.keys import KeyTensor
 
 _OR_DELEGATE = "or lower it to a delegate."
 
 
-class Cause(NamedTuple):
+class RefusalCause(NamedTuple):
     """`what` completes "the kernel refuses ...", and `fix` is a sentence."""
 
     what: str
     fix: str
 
 
-def describe_call(form: Form | None, call: Call) -> str:
+def describe_call(form: CallForm | None, call: MeasuredCall) -> str:
     """Return, for example, `self: Float 4-D channels-last, out: Float 3-D`."""
     if form is None:
         return ", ".join(map(_tensor_text, dict.fromkeys(call.tensors)))
@@ -38,36 +38,36 @@ def describe_call(form: Form | None, call: Call) -> str:
     return ", ".join(f"{name}: {_tensor_text(tensor)}" for name, tensor in pairs)
 
 
-def rank_cause(call: Call, highest: int) -> Cause:
+def rank_cause(call: MeasuredCall, highest: int) -> RefusalCause:
     """Explain a tensor that the runtime cannot load, whichever kernel takes it."""
     rank = max(len(tensor.dim_order) for tensor in call.tensors)
-    return Cause(
+    return RefusalCause(
         f"a tensor of rank {rank}, since the runtime loads none above rank {highest}",
         f"Merge dims with reshape, so that no tensor has more than {highest}.",
     )
 
 
-def cause_of(form: Form, call: Call) -> Cause:
+def cause_of(form: CallForm, call: MeasuredCall) -> RefusalCause:
     """Explain a call that failed, or whose outcome varied."""
     on_dtypes, on_layouts = form.dtype_verdict(call), form.layout_verdict(call)
-    if on_dtypes.severity > on_layouts.severity or on_dtypes is Verdict.FAILS:
+    if on_dtypes.severity > on_layouts.severity or on_dtypes is Outcome.FAILS:
         return _dtype_cause(form, call, on_dtypes)
     contiguous = call._replace(tensors=tuple(map(_made_contiguous, call.tensors)))
     if form.layout_verdict(contiguous).severity < on_layouts.severity:
         return _dim_order_cause(form, call)
     first, *others = call.tensors
     as_float = call._replace(tensors=(first._replace(dtype=DType.Float), *others))
-    if form.layout_verdict(as_float) is Verdict.RUNS:
+    if form.layout_verdict(as_float) is Outcome.RUNS:
         fix = _conversion(_names(form)[0], first.dtype, set(REALS), ())
-        return Cause(f"{first.dtype.name} in a call with these ranks", fix)
-    if on_layouts is Verdict.VARIES:
-        return Cause(
+        return RefusalCause(f"{first.dtype.name} in a call with these ranks", fix)
+    if on_layouts is Outcome.VARIES:
+        return RefusalCause(
             "calls with tensors of these ranks", f"If it fails, rewrite it, {_OR_DELEGATE}"
         )
     return _ranks_cause(form, call)
 
 
-def _names(form: Form) -> list[str]:
+def _names(form: CallForm) -> list[str]:
     return [name.removesuffix(LIST_MARK) for name in form.names]
 
 
@@ -90,7 +90,7 @@ def _listed(words: Sequence[str], last: str) -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def _dim_order_cause(form: Form, call: Call) -> Cause:
+def _dim_order_cause(form: CallForm, call: MeasuredCall) -> RefusalCause:
     fix = "Export with contiguous inputs and weights, or call .contiguous() first."
     names_by_order: dict[str, list[str]] = {}
     for place, (name, tensor) in enumerate(zip(_names(form), call.tensors, strict=False)):
@@ -98,14 +98,14 @@ def _dim_order_cause(form: Form, call: Call) -> Cause:
         # A dim order that a tensor never has is a plainer cause than a mix, so it is named alone.
         never = layout_letter(tensor.dim_order) not in letters_that_run(form.layouts, place)
         if never and not is_contiguous(tensor.dim_order):
-            return Cause(f"{order} for {name}", fix)
+            return RefusalCause(f"{order} for {name}", fix)
         if tensor.dim_order:
             names_by_order.setdefault(order, []).append(name)
     parts = (f"{order} for {_listed(names, 'and')}" for order, names in names_by_order.items())
-    return Cause(f"a mix of dim orders ({', '.join(parts)})", fix)
+    return RefusalCause(f"a mix of dim orders ({', '.join(parts)})", fix)
 
 
-def _ranks_cause(form: Form, call: Call) -> Cause:
+def _ranks_cause(form: CallForm, call: MeasuredCall) -> RefusalCause:
     pairs = list(zip(_names(form), call.tensors, strict=False))
     for place, (name, tensor) in enumerate(pairs):
         running = letters_that_run(form.layouts, place)
@@ -113,11 +113,13 @@ def _ranks_cause(form: Form, call: Call) -> Cause:
         if ranks and len(tensor.dim_order) not in ranks:
             taken = _ranks_text(ranks)
             what = f"a {len(tensor.dim_order)}-D {name} (it takes {taken})"
-            return Cause(what, f"Rewrite it as calls whose {name} is {taken}, {_OR_DELEGATE}")
+            return RefusalCause(
+                what, f"Rewrite it as calls whose {name} is {taken}, {_OR_DELEGATE}"
+            )
     if not letters_that_run(form.layouts, 0):
         what = f"every call that is given {_listed([name for name, _ in pairs], 'and')}"
-        return Cause(what, f"Leave out its optional tensors, {_OR_DELEGATE}")
-    return Cause("these ranks together", f"Give its tensors the same rank, {_OR_DELEGATE}")
+        return RefusalCause(what, f"Leave out its optional tensors, {_OR_DELEGATE}")
+    return RefusalCause("these ranks together", f"Give its tensors the same rank, {_OR_DELEGATE}")
 
 
 def _ranks_text(ranks: Sequence[int]) -> str:
@@ -126,7 +128,7 @@ def _ranks_text(ranks: Sequence[int]) -> str:
     return _listed([f"{rank}-D" for rank in ranks], "or")
 
 
-def _dtype_cause(form: Form, call: Call, verdict: Verdict) -> Cause:
+def _dtype_cause(form: CallForm, call: MeasuredCall, verdict: Outcome) -> RefusalCause:
     point = form.dtype_point(call)
     names = [_listed(group, "and").replace(LIST_MARK, "") for group in form.groups]
     # A dtype that a tensor never takes is a plainer cause than a combination, so it comes first.
@@ -139,26 +141,30 @@ def _dtype_cause(form: Form, call: Call, verdict: Verdict) -> Cause:
                 what += "" if alone else f" with {dtype_of(point[0]).name} for {names[0]}"
                 what += f" (it takes {_listed(dtype_names(taken), 'or')})"
                 others = [other for other in map(dtype_of, point) if other != dtype_of(letter)]
-                return Cause(what, _conversion(names[place], dtype_of(letter), taken, others))
+                return RefusalCause(
+                    what, _conversion(names[place], dtype_of(letter), taken, others)
+                )
     given = _listed(dtype_names(set(map(dtype_of, point))), "with")
-    if verdict is Verdict.FAILS:
-        return Cause(f"{given} beside this scalar", "Pass a scalar of the tensor's own kind.")
+    if verdict is Outcome.FAILS:
+        return RefusalCause(
+            f"{given} beside this scalar", "Pass a scalar of the tensor's own kind."
+        )
     # An argument such as a zero point is easier to change than the input or the result.
     for place in range(1, len(point) - 1):
         if taken := _dtypes_that_run_instead(form, call, place):
             what = f"{dtype_of(point[place]).name} for {names[place]} with these other dtypes"
-            return Cause(what, _conversion(names[place], dtype_of(point[place]), taken, ()))
+            return RefusalCause(what, _conversion(names[place], dtype_of(point[place]), taken, ()))
     running = letters_that_run(form.dtypes, 0) - {point[0]} or {DTYPE_LETTERS[DType.Float]}
     taken = set(map(dtype_of, running))
-    return Cause(given, _conversion(names[0], dtype_of(point[0]), taken, ()))
+    return RefusalCause(given, _conversion(names[0], dtype_of(point[0]), taken, ()))
 
 
-def _dtypes_that_run_instead(form: Form, call: Call, place: int) -> set[DType]:
+def _dtypes_that_run_instead(form: CallForm, call: MeasuredCall, place: int) -> set[DType]:
     point = form.dtype_point(call)
     return {
         dtype_of(letter)
         for letter in letters_that_run(form.dtypes, place)
-        if look_up(form.dtypes, [*point[:place], letter, *point[place + 1 :]]) is Verdict.RUNS
+        if look_up(form.dtypes, [*point[:place], letter, *point[place + 1 :]]) is Outcome.RUNS
     }
 
 

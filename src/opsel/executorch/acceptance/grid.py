@@ -15,7 +15,7 @@ from functools import cache
 from opsel.executorch.dtypes import REALS, DType
 
 
-class Verdict(Enum):
+class Outcome(Enum):
     """What a kernel did with the measured calls at one point, from best to worst."""
 
     RUNS = "+"
@@ -75,13 +75,13 @@ def _rows(grid: str) -> list[list[str]]:
     return [row.split() for row in grid.split(",") if row]
 
 
-def look_up(grid: str, point: Sequence[str]) -> Verdict:
+def look_up(grid: str, point: Sequence[str]) -> Outcome:
     """Return the verdict of the first row that covers the point."""
     sought = ("", *point)  # Every string holds "", so the row's verdict always matches.
     for row in _rows(grid):
         if all(map(str.__contains__, row, sought)):
-            return Verdict(row[0])
-    return Verdict.UNMEASURED
+            return Outcome(row[0])
+    return Outcome.UNMEASURED
 
 
 def letters_that_run(grid: str, place: int, before: Sequence[str] = ()) -> set[str]:
@@ -89,6 +89,6 @@ def letters_that_run(grid: str, place: int, before: Sequence[str] = ()) -> set[s
     return {
         letter
         for verdict, *row in _rows(grid)
-        if verdict != Verdict.FAILS.value and all(map(str.__contains__, row, before))
+        if verdict != Outcome.FAILS.value and all(map(str.__contains__, row, before))
         for letter in row[place]
     }

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from opsel.executorch.acceptance.grid import (
     DTYPE_LETTERS,
     SCALAR_LETTERS,
-    Verdict,
+    Outcome,
     dtype_of,
     family_letter,
     layout_letter,
@@ -33,14 +33,14 @@ LIST_MARK = "[]"
 _CACHED_VERDICTS = 4096
 
 
-class Call(NamedTuple):
+class MeasuredCall(NamedTuple):
     """What is known of a call: its kernel key's tensors, and the kinds its scalars may have."""
 
     tensors: tuple[KeyTensor, ...]
     scalars: frozenset[str]
 
 
-class Form(NamedTuple):
+class CallForm(NamedTuple):
     """What was measured for the calls of one operator that have the same number of tensors."""
 
     places: str
@@ -64,7 +64,7 @@ class Form(NamedTuple):
         """The tensors' names in the key's order. The key may end with the result once more."""
         return [name for group in self.groups for name in group]
 
-    def dtype_point(self, call: Call) -> list[str]:
+    def dtype_point(self, call: MeasuredCall) -> list[str]:
         """Return a letter for each group of tensors, or none at all if a group's dtypes differ."""
         tensors = iter(call.tensors)
         groups = [{next(tensors).dtype for _ in group} for group in self.groups]
@@ -72,29 +72,29 @@ class Form(NamedTuple):
             return []
         return [DTYPE_LETTERS[dtypes.pop()] for dtypes in groups]
 
-    def dtype_verdict(self, call: Call) -> Verdict:
+    def dtype_verdict(self, call: MeasuredCall) -> Outcome:
         """Judge the dtypes. The best kind of scalar counts, since the exporter chose the out dtype
         to suit the scalar, and a call's other scalars, such as `alpha`, cannot be told from it.
         """
         if not (point := self.dtype_point(call)):
-            return Verdict.UNMEASURED
+            return Outcome.UNMEASURED
         if SCALAR not in self.places:
             return look_up(self.dtypes, point)
         kinds = call.scalars or SCALAR_LETTERS
         verdicts = (look_up(self.dtypes, [*point, SCALAR_LETTERS[kind]]) for kind in kinds)
         return min(verdicts, key=lambda verdict: verdict.severity)
 
-    def layout_verdict(self, call: Call) -> Verdict:
+    def layout_verdict(self, call: MeasuredCall) -> Outcome:
         """Judge the ranks and the dim orders."""
         point = [layout_letter(tensor.dim_order) for tensor in call.tensors[: len(self.names)]]
         return look_up(self.layouts, [*point, family_letter(call.tensors[0].dtype)])
 
 
 @lru_cache(_CACHED_VERDICTS)
-def verdict_of(form: Form | None, call: Call) -> Verdict:
+def verdict_of(form: CallForm | None, call: MeasuredCall) -> Outcome:
     """Return the worse of the verdicts on a call's dtypes and on its layouts."""
     if form is None:
-        return Verdict.UNMEASURED
+        return Outcome.UNMEASURED
     verdicts = form.dtype_verdict(call), form.layout_verdict(call)
     return max(verdicts, key=lambda verdict: verdict.severity)
 
@@ -104,7 +104,7 @@ class Acceptance(NamedTuple):
 
     versions: tuple[str, ...]
 
-    def forms(self, library: str, operator: str, length: int) -> Mapping[str, Form | None]:
+    def forms(self, library: str, operator: str, length: int) -> Mapping[str, CallForm | None]:
         """Return the form of a key's length in each asked release for which it was measured.
 
         If there is no such release, return the form of the nearest one that was measured.
@@ -116,14 +116,16 @@ class Acceptance(NamedTuple):
         }
         return {version: _form(entries[version].get(str(length))) for version in self._in(entries)}
 
-    def later_release_that_runs(self, library: str, operator: str, call: Call) -> str | None:
+    def later_release_that_runs(
+        self, library: str, operator: str, call: MeasuredCall
+    ) -> str | None:
         """Return the first release after the asked ones whose kernel takes the call."""
         newest = max(map(_number, self.versions), default=math.inf)
         measured: Mapping[str, int] = _table()["highest_rank"]
         later = (version for version in measured if _number(version) > newest)
         for version in sorted(later, key=_number):
             forms = Acceptance((version,)).forms(library, operator, len(call.tensors))
-            if verdict_of(forms.get(version), call) is Verdict.RUNS:
+            if verdict_of(forms.get(version), call) is Outcome.RUNS:
                 return version
         return None
 
@@ -137,7 +139,7 @@ class Acceptance(NamedTuple):
         forms = self._all_forms(library, operator)
         return frozenset().union(*(taken for form in forms for taken in _taken(form))) or None
 
-    def key_forms(self, operator: str) -> Mapping[int, Form]:
+    def key_forms(self, operator: str) -> Mapping[int, CallForm]:
         """Return a form for each length that the operator's kernel keys can have."""
         return {
             int(length): form
@@ -147,7 +149,7 @@ class Acceptance(NamedTuple):
             if (form := _form(row))
         }
 
-    def _all_forms(self, library: str, operator: str) -> Iterator[Form]:
+    def _all_forms(self, library: str, operator: str) -> Iterator[CallForm]:
         for length in self.key_forms(operator):
             yield from filter(None, self.forms(library, operator, length).values())
 
@@ -164,12 +166,12 @@ def _table() -> Any:
     return shipped_json("executorch", "acceptance")
 
 
-def _form(row: list[str] | None) -> Form | None:
+def _form(row: list[str] | None) -> CallForm | None:
     grids = _table()["grids"]
-    return Form(row[0], grids[row[1]], grids[row[2]]) if row else None
+    return CallForm(row[0], grids[row[1]], grids[row[2]]) if row else None
 
 
-def _taken(form: Form) -> list[frozenset[DType]]:
+def _taken(form: CallForm) -> list[frozenset[DType]]:
     places = range(len(form.groups))
     return [frozenset(map(dtype_of, letters_that_run(form.dtypes, place))) for place in places]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from opsel.executorch.dtypes import DType
 from opsel.opsets.call import QUANTIZED, Argument, Call, Signature, parameter_names
 from opsel.opsets.coverage.flow import (
-    Graph,
+    CallGraph,
     extent,
     reads_and_writes,
     result_positions,
@@ -19,7 +19,7 @@ from opsel.opsets.coverage.flow import (
 from opsel.opsets.coverage.sizes import sizes_at_bounds
 from opsel.opsets.shipped import signature_of
 from opsel.pte.call_sites import CallSite, call_site
-from opsel.pte.model import InstructionKind, IntList, Method, Program, Tensor, TensorList
+from opsel.pte.model import InstructionKind, IntList, Method, Model, Tensor, TensorList
 
 
 class _Mark(Enum):
@@ -31,7 +31,7 @@ class _Mark(Enum):
     EXPOSED = auto()
 
 
-class _Argument(NamedTuple):
+class _SchemaArgument(NamedTuple):
     value: Argument = None
     python_type: type = type(None)
     """This keeps 1, 1.0 and True apart, which compare equal."""
@@ -54,9 +54,9 @@ class MethodCalls:
         """The keys are positions in the method's instructions, in order."""
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> CallGraph:
         """The data flow, which only quantized models and failing ones need."""
-        return Graph(self.method)
+        return CallGraph(self.method)
 
     @property
     def quantized(self) -> bool:
@@ -88,12 +88,12 @@ class DistinctCall(NamedTuple):
     positions: list[Position]
 
 
-def distinct_calls(programs: Iterable[tuple[str, Program]]) -> list[DistinctCall]:
+def distinct_calls(programs: Iterable[tuple[str, Model]]) -> list[DistinctCall]:
     """Return the distinct calls of the programs, in the order of their first instructions."""
     return read_calls(methods_of(programs))
 
 
-def methods_of(programs: Iterable[tuple[str, Program]]) -> list[MethodCalls]:
+def methods_of(programs: Iterable[tuple[str, Model]]) -> list[MethodCalls]:
     """Return every method of the programs, for `read_calls` to fill."""
     return [MethodCalls(model, method) for model, program in programs for method in program.methods]
 
@@ -103,7 +103,7 @@ def read_calls(methods: Iterable[MethodCalls]) -> list[DistinctCall]:
 
     A large model makes the same few calls over and over, so each is built and judged once.
     """
-    numbers: dict[_Argument, int] = {_Argument(): _ABSENT}
+    numbers: dict[_SchemaArgument, int] = {_SchemaArgument(): _ABSENT}
     keyed = [(owner, list(_call_keys(owner.method, numbers))) for owner in methods]
     arguments = list(numbers)
     distinct: dict[_CallKey, DistinctCall] = {}
@@ -118,7 +118,7 @@ def read_calls(methods: Iterable[MethodCalls]) -> list[DistinctCall]:
     return list(distinct.values())
 
 
-def _call(kernel: str, arguments: list[_Argument]) -> Call:
+def _call(kernel: str, arguments: list[_SchemaArgument]) -> Call:
     signature = signature_of(kernel) or Signature.name_only(kernel)
     names = signature.arguments or [f"argument {place + 1}" for place in range(len(arguments))]
     named = dict(zip(names, arguments, strict=False))
@@ -142,7 +142,9 @@ def _call(kernel: str, arguments: list[_Argument]) -> Call:
     return call
 
 
-def _call_keys(method: Method, numbers: dict[_Argument, int]) -> Iterator[tuple[int, _CallKey]]:
+def _call_keys(
+    method: Method, numbers: dict[_SchemaArgument, int]
+) -> Iterator[tuple[int, _CallKey]]:
     """Yield each kernel call's position, and its arguments as their numbers in `numbers`."""
     values = _Values(method)
 
@@ -191,19 +193,19 @@ class _Values:
             return True
         return 0 not in value.shape and self._last_view.get(extent(value), -1) > index
 
-    def argument(self, index: int) -> _Argument:
+    def argument(self, index: int) -> _SchemaArgument:
         """Return the value, with a list's indices replaced by its items."""
         value = self._method.values[index]
         if not isinstance(value, TensorList | IntList):
             return self._item(index)
         items = [self._item(item) for item in value.items]
         marks = frozenset(mark for item in items for mark in item.marks)
-        return _Argument(tuple(item.value for item in items), tuple, marks)
+        return _SchemaArgument(tuple(item.value for item in items), tuple, marks)
 
-    def _item(self, index: int) -> _Argument:
+    def _item(self, index: int) -> _SchemaArgument:
         value = self._method.values[index] if index >= 0 else None
         if value is None or isinstance(value, TensorList | IntList):
-            return _Argument()
+            return _SchemaArgument()
         marks = set()
         if isinstance(value, Tensor):
             if value.dynamic:
@@ -217,7 +219,7 @@ class _Values:
             marks.add(_Mark.SIZE)
         elif index in self._written:
             marks.add(_Mark.COMPUTED_NUMBER)
-        return _Argument(value, type(value), frozenset(marks))
+        return _SchemaArgument(value, type(value), frozenset(marks))
 
 
 def _dequantized_weights(method: Method) -> Iterator[int]:

@@ -57,7 +57,7 @@ def extent(tensor: Tensor) -> tuple[DType, int]:
     return tensor.dtype, math.prod(tensor.shape)
 
 
-class Graph:
+class CallGraph:
     """The tensors of a method, linked to the instructions that write and read them.
 
     Export drops a static view: no instruction joins it to its base, and the two only share a place

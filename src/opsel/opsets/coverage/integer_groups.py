@@ -42,7 +42,7 @@ class Quantization(NamedTuple):
     symmetric: bool = True
 
 
-class Group(NamedTuple):
+class IntegerGroup(NamedTuple):
     """Float calls that one integer computation can replace, all together or not at all."""
 
     calls: dict[int, Call]
@@ -110,7 +110,7 @@ class QuantizedMethod:
         if source:
             self._sources.update(dict.fromkeys(self.graph.results[position], source))
 
-    def _around(self, position: int) -> Group | None:
+    def _around(self, position: int) -> IntegerGroup | None:
         """Return the group of a call whose inputs are dequantized and results are quantized."""
         call = self.calls[position]
         bias = self._bias(position)
@@ -127,7 +127,7 @@ class QuantizedMethod:
         calls = {at: self.calls[at] for at in after if self.roles[at] is not Role.QUANTIZE}
         calls[position] = self._as_sampled(position, bias)
         in_float = bias and not self.source(position, bias)
-        return Group(
+        return IntegerGroup(
             calls,
             tuple(sources),
             tuple(at for at in after if self.roles[at] is Role.QUANTIZE),
@@ -182,7 +182,7 @@ class QuantizedMethod:
                     pending.append(reader)
         return list(passed)
 
-    def _table(self, quantizer: int) -> Group | None:
+    def _table(self, quantizer: int) -> IntegerGroup | None:
         """Return the elementwise calls before a quantize call, if they have one tensor's values."""
         members: set[int] = set()
         sources: dict[int, Quantization] = {}
@@ -210,7 +210,9 @@ class QuantizedMethod:
         data = self.calls[quantizer].arguments["input"]
         tanh = call_of("aten::tanh.out", self=data, out=data)
         remark = "as a lookup table"
-        return Group(dict.fromkeys(members, tanh), tuple(sources.values()), (quantizer,), remark)
+        return IntegerGroup(
+            dict.fromkeys(members, tanh), tuple(sources.values()), (quantizer,), remark
+        )
 
     def _is_elementwise(self, position: int) -> bool:
         """A view can make two elements of one tensor meet, so all shapes must be the result's."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from opsel.executorch.dtypes import FLOATS, DType
 from opsel.opsets.call import Call
-from opsel.opsets.coverage.integer_groups import Group, Quantization, QuantizedMethod
+from opsel.opsets.coverage.integer_groups import IntegerGroup, Quantization, QuantizedMethod
 from opsel.opsets.coverage.judge import CallJudge, combined, prefers_float
 from opsel.opsets.coverage.results import Basis, Judgement, Verdict
 from opsel.opsets.coverage.roles import Role
@@ -68,7 +68,7 @@ class IntegerReading:
             if not taken and not prefers_float(combined(list(judgements.values())), as_floats):
                 self._integer.update(judgements)
 
-    def _judge_group(self, group: Group) -> dict[int, Judgement]:
+    def _judge_group(self, group: IntegerGroup) -> dict[int, Judgement]:
         targets = {position: self._method.target(position) for position in group.quantizers}
         dtypes = {quantization.dtype for quantization in (*group.sources, *targets.values())}
         judgements = {}
@@ -83,7 +83,7 @@ class IntegerReading:
             judgements[position] = self._requantized(position, group.sources, target)
         return judgements
 
-    def _with_doubts(self, judgement: Judgement, group: Group) -> Judgement:
+    def _with_doubts(self, judgement: Judgement, group: IntegerGroup) -> Judgement:
         if self._computes_integers and not all(source.symmetric for source in group.sources):
             return _UNREAD_ZERO_POINTS
         return _remarked(judgement, group.remark)

@@ -29,10 +29,10 @@ from opsel.opsets.coverage.results import (
 )
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.shipped import signature_of
-from opsel.pte.model import InstructionKind, Program
+from opsel.pte.model import InstructionKind, Model
 from opsel.selection.selection import Selection
 
-Programs = Sequence[tuple[str, Program]]
+Programs = Sequence[tuple[str, Model]]
 
 
 def cover(selection: Selection, programs: Programs, sets: Iterable[OperatorSet]) -> Coverage:

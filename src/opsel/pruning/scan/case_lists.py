@@ -14,7 +14,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from opsel.cxx.definitions import Definition, Form, after_group
+from opsel.cxx.definitions import Definition, DefinitionKind, after_group
 from opsel.cxx.sources import Sources
 from opsel.executorch.switches import MACRO_NAME
 
@@ -55,7 +55,7 @@ def plain_macros(sources: Sources, also: Iterable[str]) -> frozenset[str]:
         name
         for file in sources.files.values()
         for definition in file.definitions
-        if definition.form is Form.MACRO
+        if definition.form is DefinitionKind.MACRO
         for name in definition.names & names
     }
     # A macro whose definition was not found may expand to anything.
@@ -72,7 +72,11 @@ def _mentioning(sources: Sources, text: str) -> Iterator[Definition]:
 def _has_other_use(sources: Sources, name: str) -> bool:
     for definition in _mentioning(sources, name):
         tokens = definition.tokens
-        if definition.form is Form.MACRO and name in definition.names and not _is_case(tokens):
+        if (
+            definition.form is DefinitionKind.MACRO
+            and name in definition.names
+            and not _is_case(tokens)
+        ):
             return True
         in_switches = {use.position for use in list_uses(definition) if use.tensor}
         for at, token in enumerate(tokens):

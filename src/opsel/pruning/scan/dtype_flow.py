@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from opsel.cxx.definitions import Definition, Form, after_group
-from opsel.cxx.references import Node, References
+from opsel.cxx.definitions import Definition, DefinitionKind, after_group
+from opsel.cxx.references import PlacedDefinition, References
 
 _SWITCH_PREFIXES = ("ET_SWITCH_", "ET_INTERNAL_SWITCH")
 _ASSIGNMENT = re.compile(r"(\w+) = ([^;]*)|\bScalarType (\w+) ([({][^;]*)")
 _RETURNED = re.compile(r"\breturn ([^;]*)")
 
 
-def reaches_a_switch(references: References, start: Node, origin: str) -> bool:
+def reaches_a_switch(references: References, start: PlacedDefinition, origin: str) -> bool:
     """Return whether a switch may be on the value of this variable or function.
 
     A dtype that is returned counts as reaching one, and so does one that a macro stands for.
     """
     if origin not in start.definition.tokens:
         return False
-    if start.definition.form in (Form.MACRO, Form.VARIABLE):
+    if start.definition.form in (DefinitionKind.MACRO, DefinitionKind.VARIABLE):
         return True
     pending = [(start, origin)]
     seen = set(pending)
@@ -47,7 +47,9 @@ def dtype_parameters(function: Definition) -> set[str]:
 
 def _parameters(definition: Definition, name: str) -> list[Sequence[str]]:
     """Return the tokens of each parameter of a function or a macro, without default values."""
-    tokens = (name, *definition.tokens) if definition.form is Form.MACRO else definition.tokens
+    tokens = (
+        (name, *definition.tokens) if definition.form is DefinitionKind.MACRO else definition.tokens
+    )
     listed = next((arguments for called, arguments in _calls(tokens) if called == name), [])
     named = (words[: words.index("=")] if "=" in words else words for words in listed)
     return list(filter(None, named))
@@ -64,10 +66,10 @@ def _calls_that_pass(tokens: Sequence[str], holders: set[str]) -> Iterator[tuple
 
 def _receivers(
     references: References, unit: str, called: str, positions: list[int]
-) -> Iterator[tuple[Node, str]]:
+) -> Iterator[tuple[PlacedDefinition, str]]:
     """Yield each definition of a called name, with each name that the arguments may have there."""
     for callee in references.meanings(unit, called):
-        if callee.definition.form is Form.DECLARATION:
+        if callee.definition.form is DefinitionKind.DECLARATION:
             continue
         listed = _parameters(callee.definition, called)
         # A comma in `<...>` shifts the positions.

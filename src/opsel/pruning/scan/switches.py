@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence, Set
 from functools import cache, reduce
 from typing import NamedTuple
 
-from opsel.cxx.definitions import Definition, Form
-from opsel.cxx.references import Node, References
+from opsel.cxx.definitions import Definition, DefinitionKind
+from opsel.cxx.references import PlacedDefinition, References
 from opsel.cxx.sources import HEADER_SUFFIXES
 from opsel.executorch.switches import LAMBDA_TAG, TAG, Switches
 from opsel.pruning.scan.case_lists import LIST_PREFIX, list_uses, plain_macros
@@ -141,7 +141,7 @@ class SwitchScanner:
         plain = plain_macros(references.sources, case_macros)
         return Switches(plain_macros=plain, open_tags=frozenset(open_tags))
 
-    def _definitions_of(self, function: str) -> list[Node]:
+    def _definitions_of(self, function: str) -> list[PlacedDefinition]:
         """Return the function's definitions. One that a macro registers may be private."""
         references = self._references
         exported = references.exporting(function)
@@ -159,7 +159,7 @@ class SwitchScanner:
             if not (path.endswith(HEADER_SUFFIXES) and _SWITCH.search(file.text)):
                 continue
             for definition in file.definitions:
-                shared = definition.form is Form.TYPE or not definition.internal
+                shared = definition.form is DefinitionKind.TYPE or not definition.internal
                 if shared and self._facts(path, definition).has_switch:
                     tags |= self._tags_with_constants(path, definition)
         return tags
@@ -169,7 +169,8 @@ class SwitchScanner:
             (file, constant)
             for token in set(definition.tokens)
             for file, constant in self._references.named(token)
-            if constant.form in (Form.VARIABLE, Form.MACRO) and file.endswith(HEADER_SUFFIXES)
+            if constant.form in (DefinitionKind.VARIABLE, DefinitionKind.MACRO)
+            and file.endswith(HEADER_SUFFIXES)
         ]
         return {
             tag
@@ -187,7 +188,7 @@ class SwitchScanner:
         if "__func__" in tokens or "__FUNCTION__" in tokens:
             tags |= {LAMBDA_TAG, *filter(_TAG.fullmatch, definition.names)}
         only_reports = not has_switch and _CHECK.search(code)
-        stringifies = definition.form is Form.MACRO and "#" in tokens and not only_reports
+        stringifies = definition.form is DefinitionKind.MACRO and "#" in tokens and not only_reports
         using_enum = "using enum" in self._references.sources.files[path].text
         constants, expression = named_dtypes(tokens, self._aliases, using_enum=using_enum)
         unresolved = None
@@ -202,7 +203,7 @@ class SwitchScanner:
         )
         return _Facts(has_switch, switches, unresolved)
 
-    def _read_flows(self, node: Node) -> _Facts:
+    def _read_flows(self, node: PlacedDefinition) -> _Facts:
         """Return what follows from the dtypes that ExecuTorch's helpers give the definition."""
         references, definition = self._references, node.definition
         on_scalar = reaches_a_switch(references, node, "get_scalar_dtype")
@@ -211,15 +212,15 @@ class SwitchScanner:
                 return _unresolved(f"{os.path.basename(node.file)} computes a dtype with {name}")
         return _Facts(False, Switches(on_scalar=on_scalar), None)
 
-    def _read_dtype_arguments(self, root: Node) -> _Facts:
+    def _read_dtype_arguments(self, root: PlacedDefinition) -> _Facts:
         for name in sorted(dtype_parameters(root.definition)):
             if reaches_a_switch(self._references, root, name):
                 return _unresolved(f"{os.path.basename(root.file)} switches on its argument {name}")
         return _Facts(False, Switches(), None)
 
-    def _read_case_switches(self, node: Node) -> Switches:
+    def _read_case_switches(self, node: PlacedDefinition) -> Switches:
         """Return the hand-written switches in a function, those in its macros included."""
-        if node.definition.form is Form.MACRO:
+        if node.definition.form is DefinitionKind.MACRO:
             return Switches()
         expanded = self._references.reachable([node], _is_macro)
         uses = [use for part in expanded for use in list_uses(part.definition) if use.tensor]
@@ -229,7 +230,7 @@ class SwitchScanner:
         # Anywhere but in a plain function, opsel cannot tell what `__func__` is.
         found = Switches(
             case_macros=frozenset(use.macro for use in uses),
-            any_tag=node.definition.form is not Form.FUNCTION,
+            any_tag=node.definition.form is not DefinitionKind.FUNCTION,
         )
         if all(use.tensor in _DATA_TENSORS for use in uses):
             return found._replace(data_tags=names)
@@ -240,17 +241,17 @@ def _unresolved(cause: str) -> _Facts:
     return _Facts(False, Switches(any_dtype=True), cause)
 
 
-def _is_kernel_code(node: Node) -> bool:
+def _is_kernel_code(node: PlacedDefinition) -> bool:
     is_helper = _PORTABLE in node.file and not _DTYPE_HELPERS.isdisjoint(node.definition.names)
     return not is_helper and not _is_registration(node)
 
 
-def _is_registration(node: Node) -> bool:
+def _is_registration(node: PlacedDefinition) -> bool:
     return node.definition.outline[0] == "EXECUTORCH_LIBRARY"
 
 
-def _is_macro(node: Node) -> bool:
-    return node.definition.form is Form.MACRO
+def _is_macro(node: PlacedDefinition) -> bool:
+    return node.definition.form is DefinitionKind.MACRO
 
 
 def _merged(parts: Iterable[Switches]) -> Switches:

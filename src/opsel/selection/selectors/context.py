@@ -13,7 +13,7 @@ from opsel.executorch.keys import KernelKey
 from opsel.files.reading import Data
 from opsel.logs.errors import LoggedError
 from opsel.pte.memory import MethodMemory
-from opsel.pte.model import Program
+from opsel.pte.model import Model
 from opsel.selection.selection import OperatorUse
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Context:
         """Each `selected_operators.yaml` among the selectors."""
         self.memory: list[tuple[str, tuple[MethodMemory, ...]]] = []
         self.log_errors: list[LoggedError] = []
-        self.programs: list[tuple[str, Program]] = []
+        self.programs: list[tuple[str, Model]] = []
 
     @cached_property
     def resolver(self) -> Resolver:

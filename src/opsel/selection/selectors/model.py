@@ -10,8 +10,8 @@ from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.files.reading import Data
 from opsel.pte.memory import program_memory
-from opsel.pte.model import InstructionKind, Method, Program, Tensor, TensorList
-from opsel.pte.reader import read_program
+from opsel.pte.model import InstructionKind, Method, Model, Tensor, TensorList
+from opsel.pte.reader import read_model
 from opsel.selection.selection import CallFacts, OperatorUse, Origin, ScalarKind, Selection
 from opsel.selection.selectors.context import Context
 
@@ -32,7 +32,7 @@ class _Argument(NamedTuple):
 
 
 def load_program(data: Data, selector: str, context: Context) -> Selection:
-    program = read_program(data, selector, details=context.keep_programs)
+    program = read_model(data, selector, details=context.keep_programs)
     context.knows_backends = True
     context.memory.append((selector, program_memory(program, context.catalog.release.versions)))
     if context.on_program:
@@ -42,7 +42,7 @@ def load_program(data: Data, selector: str, context: Context) -> Selection:
     return program_selection(program, selector)
 
 
-def program_selection(program: Program, selector: str) -> Selection:
+def program_selection(program: Model, selector: str) -> Selection:
     """Return the operators and delegates of a program, credited to `selector`."""
     uses = [use for method in program.methods for use in _uses(method, selector)]
     backends = {

@@ -28,7 +28,7 @@ def read_literals(text: str, where: str) -> list[tuple[int, Any]]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             module = ast.parse(re.sub(r"(?m)^[ \t]+", "", text) if _is_fragment(text) else text)
-        return list(_Reader(module, where).documents())
+        return list(_LiteralReader(module, where).documents())
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise OpselError(
             f"this starts as Python or Buck code, and is not valid: {getattr(error, 'msg', error)}",
@@ -42,7 +42,7 @@ def _is_fragment(text: str) -> bool:
     return re.search(r"(?m)^[ \t]*(?:def|if|for) ", text) is None
 
 
-class _Reader:
+class _LiteralReader:
     def __init__(self, module: ast.Module, where: str) -> None:
         self._module, self._where = module, where
         self._assigned = {

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from opsel.cxx.lexing import Reference, Source
+from opsel.cxx.lexing import FileReference, LexedSource
 from opsel.errors import Note, OpselError, quoted
 from opsel.files import limits
 from opsel.files.identify import MODEL_SUFFIXES, FileKind, kind_of, not_a_program
@@ -56,7 +56,7 @@ class SourceReader:
         if self._size > limits.C_ARRAY_BYTES:
             limit = limits.C_ARRAY_BYTES // limits.MIB
             raise OpselError(f"the source is over the limit of {limit} MiB", where=shown)
-        source = Source(decode(data, shown, limits.C_ARRAY_BYTES), shown)
+        source = LexedSource(decode(data, shown, limits.C_ARRAY_BYTES), shown)
         self._take(embedded_in(source))
         for reference in source.references():
             where = f"{shown}:{reference.line}"
@@ -77,7 +77,9 @@ class SourceReader:
             self._why_none = mistake
             self.notes.append(Note(f"{model.where}: {mistake.message}", warning=True))
 
-    def _files(self, reference: Reference, folder: str, where: str) -> Iterator[tuple[str, str]]:
+    def _files(
+        self, reference: FileReference, folder: str, where: str
+    ) -> Iterator[tuple[str, str]]:
         """Yield the path and the name of each file that a directive names."""
         for name in reference.names or [""]:
             spellings = dict.fromkeys((name, name.replace("\\", "/")))
@@ -89,7 +91,7 @@ class SourceReader:
             else:
                 self._not_found(reference, name, where)
 
-    def _not_found(self, reference: Reference, name: str, where: str) -> None:
+    def _not_found(self, reference: FileReference, name: str, where: str) -> None:
         problem = (
             f"{reference.directive} names {quoted(name)}, and no such file is beside the source"
             if name
@@ -105,7 +107,7 @@ class SourceReader:
             text = f"{where}: {problem}. If it holds a model, pass it too."
             self.notes.append(Note(text, warning=True))
 
-    def _follow(self, reference: Reference, path: str, shown: str) -> None:
+    def _follow(self, reference: FileReference, path: str, shown: str) -> None:
         identity = (os.path.realpath(path), reference.is_binary)
         if identity in self._seen:
             return

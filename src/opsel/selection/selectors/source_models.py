@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opsel.cxx.arrays import Run, number_runs
-from opsel.cxx.lexing import Source
+from opsel.cxx.lexing import LexedSource
 from opsel.errors import OpselError, quoted
 from opsel.files.identify import BUNDLE_ID, PROGRAM_ID, not_a_program
 from opsel.files.reading import Data
@@ -34,7 +34,7 @@ class Embedded(NamedTuple):
     """The true cause, should the model turn out to be cut short."""
 
 
-def embedded_in(source: Source) -> Iterator[Embedded]:
+def embedded_in(source: LexedSource) -> Iterator[Embedded]:
     """Yield each model in the source's arrays and strings. Refuse one that cannot be read."""
     _refuse_open_array(source)
     covered = []
@@ -59,7 +59,7 @@ def embedded_in_bytes(data: Data, where: str) -> Iterator[Embedded]:
         in_bundle = match[0] == BUNDLE_ID
 
 
-def why_no_model(source: Source) -> OpselError | None:
+def why_no_model(source: LexedSource) -> OpselError | None:
     """Say what is wrong with the largest array of a source without a model, if it has one."""
     largest = max(number_runs(source.code), key=lambda run: len(run.data), default=None)
     before = source.code[max(0, largest.start - 200) : largest.start].rstrip() if largest else ""
@@ -80,7 +80,7 @@ def _wider_items(code: str) -> list[int]:
     return [width for width, spelling in _IN_WORDS.items() if re.search(spelling, code)]
 
 
-def _in_run(run: Run, source: Source) -> Iterator[Embedded]:
+def _in_run(run: Run, source: LexedSource) -> Iterator[Embedded]:
     where = _place(source, run.start)
     # An identifier without the offset before it belongs to a model whose start was not read.
     if any(identifier in run.data[:7] for identifier in _IDENTIFIERS):
@@ -89,7 +89,7 @@ def _in_run(run: Run, source: Source) -> Iterator[Embedded]:
         yield model._replace(if_cut=_stopped(run, source))
 
 
-def _stopped(run: Run, source: Source) -> OpselError | None:
+def _stopped(run: Run, source: LexedSource) -> OpselError | None:
     if not run.stopped_by.strip():
         return None
     is_directive = run.stopped_by.startswith("#")
@@ -102,7 +102,7 @@ def _stopped(run: Run, source: Source) -> OpselError | None:
     )
 
 
-def _refuse_open_array(source: Source) -> None:
+def _refuse_open_array(source: LexedSource) -> None:
     code = source.code
     if code.count("{") > code.count("}") and code.find(";", code.rfind("{")) < 0:
         raise OpselError(
@@ -112,7 +112,7 @@ def _refuse_open_array(source: Source) -> None:
         )
 
 
-def _refuse_unread_identifier(source: Source, covered: list[tuple[int, int]]) -> None:
+def _refuse_unread_identifier(source: LexedSource, covered: list[tuple[int, int]]) -> None:
     """Refuse a model's identifier in a form that was not read, such as `[4] = 0x45, ...`."""
     position = 0
     for start, end in [*sorted(covered), (len(source.code), 0)]:
@@ -131,5 +131,5 @@ def _unreadable(where: str) -> OpselError:
     )
 
 
-def _place(source: Source, offset: int) -> str:
+def _place(source: LexedSource, offset: int) -> str:
     return f"{source.where}:{source.line_at(offset)}"
