@@ -1,4 +1,4 @@
-set(PACKAGE_VERSION 0.1.0)
+set(PACKAGE_VERSION 0.2.0)
 
 # Every release keeps the functions and variables of those before it.
 if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from opsel.sizing.api import size
     from opsel.sizing.results import Size
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Build",

@@ -154,7 +154,7 @@ def test_the_switch_folds_to_the_selected_cases(compiler, level, tmp_path):
 
     (tmp_path / "selected_op_variants.h").write_text(header(MODELS / "bert.pte", "mul.out"))
     (tmp_path / "kernel.cpp").write_text(KERNEL)
-    folders = (f"-I{tmp_path}", f"-I{resource_dir('cmake')}")
+    folders = (f"-I{tmp_path}", f"-I{resource_dir('cmake')}/cxx")
     run(need_program(compiler), level, *sdk_flags(), *folders, "-c", "kernel.cpp", cwd=tmp_path)
     symbols = run(need_program("nm"), "-C", tmp_path / "kernel.o")
     cases = {line.partition("work<")[2].partition(">")[0] for line in symbols.splitlines()}

@@ -21,6 +21,8 @@ REPO = Path(__file__).resolve().parents[2]
 DATA = REPO / "tests/data"
 MODELS = DATA / "models"
 SHARED = REPO.parent / "shared/data"
+QUICK = "OPSEL_QUICK_TESTS"
+"""The environment variable that `tools/test --quick` sets."""
 
 # The virtual environment need not be activated for its cmake, ninja and opsel to be found.
 os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -64,12 +66,19 @@ def _missing(what):
     pytest.skip(f"{what} is not installed")
 
 
+def _not_in_a_quick_run(name):
+    if os.environ.get(QUICK):
+        pytest.skip(f"needs {name}, which a quick run does without")
+
+
 def need_program(name):
+    _not_in_a_quick_run(name)
     return shutil.which(name) or _missing(name)
 
 
 def need_package(name):
     """The package's folder, without importing it."""
+    _not_in_a_quick_run(name)
     spec = importlib.util.find_spec(name) or _missing(name)
     # `executorch` is a namespace package, so Python counts tests/executorch as a part of it.
     folders = map(Path, spec.submodule_search_locations)
