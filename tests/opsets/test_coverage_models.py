@@ -240,4 +240,4 @@ run(["coverage", {str(MODELS / "add.pte")!r}, "--opset", "tosa"])
 print(before, tables(), "jsonschema" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.splitlines()[-1] == "[] ['signatures.json', 'tosa.json'] False", done.stderr
+    assert done.stdout.splitlines()[-1] == "[] ['tosa.json'] False", done.stderr

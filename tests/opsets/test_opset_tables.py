@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
+from opsel.executorch.signatures import signatures
 from opsel.files.resources import shipped_json
 from opsel.opsets.call import CONTROL_FLOW
 from opsel.opsets.coverage.calls import distinct_calls
 from opsel.opsets.coverage.forms import form_of
 from opsel.opsets.lowering_rows import read_lowerings, write_lowerings
-from opsel.opsets.shipped import SET_NAMES, shipped_set, signatures
+from opsel.opsets.shipped import SET_NAMES, shipped_set
 from opsel.selection.loading import load
 from support import REPO, need_package, validate
 from support.opsets import export

@@ -2,7 +2,8 @@
 
 import pytest
 
-from opsel.opsets.shipped import SET_NAMES, signature_of
+from opsel.executorch.signatures import signature_of
+from opsel.opsets.shipped import SET_NAMES
 from opsel.selection.loading import load
 from support import REPO, opsel
 

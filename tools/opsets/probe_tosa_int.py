@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from opsel.opsets.call import QUANTIZED
+from opsel.executorch.signatures import QUANTIZED
 from opsel.opsets.model import OperatorSet, Outcome
 from opsets import probe_tosa
 from opsets.quantizers import arm_quantizer, quantized, tolerance_of

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from playwright.sync_api import Page, sync_playwright
 
-from opsel.opsets.call import OUTPUTS
+from opsel.executorch.signatures import OUTPUTS
 from opsel.opsets.model import OperatorSet, Outcome, Step, StepOperand
 from opsets.sample import Sample, Trial
 from opsets.webnn_builder import RULES, Builder, NoRuleError, Operand, require

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from opsel.opsets.call import QUANTIZED
+from opsel.executorch.signatures import QUANTIZED
 from opsel.opsets.coverage.forms import form_of
 from opsets.sample import Sample
 from opsets.samples import SHAPE, all_samples, real

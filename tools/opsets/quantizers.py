@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from opsel.opsets.call import QUANTIZED
+from opsel.executorch.signatures import QUANTIZED
 from opsets.sample import TOLERANCE
 from opsets.torch_ops import lookup
 

@@ -10,9 +10,9 @@ import torch
 from torch.utils import _pytree as pytree
 
 from opsel.executorch.dtypes import parse_dtype
-from opsel.opsets.call import OUTPUTS, QUANTIZED, Call, Signature, parameter_names
+from opsel.executorch.signatures import OUTPUTS, QUANTIZED, Signature, signatures
+from opsel.opsets.call import Call, parameter_names
 from opsel.opsets.model import Outcome, Step
-from opsel.opsets.shipped import signatures
 from opsel.pte.model import Tensor
 from opsets.quantized_math import DEFINITIONS
 from opsets.torch_ops import lookup

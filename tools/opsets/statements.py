@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from opsel.executorch.names import OperatorName
-from opsel.opsets.call import CONTROL_FLOW, QUANTIZED
+from opsel.executorch.signatures import QUANTIZED
+from opsel.opsets.call import CONTROL_FLOW
 from opsel.opsets.coverage.sizes import SIZE_KERNELS
 from opsel.opsets.model import Lowering, Outcome, Step
 from opsel.opsets.shipped import shipped_set

@@ -35,4 +35,4 @@ def update(name: str, fields: Mapping[str, Any], *, check: bool) -> bool:
 
 
 def _path(name: str) -> Path:
-    return Path(data_dir("opsets"), f"{name}.json")
+    return Path(data_dir("executorch" if name == "signatures" else "opsets"), f"{name}.json")

@@ -17,7 +17,7 @@ import yaml
 
 from opsel.executorch.catalog import load_catalog
 from opsel.executorch.dtypes import parse_dtype
-from opsel.opsets.call import OUTPUTS, QUANTIZED
+from opsel.executorch.signatures import OUTPUTS, QUANTIZED
 from opsets import store
 from opsets.torch_ops import lookup, name_of, version_of
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from opsel.opsets.call import QUANTIZED
+from opsel.executorch.signatures import QUANTIZED
 from opsets.quantized_math import PER_TOKEN_EPSILON, PER_TOKEN_RANGE, unpack
 from opsets.webnn_builder import Builder, Operand, rule, webnn_dtype
 

@@ -20,7 +20,7 @@ from executorch.exir.passes.constant_prop_pass import constant_prop_pass
 from torch.export import ExportedProgram
 
 import opsel
-from opsel.opsets.call import QUANTIZED
+from opsel.executorch.signatures import QUANTIZED
 from opsel.opsets.coverage.results import Fit
 from opsel.opsets.model import Step
 from opsets.measure import probe

@@ -6,50 +6,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import FLOATS, DType
-from opsel.executorch.names import OperatorName
+from opsel.executorch.signatures import OUTPUTS, Signature
 from opsel.pte.model import Tensor
-
-OUTPUTS = ("out", "out1", "out2", "out3")
-"""A call's results have these names here, whatever its schema calls them."""
 
 CONTROL_FLOW = "higher_order::cond"
 """This name stands for a program's branches and loops, which are jumps and not kernel calls."""
 
-QUANTIZED = "quantized_decomposed"
-"""The namespace of the operators that PyTorch's quantizers insert."""
-
 MASKS = ("condition", "mask")
 
 Argument = Tensor | tuple[object, ...] | str | int | float | bool | None
-
-
-class Signature(NamedTuple):
-    """How to read the calls of one kernel."""
-
-    operator: str
-    """The functional operator. A set lists its lowerings under this name."""
-    names: tuple[str, ...]
-    """Every name under which a set of ATen operators may list the kernel, nearest first."""
-    arguments: tuple[str, ...]
-    promotes: bool
-    """The kernel converts its inputs to one dtype before it computes."""
-    pointwise: bool = False
-    """Each element of the result depends only on the elements at the same position."""
-
-    @classmethod
-    def name_only(cls, name: str) -> Signature:
-        """Return the signature of a kernel whose schema opsel does not know."""
-        return cls(name, (name,), (), promotes=False)
-
-    @property
-    def base(self) -> str:
-        """The functional operator's name, without its namespace and overload."""
-        return OperatorName.split(self.operator).base
-
-    @property
-    def quantized(self) -> bool:
-        """Whether the kernel is one of PyTorch's quantization operators."""
-        return self.operator.startswith(f"{QUANTIZED}::")
 
 
 class Call(NamedTuple):

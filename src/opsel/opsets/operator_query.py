@@ -8,9 +8,8 @@ from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN, OperatorName
 from opsel.executorch.resolve import Resolver, canonical_spelling
-from opsel.opsets.call import Signature
+from opsel.executorch.signatures import Signature, signature_of, signatures
 from opsel.opsets.model import OperatorSet
-from opsel.opsets.shipped import signature_of, signatures
 
 
 class OperatorQuery:

@@ -1,4 +1,4 @@
-"""The shipped operator sets, and the signatures of the kernels that they speak about."""
+"""The shipped operator sets, and the check of the names in a user's set."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from functools import cache
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.aten import AtenNames
 from opsel.executorch.names import ATEN, OperatorName
+from opsel.executorch.signatures import signature_of, signatures
 from opsel.files.resources import shipped_json
-from opsel.opsets.call import CONTROL_FLOW, Argument, Call, Signature
+from opsel.opsets.call import CONTROL_FLOW, Argument, Call
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.set_file import read_set
 
@@ -20,26 +21,6 @@ def shipped_set(name: str) -> OperatorSet:
     """Return one of the sets in `SET_NAMES`."""
     document = shipped_json("opsets", name)
     return read_set(document, shipped_set(document["based_on"]) if "based_on" in document else None)
-
-
-@cache
-def signatures() -> dict[str, Signature]:
-    """Return the signature of each kernel, by the name that a model has for it."""
-    return {
-        kernel: Signature(
-            entry["operator"],
-            tuple(dict.fromkeys([kernel, *entry.get("names", [entry["operator"]])])),
-            tuple(entry["arguments"].split()),
-            promotes=entry.get("promotes", False),
-            pointwise=entry.get("pointwise", False),
-        )
-        for kernel, entry in shipped_json("opsets", "signatures")["kernels"].items()
-    }
-
-
-def signature_of(kernel: str) -> Signature | None:
-    """Return a kernel's signature, or `None` if opsel does not know its schema."""
-    return signatures().get(kernel)
 
 
 def call_of(kernel: str, /, **arguments: Argument) -> Call:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opsel.opsets.call import Signature
+from opsel.executorch.signatures import Signature
 from opsel.opsets.coverage.judge import CallJudge, combined, no_counterpart
 from opsel.opsets.coverage.matching import has_steps, kind_of
 from opsel.opsets.coverage.results import Basis, Judgement, Verdict

@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
-from opsel.opsets.call import QUANTIZED, Argument, Call, Signature, parameter_names
+from opsel.executorch.signatures import QUANTIZED, Signature, signature_of
+from opsel.opsets.call import Argument, Call, parameter_names
 from opsel.opsets.coverage.flow import (
     CallGraph,
     extent,
@@ -17,7 +18,6 @@ from opsel.opsets.coverage.flow import (
     tensor_indices,
 )
 from opsel.opsets.coverage.sizes import sizes_at_bounds
-from opsel.opsets.shipped import signature_of
 from opsel.pte.call_sites import CallSite, call_site
 from opsel.pte.model import InstructionKind, IntList, Method, Model, Tensor, TensorList
 

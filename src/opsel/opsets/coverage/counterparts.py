@@ -8,13 +8,13 @@ from functools import cache
 from typing import NamedTuple
 
 from opsel.executorch.catalog import Catalog
-from opsel.opsets.call import Signature
+from opsel.executorch.signatures import Signature, signatures
 from opsel.opsets.coverage.judge import CallJudge, combined, no_counterpart
 from opsel.opsets.coverage.matching import has_steps
 from opsel.opsets.coverage.results import Basis, Judgement
 from opsel.opsets.model import Lowering, OperatorSet, Outcome
 from opsel.opsets.operator_query import OperatorQuery
-from opsel.opsets.shipped import family, signatures
+from opsel.opsets.shipped import family
 
 
 class Bridge(NamedTuple):

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from opsel.executorch.dtypes import DType
-from opsel.opsets.call import OUTPUTS
-from opsel.opsets.shipped import signature_of
+from opsel.executorch.signatures import OUTPUTS, signature_of
 from opsel.pte.model import (
     Instruction,
     InstructionKind,

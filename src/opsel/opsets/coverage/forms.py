@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from opsel.executorch.dtypes import DType
-from opsel.opsets.call import OUTPUTS, Call
+from opsel.executorch.signatures import OUTPUTS
+from opsel.opsets.call import Call
 
 Traits = dict[str, bool]
 

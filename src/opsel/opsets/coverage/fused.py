@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from opsel.executorch.dtypes import DType
-from opsel.opsets.call import QUANTIZED, Call
+from opsel.executorch.signatures import QUANTIZED
+from opsel.opsets.call import Call
 from opsel.opsets.shipped import call_of
 from opsel.pte.model import Tensor
 

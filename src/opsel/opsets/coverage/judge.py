@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opsel.executorch.names import ATEN, OperatorName
-from opsel.opsets.call import MASKS, Call, Signature
+from opsel.executorch.signatures import Signature
+from opsel.opsets.call import MASKS, Call
 from opsel.opsets.coverage.forms import form_of
 from opsel.opsets.coverage.fused import as_integer_call, unfused
 from opsel.opsets.coverage.matching import Likeness, has_steps, matches

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from opsel.executorch.dtypes import DType
-from opsel.opsets.call import CONTROL_FLOW, Call, Signature
+from opsel.executorch.signatures import Signature, signature_of
+from opsel.opsets.call import CONTROL_FLOW, Call
 from opsel.opsets.coverage.by_name import judge_name
 from opsel.opsets.coverage.calls import MethodCalls, Position, methods_of, read_calls
 from opsel.opsets.coverage.causes import Located, causes_of
@@ -28,7 +29,6 @@ from opsel.opsets.coverage.results import (
     Verdict,
 )
 from opsel.opsets.model import OperatorSet
-from opsel.opsets.shipped import signature_of
 from opsel.pte.model import InstructionKind, Model
 from opsel.selection.selection import Selection
 
