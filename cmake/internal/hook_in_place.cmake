@@ -3,7 +3,7 @@
 
 function(_opsel_prune_in_place)
   _opsel_stock_libraries(libraries)
-  _opsel_select_for_hook(selection in_place "${libraries}" "")
+  _opsel_select_for_hook(selection "${libraries}")
   _opsel_used_libraries(used opsel "${selection}" "${libraries}")
   _opsel_get(whole "${selection}" whole)
   list(REMOVE_ITEM libraries ${whole})
@@ -32,11 +32,6 @@ function(_opsel_prune_in_place)
   _opsel_all_targets(targets)
   _opsel_find_uncounted(uncounted "${selection}" "${targets}")
   _opsel_size_runtime("${selection}" "${uncounted}" STATUS)
-
-  _opsel_existing_targets(tested "optimized_native_cpu_ops_lib;portable_ops_lib")
-  list(POP_FRONT tested main)
-  _opsel_existing_targets(tested "${main};quantized_ops_lib;cortex_m_ops_lib")
-  _opsel_set("${selection}" tested "${tested}")
   _opsel_add_hook_model_tests("${selection}")
 endfunction()
 

@@ -1,4 +1,4 @@
-# What the two hooks share. Each makes the selection opsel_ops, in ExecuTorch's binary folder.
+# Reads the hook's variables, and makes the selection opsel_ops in ExecuTorch's binary folder.
 
 function(_opsel_start_hook)
   if("${OPSEL_SELECT}" STREQUAL "")
@@ -18,8 +18,8 @@ function(_opsel_stock_libraries out)
 endfunction()
 
 # Makes the selection from the hook's variables, and sets `out` to it. The hook registers
-# `libraries`, and those in `whole` register themselves.
-function(_opsel_select_for_hook out route libraries whole)
+# `libraries`.
+function(_opsel_select_for_hook out libraries)
   _opsel_runtime_folder(root)
   get_target_property(binary_dir executorch_core BINARY_DIR)
   _opsel_executorch_variable(selectors OPSEL_SELECT)
@@ -32,9 +32,7 @@ function(_opsel_select_for_hook out route libraries whole)
     endif()
   endforeach()
   set(OPSEL_SELECT "${selectors}")
-  if(TARGET custom_ops)
-    list(APPEND whole custom_ops)
-  endif()
+  _opsel_existing_targets(whole custom_ops)
   set(words LIB_NAME opsel_ops EXECUTORCH_ROOT "${root}" KERNELS ${libraries} LINKED_WHOLE ${whole})
   _opsel_can_prune_prims(can_prune_prims)
   if(can_prune_prims)
@@ -42,20 +40,22 @@ function(_opsel_select_for_hook out route libraries whole)
   endif()
   _opsel_encode_list(words "${words};${options}")
   list(REMOVE_ITEM words %00)
-  _opsel_describe_route(request ${route} "${libraries}")
+  _opsel_describe_route(request in_place "${libraries}")
   # A relative path is the top project's, or the shell's; not ExecuTorch's.
   _opsel_select(selection opsel "${CMAKE_SOURCE_DIR}" "${binary_dir}" "${words}" "${request}")
   _opsel_check_max_kernel_num("${selection}")
   set(${out} "${selection}" PARENT_SCOPE)
 endfunction()
 
-# Adds the model tests, if OPSEL_MODEL_TESTS is on. They link the field `tested` of `selection`.
+# Adds the model tests, if OPSEL_MODEL_TESTS is on. They link the stock targets.
 function(_opsel_add_hook_model_tests selection)
   _opsel_executorch_variable(wanted OPSEL_MODEL_TESTS)
   if(NOT wanted)
     return()
   endif()
-  _opsel_get(tested "${selection}" tested)
+  _opsel_existing_targets(tested "optimized_native_cpu_ops_lib;portable_ops_lib")
+  list(POP_FRONT tested main)
+  _opsel_existing_targets(tested "${main};quantized_ops_lib;cortex_m_ops_lib")
   _opsel_read_selection(self_registering "${selection}" links)
   add_library(opsel_ops INTERFACE)
   target_link_libraries(opsel_ops INTERFACE ${tested})

@@ -1,4 +1,4 @@
-# Makes the pruned kernel libraries of a selection, for opsel_add_ops and opsel-executorch.cmake.
+# Makes the pruned kernel libraries of a selection, for opsel_add_ops.
 # A selection's field `yaml|<library>` names each library's YAML, and `given|<library>` the target
 # of a library of the user's.
 

@@ -1,8 +1,8 @@
-# What opsel_add_ops and the hooks share: they register kernels themselves, so they tell opsel what
+# What opsel_add_ops and the hook share: they register kernels themselves, so they tell opsel what
 # the build has, and refuse a selection that it cannot serve.
 
-# Sets `out` to the part of a request that describes this build. `route` is add_ops, in_place or
-# hook, and `available` are the built-in libraries that it can register.
+# Sets `out` to the part of a request that describes this build. `route` is add_ops or
+# in_place, and `available` are the built-in libraries that it can register.
 function(_opsel_describe_route out route available)
   _opsel_all_targets(targets)
   _opsel_folder_and_parents(folders "${CMAKE_CURRENT_BINARY_DIR}")

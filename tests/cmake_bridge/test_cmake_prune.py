@@ -1,12 +1,11 @@
-"""opsel_prune_kernels and the hook for ExecuTorch's own build, under real CMake and a compiler."""
+"""opsel_prune_kernels, under real CMake and a compiler."""
 
 import re
 
 import pytest
 
-from opsel.files.resources import resource_dir
 from support.cmake import GENERATORS, Project, run
-from support.selections import ADD, ADD_MUL, library_yaml
+from support.selections import ADD, library_yaml
 
 LIBRARY = """
 add_compile_definitions(FROM_DIRECTORY)
@@ -118,66 +117,6 @@ def test_a_wrong_call_says_what_to_do(call, message, tmp_path):
     text = "add_library(prebuilt STATIC IMPORTED)\nopsel_select_ops(LIB_NAME ops SELECT Y)\n"
     output = Project(tmp_path, f"{text}opsel_prune_kernels({call})").configure(ok=False)
     assert message in " ".join(output.split())
-
-
-# No registry has ExecuTorch's sources, so this has only the shape of its build: the names of its
-# targets and functions. docs/small-binaries.md has the figures from the real one.
-LIKE_EXECUTORCH = """
-project(executorch CXX)
-set(CMAKE_INSTALL_LIBDIR lib)
-function(generate_bindings_for_kernels)
-endfunction()
-function(gen_operators_lib _ name _ kernels)
-  add_library(${name} STATIC runtime.cpp)
-  target_link_libraries(${name} PUBLIC ${kernels})
-endfunction()
-add_library(executorch_core STATIC runtime.cpp)
-add_library(executorch STATIC runtime.cpp)
-add_library(portable_kernels STATIC kernels/portable/cpu/add.cpp kernels/portable/cpu/sub.cpp)
-gen_operators_lib(LIB_NAME portable_ops_lib KERNEL_LIBS portable_kernels)
-add_library(executorch_kernels INTERFACE)
-target_link_libraries(executorch_kernels INTERFACE portable_ops_lib)
-"""
-RUNTIME = """
-#if __has_include(<executorch/runtime/kernel/selected_max_kernel_num.h>)
-#include <executorch/runtime/kernel/selected_max_kernel_num.h>
-#else
-#define EXECUTORCH_SELECTED_MAX_KERNEL_NUM 2000
-#endif
-int slots() { return EXECUTORCH_SELECTED_MAX_KERNEL_NUM; }
-"""
-
-
-@pytest.mark.parametrize(
-    ("also_linked", "options", "slots"),
-    [("", "", "2"), ("portable_ops_lib", "", "2000"), ("", "EXTRA_SLOTS;3", "5")],
-)
-def test_one_variable_replaces_executorch_kernels(also_linked, options, slots, tmp_path):
-    project = Project(
-        tmp_path,
-        "add_subdirectory(executorch)\nadd_executable(app app.cpp)\n"
-        f"target_link_libraries(app executorch_core executorch_kernels {also_linked})",
-        languages="CXX",
-    )
-    project.write("executorch/CMakeLists.txt", LIKE_EXECUTORCH)
-    project.write("executorch/runtime.cpp", RUNTIME)
-    project.write(
-        "executorch/kernels/portable/functions.yaml", library_yaml("add.out", "mul.out", "sub.out")
-    )
-    project.write("executorch/kernels/portable/cpu/add.cpp", "int add_out() { return 0; }")
-    project.write("executorch/kernels/portable/cpu/sub.cpp", "int sub_out() { return 0; }")
-    project.write("model.pte", ADD_MUL.read_bytes())
-    project.write(
-        "app.cpp",
-        "#include <cstdio>\nint slots(), add_out();\n"
-        'int main() { printf("%d", slots()); return add_out(); }',
-    )
-    hook = f"-DCMAKE_PROJECT_executorch_INCLUDE={resource_dir('cmake')}/opsel-executorch.cmake"
-    project.configure(
-        hook, "-DOPSEL_SELECT=model.pte;aten::mul.out", f"-DOPSEL_SELECT_OPTIONS={options}"
-    )
-    assert ("sub.cpp" in project.build("app")) == bool(also_linked)
-    assert run(project.binary / "app") == slots
 
 
 def test_functions_yaml_names_the_kernels_of_a_library_whose_yaml_is_elsewhere(tmp_path):

@@ -102,7 +102,10 @@ def test_a_kill_in_mid_write_leaves_whole_files_and_the_next_run_mends_them(
     killed = subprocess.run([sys.executable, "-B", "-c", script, "generate", ADD_MUL, "-o", "out"])
     assert killed.returncode == -signal.SIGKILL
     old, new = compiled_files(ADD), compiled_files(ADD_MUL)
-    assert all((here / "out" / name).read_text() in (old[name], new[name]) for name in old)
+    left = {
+        name: (here / "out" / name).read_text() for name in old if (here / "out" / name).exists()
+    }
+    assert left and (left.items() <= old.items() or left.items() <= new.items())
     opsel("generate", ADD_MUL, "-o", "out")
     assert all((here / "out" / name).read_text() == new[name] for name in new)
 

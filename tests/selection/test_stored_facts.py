@@ -8,7 +8,6 @@ from opsel.executorch.switches import Switches
 from opsel.files.structured import parse_yaml
 from opsel.selection.selection import ScalarKind
 from opsel.selection.stored.reader import read_stored_selection
-from opsel.selection.stored.writer import with_scanned
 from support import DATA, MODELS, opsel
 
 FAULTS = DATA / "faults"
@@ -71,11 +70,19 @@ def test_the_build_is_recorded():
     assert read_back(OLD_HALF_MASK.read_text()).build is None
 
 
-def test_scanned_switches_can_be_added_to_a_written_file():
-    text = library.generate(library.load(MODELS / "add.pte")).files[YAML]
+def test_the_scan_of_cmakes_targets_is_recorded():
     scanned = {"aten::add.out": Switches(frozenset({"operator()"}), frozenset({DType.Double}))}
-    amended = with_scanned(text, scanned)
-    assert read_back(amended).build.scanned == scanned
-    assert with_scanned(amended, {}) == text
+    loaded = library.load(MODELS / "add.pte")._replace(target_scan=scanned)
+    text = library.generate(loaded).files[YAML]
+    assert read_back(text).build.scanned == scanned
     with pytest.raises(library.OpselError, match="switches"):
-        read_back(amended.replace("Double", "Triple"))
+        read_back(text.replace("Double", "Triple"))
+
+
+def test_a_call_that_a_release_stored_on_two_lines_is_written_on_one():
+    released = library.load(DATA / "released/ffd992e/mixed.yaml")
+    text = library.generate(released).files[YAML]
+    assert "- opsel.calls=v1/4;0,1|4;0,1|4;0,1 int-scalar 0:4;0,1\n" in text
+    assert "opsel.tensors" not in text
+    for name, use in read_back(text).operators.items():
+        assert use.keys == released.selection.operators[name].keys

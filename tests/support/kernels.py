@@ -22,7 +22,7 @@ def compile_object(source, header=None, *flags, compiler="g++"):
     output = source.with_suffix(".whole.o" if header is None else ".pruned.o")
     if header is not None:
         (source.parent / "selected_op_variants.h").write_text(header)
-        flags += (f"-I{source.parent}", f"-I{resource_dir('cmake')}")
+        flags += (f"-I{source.parent}", f"-I{resource_dir('cmake')}/cxx")
         flags += ("-include", "opsel_kernel_prelude.h")
     run(need_program(compiler), *sdk_flags(), *flags, "-c", source, "-o", output)
     return output

@@ -53,10 +53,8 @@ if(EXECUTORCH_SELECT_OPS_LIST)
        CONTENT "#define EXECUTORCH_SELECTED_MAX_KERNEL_NUM 29")
   target_include_directories(executorch_core PRIVATE "${{CMAKE_CURRENT_BINARY_DIR}}/exact")
 endif()
-if(NOT executorch_kernels IN_LIST WITHOUT)
-  add_library(executorch_kernels INTERFACE)
-  target_link_libraries(executorch_kernels INTERFACE portable_ops_lib)
-endif()
+add_library(executorch_kernels INTERFACE)
+target_link_libraries(executorch_kernels INTERFACE portable_ops_lib)
 install(TARGETS ${{installed}} DESTINATION lib)
 """
 LIBRARY = """
@@ -84,8 +82,7 @@ QUANTIZED_YAML = f"""
 """
 
 
-def hook(name):
-    return f"-DCMAKE_PROJECT_executorch_INCLUDE={resource_dir('cmake')}/opsel-{name}.cmake"
+HOOK = f"-DCMAKE_PROJECT_executorch_INCLUDE={resource_dir('cmake')}/opsel-in-place.cmake"
 
 
 def project_with_executorch(root, text, *, compiles=False, generator="Ninja"):

@@ -18,9 +18,9 @@ from opsel.cli.options import (
 from opsel.emit.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
 from opsel.emit.writing import write, write_selection
 from opsel.explain.inspection_report import summary
-from opsel.files.output_streams import is_stdout
 from opsel.files.reading import StrPath
 from opsel.files.terminal import counted
+from opsel.files.writing import is_stdout
 
 _GEN_OPLIST_SELECTORS = (
     "model_file_path",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import zlib
@@ -20,22 +21,22 @@ from opsel.cmake_bridge.options import (
 from opsel.cmake_bridge.request import Request
 from opsel.cmake_bridge.route import route_links
 from opsel.emit import cmake_files as cmake
-from opsel.emit import headers
 from opsel.emit.building import Build
-from opsel.emit.headers import variants_header
-from opsel.emit.note import NOTE_FILE, note_source
+from opsel.emit.headers import VARIANTS_FILE, variants_header
 from opsel.emit.writing import write, write_texts
-from opsel.errors import Note
+from opsel.errors import Note, OpselError
+from opsel.executorch.switches import Switches
 from opsel.files.reading import peek_file, recording
+from opsel.pruning.dtype_table import Scanned
 from opsel.selection.loading import Loaded
 from opsel.selection.stored import spelling
-from opsel.selection.stored.writer import with_scanned
 
 if TYPE_CHECKING:
     from opsel.pruning.kernel_sources import Pruned
 
-_PRUNED_HEADER = f"pruned.include/{headers.VARIANTS_FILE}"
+_PRUNED_HEADER = f"pruned.include/{VARIANTS_FILE}"
 _PRUNE_REQUEST = "CMakeFiles/prune.json"
+_LAST_SCAN = "CMakeFiles/scan.json"
 _GUARD = "opsel_registration.cpp"
 _GENERATED = "RegisterCodegenUnboxedKernelsEverything.cpp"
 
@@ -46,38 +47,44 @@ def plan(request: Request) -> list[Note]:
     loaded = load_for(request, options)
     build = options.generate(loaded)
     outputs = [*_texts(request, loaded, build), _output(request, _PRUNED_HEADER)]
-    _answer(request, build.inputs, outputs=outputs, libraries=build.libraries)
+    _answer(request, build.inputs, outputs=outputs, libraries=build.shares)
     return []
 
 
-def select(request: Request) -> list[Note]:
-    """Write the build files, and answer what was read and written."""
+def select(request: Request, scan: Scanned | None = None) -> list[Note]:
+    """Write the build files, and answer what was read and written.
+
+    `scan` is what the sources of the pruned targets say. CMake knows those only at the end of the
+    configure, so until then the last scan stands, and an unchanged file is not written again.
+    """
     options = request_options(request, request_selectors(request))
     with recording() as listed:
         loaded = load_for(request, options)
         sources = kernel_source_files(request)
-    links, route_notes = route_links(request, loaded)
-    build = options.generate(loaded)
-    notes = [*loaded.notes, *route_notes, *build.notes]
-    read, texts = [*build.inputs], _texts(request, loaded, build)
+    links = route_links(request, loaded)
     prune_path = _output(request, _PRUNE_REQUEST)
-    if request.one("at_build_time"):
-        read += [request.path, prune_path]
-        texts[_output(request, _PRUNED_HEADER)] = build.files[headers.VARIANTS_FILE]
-        if os.path.isfile(prune_path):
+    at_build_time = bool(request.one("at_build_time"))
+    read = [request.path, prune_path] if at_build_time else []
+    pruned = None
+    if scan is None and os.path.isfile(prune_path):
+        if at_build_time:
             pruned, scanned_files = _scan(Request(prune_path), request, loaded)
-            texts |= _with_scan(request, texts, pruned)
             read += scanned_files
-            notes += pruned.notes
-    elif os.path.isfile(prune_path):
-        texts |= _kept_until_the_scan(request, texts)
+        scan = pruned.scanned if pruned else _last_scan(request)
+    build = options.generate(loaded._replace(target_scan=scan))
+    read += build.inputs
+    texts = _texts(request, loaded, build)
+    if at_build_time:
+        header = variants_header(pruned.table) if pruned else build.files[VARIANTS_FILE]
+        texts[_output(request, _PRUNED_HEADER)] = header
     _write(request, build, texts)
+    _store_scan(request, scan)
     folders = [
         _watchable(path, request) for path in _outside_build(sorted(listed.folders), request)
     ]
-    _answer(request, read, outputs=texts, folders=folders, libraries=build.libraries, links=links)
+    _answer(request, read, outputs=texts, folders=folders, libraries=build.shares, links=links)
     watch.remember(request.path, read, listed.folders, [*loaded.files, *sources], texts)
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys([*loaded.notes, *build.notes, *(pruned.notes if pruned else ())]))
 
 
 def refresh(request: Request) -> list[Note]:
@@ -91,9 +98,9 @@ def prune(request: Request) -> list[Note]:
     selection = PurePath(_output(selected, spelling.FILE_NAME))
     loaded = load_for(selected, request_options(selected, [selection]))
     pruned, read = _scan(request, selected, loaded)
-    outputs = watch.last_outputs(selected.path)
-    yamls = {path: _text_of(path) for path in outputs if path.endswith(spelling.FILE_NAME)}
-    write_texts(_with_scan(selected, yamls, pruned))
+    if pruned.scanned != _last_scan(selected):
+        select(selected, pruned.scanned)
+    write_texts({_output(selected, _PRUNED_HEADER): variants_header(pruned.table)})
     _answer(request, [*read, _output(selected, _PRUNED_HEADER)], dropped=pruned.dropped)
     watch.remember(request.path, read)
     return list(pruned.notes)
@@ -129,10 +136,10 @@ def _texts(request: Request, loaded: Loaded, build: Build) -> dict[str, str]:
     has_kernels = selection.include_all_operators or selection.operators.keys() - prims.keys()
     texts[f"{folder}/{_GUARD}"] = _guard(bool(has_kernels))
     # generate_bindings_for_kernels finds a YAML by a target's name, which cannot hold a slash.
-    for name in build.libraries:
+    for name in build.shares:
         share = build.files[f"{name}/{spelling.FILE_NAME}"]
         texts[f"{folder}_{name}/{spelling.FILE_NAME}"] = share
-        texts[f"{folder}_{name}/{_GUARD}"] = _guard("\noperators: {}" not in share)
+        texts[f"{folder}_{name}/{_GUARD}"] = _guard(bool(build.shares[name]))
     return texts
 
 
@@ -158,32 +165,17 @@ def _write(request: Request, build: Build, texts: Mapping[str, str]) -> None:
                 os.rmdir(folder)
 
 
-def _with_scan(request: Request, texts: Mapping[str, str], pruned: Pruned) -> dict[str, str]:
-    """Return the pruned header, and the YAMLs among `texts` and the note with the scan's findings.
-
-    `check` then derives the table that the kernels were compiled with.
-    """
-    whole = _output(request, spelling.FILE_NAME)
-    amended = {whole: with_scanned(texts[whole], pruned.scanned)}
-    for path, text in texts.items():
-        if path.endswith(spelling.FILE_NAME) and path != whole:
-            own = {name: found for name, found in pruned.scanned.items() if f" {name}:" in text}
-            amended[path] = with_scanned(text, own)
-    amended[_output(request, NOTE_FILE)] = note_source(amended[whole])
-    return amended | {_output(request, _PRUNED_HEADER): variants_header(pruned.table)}
+def _store_scan(request: Request, scan: Scanned | None) -> None:
+    plain = None if scan is None else {name: found.to_json() for name, found in scan.items()}
+    write_texts({_output(request, _LAST_SCAN): json.dumps(plain)})
 
 
-def _kept_until_the_scan(request: Request, texts: Mapping[str, str]) -> dict[str, str]:
-    """Return the files that differ only by the last scan. Rewriting them would recompile."""
-    yamls = (path for path in texts if path.endswith(spelling.FILE_NAME) and os.path.isfile(path))
-    kept = {
-        path: old
-        for path in yamls
-        if with_scanned(old := _text_of(path), {}) == with_scanned(texts[path], {})
-    }
-    if whole := kept.get(_output(request, spelling.FILE_NAME)):
-        kept[_output(request, NOTE_FILE)] = note_source(whole)
-    return kept
+def _last_scan(request: Request) -> Scanned | None:
+    """Return the scan that the selection's files were last written with, if any."""
+    with suppress(OpselError, ValueError):
+        if (plain := json.loads(_text_of(_output(request, _LAST_SCAN)))) is not None:
+            return {operator: Switches.from_json(entry) for operator, entry in plain.items()}
+    return None
 
 
 def _output(request: Request, name: str) -> str:

@@ -1,13 +1,13 @@
 """Decides whether a build can serve a selection, for the CMake routes that register kernels.
 
-`opsel_add_ops` and the hooks say which route they are, which targets the build has, and which
+`opsel_add_ops` and the hook say which route they are, which targets the build has, and which
 built-in libraries it can compile.
 """
 
 from __future__ import annotations
 
 from opsel.cmake_bridge.request import Request
-from opsel.errors import MissingKernelsError, Note, quoted
+from opsel.errors import MissingKernelsError, quoted
 from opsel.executorch.backends import CMAKE_OPTIONS, WHEEL_TARGETS
 from opsel.executorch.catalog import MACRO, PRIM, PROVIDED, named_libraries
 from opsel.selection.assignment import MOST_WARNINGS, Assignment, assign
@@ -22,13 +22,13 @@ _LIBRARY_OPTIONS = {
 }
 
 
-def route_links(request: Request, loaded: Loaded) -> tuple[list[str], list[Note]]:
-    """Return the targets that register themselves and must be linked, and any warnings.
+def route_links(request: Request, loaded: Loaded) -> list[str]:
+    """Return the targets that register themselves and must be linked.
 
     Raises `MissingKernelsError` if the build lacks something that the selection needs.
     """
     if not request.one("route"):
-        return [], []
+        return []
     catalog = loaded.catalog
     whole = named_libraries(request.items("LINKED_WHOLE"), catalog, loaded.base_dir)
     assignment = assign(loaded.selection, catalog, whole)
@@ -43,15 +43,13 @@ def route_links(request: Request, loaded: Loaded) -> tuple[list[str], list[Note]
     if assignment.share(MACRO) and MACRO not in (library.name for library in whole):
         needed[", ".join(assignment.share(MACRO))] = MACRO
     links, unlinked = _find_targets(request, needed)
-    # The released hook has always left delegates to the user's own link line.
-    if request.one("route") != "hook":
-        lacking, unlinked = lacking + unlinked, []
+    lacking += unlinked
     if lacking:
         shown = lacking[:MOST_WARNINGS]
         if len(lacking) > len(shown):
             shown.append(f"And {len(lacking) - len(shown):,} more.")
         raise MissingKernelsError("this build cannot run the selection", hint="\n".join(shown))
-    return links, [Note(text, warning=True) for text in unlinked]
+    return links
 
 
 def _lacking_kernels(

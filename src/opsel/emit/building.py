@@ -31,8 +31,8 @@ class Build(NamedTuple):
     inputs: tuple[str, ...]
     """The absolute path of every file that it depends on."""
     registry_size: int | None
-    libraries: tuple[str, ...]
-    """The libraries that have a share of their own among the files."""
+    shares: Mapping[str, Mapping[str, Placement]]
+    """The operators of each library that has its own YAML among the files."""
 
 
 def generate(
@@ -100,7 +100,8 @@ def generate(
         library.name: {} if library.name in self_registering else shares[library.name]
         for library in catalog.chosen
     }
-    build = _record(catalog, registered, whole, scanned)
+    compiled = scanned if loaded.target_scan is None else loaded.target_scan
+    build = _record(catalog, registered, whole, compiled)
     selection_text = selection_yaml(selection, build, prune_prims)
     models = {os.path.abspath(os.path.join(loaded.base_dir, name)) for name, _ in loaded.memory}
     files = {
@@ -115,7 +116,7 @@ def generate(
     }
     for name, share in registered.items():
         files[f"{name}/{spelling.FILE_NAME}"] = library_yaml(name, share, build)
-    return Build(files, tuple(notes), tuple(inputs), size, tuple(registered))
+    return Build(files, tuple(notes), tuple(inputs), size, registered)
 
 
 def _read_sources(

@@ -23,7 +23,7 @@ _EXECUTORCH_KEYS = (
 
 
 def write(build: Build, directory: StrPath, *, force: bool = False) -> list[str]:
-    """Replace the files under `directory` that differ, all at one instant. Returns their paths.
+    """Replace the files under `directory` that differ, and return their paths.
 
     Raises `OpselError` rather than replace one of the build's inputs, or a file that neither
     opsel nor ExecuTorch's scripts wrote. `force` replaces the latter too.

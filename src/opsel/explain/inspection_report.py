@@ -62,8 +62,12 @@ def inspection_json(inspection: Inspection) -> str:
             "kernel_keys": use.kernel_keys,
             "library": inspection.libraries[name],
             "selected_by": use.selected_by,
-            "calls": spelling.spell_calls(use),
-            "call_tensors": spelling.spell_tensors(use),
+            "calls": spelling.spell_calls(use, spelling.scalar_words),
+            "call_tensors": {
+                key: words
+                for key, words in spelling.spell_calls(use, spelling.tensor_words).items()
+                if words
+            },
         }
         for name, use in selection.operators.items()
     }

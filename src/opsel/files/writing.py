@@ -11,8 +11,6 @@ from contextvars import ContextVar
 
 from opsel.errors import OpselError
 from opsel.files.identify import OWN_MARK
-from opsel.files.output_set import settle, switch_together
-from opsel.files.output_streams import is_stream, write_stream
 
 _MARK_WITHIN = 1024
 _held_folders: ContextVar[frozenset[str]] = ContextVar("held_folders", default=frozenset())
@@ -23,6 +21,24 @@ def is_own_output(path: str) -> bool:
     with open(path, "rb") as file:
         head = file.read(_MARK_WITHIN)
     return re.search(rb"(?:#|//|/\*|<!--)\s*" + OWN_MARK.encode(), head) is not None
+
+
+def is_stream(path: str) -> bool:
+    """Tell whether `path` passes bytes on, as a pipe, `/dev/stdout` or the null device does."""
+    if re.fullmatch(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+", path) or path == os.devnull:
+        return True
+    with suppress(OSError, ValueError):
+        status = os.stat(path)
+        is_null = stat.S_ISCHR(status.st_mode) and status.st_rdev == os.stat(os.devnull).st_rdev
+        return is_null or stat.S_ISFIFO(status.st_mode)
+    return False
+
+
+def is_stdout(path: str) -> bool:
+    """Tell whether what is written to `path` comes out where this process prints."""
+    with suppress(OSError):
+        return is_stream(path) and os.path.samestat(os.stat(path), os.fstat(1))
+    return False
 
 
 def write_outputs(
@@ -44,7 +60,8 @@ def write_outputs(
         with _naming_the_file(path):
             if os.path.isfile(path) and _identity(path) in set(map(_identity, inputs)):
                 raise _is_an_input(path, can_force=False)
-            write_stream(path, content)
+            with open(path, "ab") as stream:
+                stream.write(content)
     return [*streams, *replace_files(files)]
 
 
@@ -87,15 +104,19 @@ def replace_files(contents: Mapping[str, bytes]) -> list[str]:
 def replace_together(
     folder: str, contents: Mapping[str, bytes], removed: Iterable[str] = ()
 ) -> list[str]:
-    """Do as `replace_files` does, and remove some files, all at one instant.
+    """Do as `replace_files` does, and remove some files, so that old and new never stand together.
 
-    The caller holds `folder` through `exclusive_use`.
+    A new YAML beside an old header would build a runtime that aborts. So the first file is replaced
+    only once the others are gone, and a killed run leaves files missing, which stops a build. The
+    caller holds `folder` through `exclusive_use`.
     """
     with _staging(contents) as staged, _naming_the_file(folder):
-        moves: dict[str, str | None] = dict(staged.values())
-        moves.update(dict.fromkeys(map(_real, removed)))
-        if moves:
-            switch_together(folder, moves)
+        targets = [target for target, _ in staged.values()]
+        for target in [*targets[1:], *map(_real, removed)]:
+            with suppress(FileNotFoundError):
+                os.unlink(target)
+        for target, temporary in staged.values():
+            os.replace(temporary, target)
     return list(staged)
 
 
@@ -103,8 +124,7 @@ def replace_together(
 def exclusive_use(folder: str) -> Iterator[None]:
     """Make a second run wait, so that the folder's files all come from one run.
 
-    This also finishes what a killed run left there. Where the system has no lock on a folder, as
-    on Windows, each file is still whole.
+    Where the system has no lock on a folder, as on Windows, each file is still whole.
     """
     held, real = _held_folders.get(), _real(folder)
     with ExitStack() as stack:
@@ -116,8 +136,6 @@ def exclusive_use(folder: str) -> Iterator[None]:
                 descriptor = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
                 stack.callback(os.close, descriptor)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-            with _naming_the_file(folder):
-                settle(real)
             stack.callback(_held_folders.reset, _held_folders.set(held | {real}))
         yield
 

@@ -1,7 +1,7 @@
 """`opsel.load`: reads any mix of selectors into one selection."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, NamedTuple
 
 from opsel.errors import Note, quoted
@@ -10,6 +10,7 @@ from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.names import OperatorName, checked_name
 from opsel.executorch.release import minor_version
 from opsel.executorch.resolve import canonical_spelling
+from opsel.executorch.switches import Switches
 from opsel.files.reading import StrPath, path_list, recording
 from opsel.logs.errors import LoggedError
 from opsel.pte.memory import MethodMemory
@@ -40,6 +41,8 @@ class Loaded(NamedTuple):
     """Every error that the device logs among the selectors report."""
     builds: tuple[BuildRecord, ...] = ()
     """What each stored selection among the selectors recorded of its build."""
+    target_scan: Mapping[str, Switches] | None = None
+    """The dtype switches in the sources that CMake prunes. The build records these."""
 
 
 def load(

@@ -10,7 +10,7 @@ opsel.switches=acme::gate.out {"tags": ["gate"]}
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from opsel.errors import OpselError, quoted
 from opsel.executorch.keys import KernelKey
@@ -32,18 +32,13 @@ def spell_build(record: BuildRecord) -> list[str]:
     """Return the record's lines."""
     return [
         RELEASE_MARK + (" ".join(record.release) or _UNKNOWN_RELEASE),
-        *spell_scanned(record.scanned),
+        *(
+            f"{SWITCHES_MARK}{operator} {json.dumps(record.scanned[operator].to_json())}"
+            for operator in sorted(record.scanned)
+        ),
         *(_KERNELS_MARK + _spell_library(library) for library in record.chosen),
         *(_WHOLE_MARK + _spell_library(library) for library in record.whole),
         *(_PROVIDED_MARK + name for name in sorted(record.provided)),
-    ]
-
-
-def spell_scanned(scanned: Mapping[str, Switches]) -> list[str]:
-    """Return one line for each operator whose kernel sources were read."""
-    return [
-        f"{SWITCHES_MARK}{operator} {json.dumps(scanned[operator].to_json())}"
-        for operator in sorted(scanned)
     ]
 
 

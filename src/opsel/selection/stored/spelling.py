@@ -6,7 +6,7 @@ torchgen refuses unknown keys, at the top and in an operator, so all of it is in
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from opsel.executorch.dtypes import dtype_names, parse_dtype
 from opsel.executorch.keys import KernelKey
@@ -21,11 +21,11 @@ PRUNED_PRIMS_MARK = "opsel.prims=selected"
 CALLS_MARK = "opsel.calls="
 """Starts a line in an operator's entry that has a kernel key and the words of `spell_calls`."""
 TENSORS_MARK = "opsel.tensors="
-"""Starts the same kind of line, with the words of `spell_tensors`."""
+"""Starts a second such line in the files of opsel 0.1, which is read and no longer written."""
 FACTS_MARK = "opsel.facts="
 FACTS_VERSION = 2
 """Files without this mark took a scalar that is computed at run time for the kind of its
-placeholder, and have no `TENSORS_MARK`."""
+placeholder, and have no `tensor_words`."""
 EVERY_OPERATOR = "*"
 """The key in `kernel_metadata` for the dtypes that `Y` was limited to."""
 
@@ -35,40 +35,40 @@ _SCALARS = {f"{kind.value}-scalar": kind for kind in ScalarKind}
 _GUESSED = {f"maybe-{word}": kind for word, kind in _SCALARS.items()}
 
 
-def spell_calls(use: OperatorUse) -> dict[str, list[str]]:
-    """Spell the scalars and list dtypes of each kernel key that came from a model."""
-    spelled = {
-        str(key): [word for word, kind in _SCALARS.items() if kind in facts.seen_scalars]
-        + dtype_names(facts.list_dtypes)
-        + ([] if facts.observed else [_UNOBSERVED])
-        for key, facts in use.keys.items()
-        if facts != UNKNOWN_CALLS and not use.any_dtype
-    }
-    return dict(sorted(spelled.items()))
+def spell_calls(
+    use: OperatorUse, *spellers: Callable[[CallFacts], list[str]]
+) -> dict[str, list[str]]:
+    """Spell what each kernel key leaves out about the calls that a model makes with it.
 
-
-def spell_tensors(use: OperatorUse) -> dict[str, list[str]]:
-    """Spell the facts that `spell_calls` has no words for, since released readers refuse new ones.
-
-    An element of a list is spelled `position:dtype;dim,order`.
+    For a `cat` of Float vectors, with `tensor_words`: `{"v1/6;0|6;0|6;0": ["0:6;0"]}`.
     """
-    spelled = {
-        str(key): [
-            *(
-                f"{at}:{str(KernelKey((item,))).removeprefix('v1/')}"
-                for at, item in sorted(facts.listed)
-            ),
-            *([_EMPTY] if facts.has_empty else []),
-            *(word for word, kind in _GUESSED.items() if kind in facts.guessed),
-        ]
-        for key, facts in use.keys.items()
-        if (facts.listed or facts.has_empty or facts.guessed) and not use.any_dtype
+    return {
+        str(key): [word for spell in spellers for word in spell(use.keys[key])]
+        for key in sorted(use.keys, key=str)
+        if use.keys[key] != UNKNOWN_CALLS and not use.any_dtype
     }
-    return dict(sorted(spelled.items()))
+
+
+def scalar_words(facts: CallFacts) -> list[str]:
+    """Spell the kinds of scalar that are passed, and the further dtypes in tensor lists."""
+    return [
+        *(word for word, kind in _SCALARS.items() if kind in facts.seen_scalars),
+        *dtype_names(facts.list_dtypes),
+        *([] if facts.observed else [_UNOBSERVED]),
+    ]
+
+
+def tensor_words(facts: CallFacts) -> list[str]:
+    """Spell each element of a tensor list as `position:dtype;dim,order`, and then any doubts."""
+    return [
+        *(f"{at}:{str(KernelKey((one,))).removeprefix('v1/')}" for at, one in sorted(facts.listed)),
+        *([_EMPTY] if facts.has_empty else []),
+        *(word for word, kind in _GUESSED.items() if kind in facts.guessed),
+    ]
 
 
 def parse_calls(words: Iterable[str]) -> CallFacts:
-    """Read the words of `spell_calls` and of `spell_tensors`."""
+    """Read the words of `spell_calls`."""
     given = set(words)
     elements = {
         word: match for word in given if (match := re.fullmatch(r"([0-9]{1,4}):([^|]+)", word))

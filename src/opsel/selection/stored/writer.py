@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
 
 from opsel.executorch.dtypes import DType, dtype_names
 from opsel.executorch.keys import KernelKey
-from opsel.executorch.switches import Switches
 from opsel.selection.assignment import Placement
 from opsel.selection.selection import BuildRecord, OperatorUse, Selection
 from opsel.selection.stored import spelling
-from opsel.selection.stored.build import RELEASE_MARK, SWITCHES_MARK, spell_build, spell_scanned
+from opsel.selection.stored.build import spell_build
 
-_Value = TypeVar("_Value")
 _PLAIN = re.compile(r"\w+::[\w.]*\w|v1[\d/;,|]*|opsel\.\w+=\w+|default", re.ASCII)
 
 
@@ -23,7 +20,7 @@ def selection_yaml(selection: Selection, build: BuildRecord, pruned_prims: bool 
     marks = [spelling.BACKEND_MARK + backend for backend in selection.backends]
     if pruned_prims:
         marks.append(spelling.PRUNED_PRIMS_MARK)
-    keys = _for_each(selection.operators, lambda use: use.kernel_keys)
+    keys = {name: use.kernel_keys for name, use in selection.operators.items()}
     return _document(selection.operators, keys, selection.every_operator, marks, build)
 
 
@@ -37,21 +34,6 @@ def library_yaml(library: str, share: Mapping[str, Placement], build: BuildRecor
         scanned={name: found for name, found in build.scanned.items() if name in share},
     )
     return _document(uses, keys, None, [spelling.LIBRARY_MARK + library], own)
-
-
-def with_scanned(text: str, scanned: Mapping[str, Switches]) -> str:
-    """Return a file of `selection_yaml` with these scanned switches in place of its own.
-
-    CMake reads a target's sources only after the selection has been written.
-    """
-    lines = []
-    for line in text.split("\n"):
-        mark = line.removeprefix("- ").removeprefix('"')
-        if not mark.startswith(SWITCHES_MARK):
-            lines.append(line)
-        if mark.startswith(RELEASE_MARK):
-            lines += _items(spell_scanned(scanned), "")
-    return "\n".join(lines)
 
 
 def _library_keys(operator: str, placement: Placement) -> list[str]:
@@ -79,8 +61,7 @@ def _document(
     marks: list[str],
     build: BuildRecord,
 ) -> str:
-    named = _for_each(uses, lambda use: dtype_names(use.dtypes or ()))
-    dtypes = {name: names for name, names in named.items() if names}
+    dtypes = {name: dtype_names(use.dtypes) for name, use in uses.items() if use.dtypes}
     if every_operator is not None and every_operator.dtypes:
         dtypes[spelling.EVERY_OPERATOR] = dtype_names(every_operator.dtypes)
     lines = [
@@ -90,8 +71,8 @@ def _document(
         *_items([f"{spelling.FACTS_MARK}{spelling.FACTS_VERSION}", *spell_build(build)], ""),
         f"include_all_operators: {'false' if every_operator is None else 'true'}",
         "include_all_non_op_selectives: false",
-        *_section("operators", _for_each(uses, _operator)),
-        *_section("et_kernel_metadata", _for_each(keys, lambda listed: _items(listed, "  "))),
+        *_section("operators", {name: _operator(use) for name, use in uses.items()}),
+        *_section("et_kernel_metadata", {name: _items(keys[name], "  ") for name in keys}),
         "kernel_metadata:" + ("" if dtypes else " {}"),
         *(f"  {_scalar(name)}: [{', '.join(names)}]" for name, names in dtypes.items()),
         "custom_classes: []",
@@ -100,29 +81,14 @@ def _document(
     return "\n".join(lines) + "\n"
 
 
-def _for_each(
-    values: Mapping[str, _Value], spell: Callable[[_Value], list[str]]
-) -> dict[str, list[str]]:
-    """Spell each name's value. The names of a long list share one, which is spelt once."""
-    distinct = {id(value): value for value in values.values()}
-    spelt = {identity: spell(value) for identity, value in distinct.items()}
-    return {name: spelt[id(value)] for name, value in values.items()}
-
-
 def _operator(use: OperatorUse) -> list[str]:
     lines = [
         "    is_root_operator: true",
         "    is_used_for_training: true",
         "    include_all_overloads: false",
     ]
-    marks = [
-        f"    - {' '.join([mark + key, *words])}"
-        for mark, spell in (
-            (spelling.CALLS_MARK, spelling.spell_calls),
-            (spelling.TENSORS_MARK, spelling.spell_tensors),
-        )
-        for key, words in spell(use).items()
-    ]
+    calls = spelling.spell_calls(use, spelling.scalar_words, spelling.tensor_words).items()
+    marks = [f"    - {' '.join([spelling.CALLS_MARK + key, *words])}" for key, words in calls]
     return [*lines, "    debug_info:", *marks] if marks else lines
 
 
