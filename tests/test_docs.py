@@ -11,7 +11,7 @@ from opsel.files import limits
 from support import REPO, need_package, need_program, opsel
 from support.cmake import run
 
-PAGES = sorted([REPO / "README.md", REPO / "examples/README.md", *REPO.glob("docs/*.md")])
+PAGES = sorted([*REPO.glob("*.md"), REPO / "examples/README.md", *REPO.glob("docs/*.md")])
 
 
 def blocks(page, language):
@@ -25,8 +25,7 @@ def pages_with(language):
 
 @pytest.fixture
 def checkout(here):
-    for folder in ("examples", "tests/data"):
-        shutil.copytree(REPO / folder, here / folder)
+    shutil.copytree(REPO / "examples", here / "examples")
     return here
 
 

@@ -1,6 +1,7 @@
 """The package as a whole: its layers, what each command imports, and what gets installed."""
 
 import ast
+import graphlib
 import json
 import os
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import sysconfig
 import tarfile
 import zipfile
+from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import jsonschema
@@ -36,10 +39,14 @@ ROW = {name: row for row, names in enumerate(LAYERS) for name in names} | {"__ve
 HEAVY = {"flatbuffers", "yaml", "jsonschema", "numpy", "torch", "http.server", "importlib.metadata"}
 
 
+@cache
 def modules():
+    found = []
     for path in sorted(SOURCE.rglob("*.py")):
         tree = ast.parse(path.read_text(encoding="utf-8"))
-        yield path, path.relative_to(SOURCE).parts[0].removesuffix(".py"), list(ast.walk(tree))
+        layer = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        found.append((path, layer, list(ast.walk(tree))))
+    return found
 
 
 def imports(nodes):
@@ -57,6 +64,28 @@ def test_a_package_imports_only_from_the_rows_above_it():
             if parts[0] == "opsel" and parts[1] != layer:
                 assert ROW[parts[1]] < ROW[layer], (path, parts)
             assert parts[0] != "click" or layer == "cli", path
+
+
+def test_no_modules_import_each_other():
+    names = {
+        path: ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
+        for path, _, _ in modules()
+    }
+    known = set(names.values())
+    graph = {
+        names[path]: known
+        & {".".join(parts[:end]) for parts in imports(nodes) for end in (-1, None)}
+        for path, _, nodes in modules()
+    }
+    assert graph["opsel.emit.building"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_no_two_classes_share_a_name():
+    classes = Counter(
+        node.name for _, _, nodes in modules() for node in nodes if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in classes.items() if count > 1] == []
 
 
 def test_only_the_command_line_prints_or_exits_and_only_files_opens_files():

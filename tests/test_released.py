@@ -1,6 +1,8 @@
-"""What was released at 94c8917 keeps working: its names, flags, JSON keys and stored files."""
+"""What the user docs of a release show keeps working, and what it stored still opens."""
 
+import inspect
 import json
+import typing
 
 import pytest
 import yaml
@@ -9,11 +11,39 @@ import opsel as library
 from support import DATA, MODELS, REPO, opsel, surface
 from support.cmake import Project
 
-RELEASE = DATA / "released/94c8917"
-RELEASED = json.loads((RELEASE / "surface.json").read_text(encoding="utf-8"))
-OPTIONAL_KINDS = ("VAR_POSITIONAL", "VAR_KEYWORD")
+RELEASES = DATA / "released"
+RELEASED = json.loads((RELEASES / "ffd992e/surface.json").read_text(encoding="utf-8"))
 ADD = MODELS / "add.pte"
 PART = REPO / "examples/partitions/add_mul.part"
+
+# Each function of docs/library.md: its positional parameters, its keywords, its result's fields.
+FUNCTIONS = {
+    "load": (
+        "selectors",
+        "kernels executorch_version executorch_root dtypes provided allow_unknown base_dir "
+        "keep_programs",
+        "selection notes files",
+    ),
+    "generate": (
+        "loaded",
+        "partition kernel_sources linked_whole extra_slots prune_prims",
+        "files notes",
+    ),
+    "write": ("build directory", "force", ""),
+    "inspect": ("loaded", "", "notes"),
+    "check": ("loaded against", "against", "ok gaps warnings rests_on not_checked notes"),
+    "diff": ("old new", "", "same"),
+    "why": ("operator loaded", "", "selected"),
+    "size": ("files", "linker_map baseline max_flash max_ram", "models programs budgets notes"),
+    "plan_partitions": ("model part", "", "partitions problems"),
+    "coverage": ("loaded opsets", "limits", "sets notes"),
+    "operator_sets": ("", "", ""),
+    "operator_set": ("name", "", ""),
+    "find_operator": ("name", "", ""),
+    "missing_from": ("opset other", "", ""),
+}
+CLASSES = """Build Check Coverage DType Diff Fit Inspection Loaded MissingKernelsError Note
+OperatorSet OpselError Plan Selection Size Verdict Why"""
 
 REPORTS = {
     "inspect": ["inspect", MODELS / "linear_xnnpack.pte", ADD, "Y"],
@@ -45,24 +75,30 @@ def key_paths(value, path=""):
             yield from key_paths(item, f"{path}/{step}")
 
 
-@pytest.mark.parametrize("name", RELEASED["functions"])
-def test_a_function_takes_the_released_parameters(name):
-    released, current = RELEASED["functions"][name], surface.functions()[name]
-    positional = [entry for entry in released if "POSITIONAL" in entry[1]]
-    assert current[: len(positional)] == positional
-    assert [entry for entry in released if entry not in current] == []
-    for entry in current:
-        assert entry in released or entry[1] in OPTIONAL_KINDS or "_empty" not in entry[2]
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_takes_and_returns_what_the_docs_show(name):
+    positional, keywords, fields = (words.split() for words in FUNCTIONS[name])
+    function = getattr(library, name)
+    signature = inspect.signature(function)
+    assert list(signature.parameters)[: len(positional)] == positional
+    assert set(keywords) <= signature.parameters.keys()
+    signature.bind(*positional)
+    for field in fields:
+        assert hasattr(typing.get_type_hints(function)["return"], field)
 
 
-@pytest.mark.parametrize("name", RELEASED["classes"])
-def test_a_class_has_the_released_fields_and_attributes(name):
-    released, current = RELEASED["classes"][name], surface.classes()[name]
-    assert current["fields"][: len(released["fields"])] == released["fields"]
-    assert set(released["attributes"]) <= set(current["attributes"])
-    assert released["members"].items() <= current["members"].items()
-    if released["exported"]:
-        assert current["exported"] and current["required"] <= released["required"]
+def test_the_documented_values_have_their_fields():
+    assert set(CLASSES.split()) <= set(library.__all__)
+    half = library.load(MODELS / "add_half.pte", keep_programs=True)
+    assert half.selection.operators["aten::add.out"].dtypes == {library.DType.Half}
+    (gap,) = library.check(half, against=ADD).gaps
+    assert gap.name == "aten::add.out" and "Half" in gap.problem and gap.fix and gap.calls
+    (judged,) = library.coverage(half, "tosa-int").sets
+    assert judged.fit is library.Fit.DOES_NOT_FIT and judged.causes
+    with pytest.raises(library.OpselError) as raised:
+        library.load("absent.pte")
+    assert raised.value.where == "absent.pte" and raised.value.message and raised.value.hint
+    assert issubclass(library.MissingKernelsError, library.OpselError)
 
 
 @pytest.mark.parametrize("part", ["commands", "schemas"])
@@ -74,13 +110,17 @@ def test_every_released_flag_and_schema_key_is_still_there(part):
 
 @pytest.mark.parametrize("report", REPORTS)
 def test_a_json_report_has_the_released_keys(report):
-    released = json.loads((RELEASE / "report-keys.json").read_text(encoding="utf-8"))[report]
+    released = json.loads((RELEASES / "94c8917/report-keys.json").read_text(encoding="utf-8"))[
+        report
+    ]
     current = opsel(*REPORTS[report], "--format=json").json()
     assert current["schema_version"] == 1
     assert set(released) - set(key_paths(current)) == set()
 
 
-@pytest.mark.parametrize("path", sorted(RELEASE.glob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(RELEASES.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
 def test_a_stored_selection_opens_whole(path):
     stored = yaml.safe_load(path.read_text(encoding="utf-8"))
     selection = library.load(path).selection
@@ -138,4 +178,4 @@ endif()
     assert str(ADD) in output.partition("OPSEL_INPUTS=")[2] and "both targets exist" in output
     for name in ("ops_portable/selected_operators.yaml", "ops/selected_op_variants.h"):
         assert project.read(name)
-    assert (REPO / "cmake/opsel-executorch.cmake").is_file()
+    assert (REPO / "cmake/opsel-in-place.cmake").is_file()
