@@ -57,3 +57,10 @@ def test_one_long_list_passed_again_and_again_is_refused():
     method = Method("forward", (0, TensorList((0,) * 50_000)), (), (), (call,) * 50, (), ())
     with pytest.raises(OpselError, match="over the limit of 2,000,000 arguments"):
         program_graph(Model((method,)))
+
+
+def test_a_node_has_the_shape_of_the_view_that_it_reads():
+    subgraph = read_graph(MODELS / "keyword_spotting.pte").subgraphs[0]
+    (node,) = (node for node in subgraph.nodes if node.name == "addmm_10")
+    assert node.input_shapes[1] == subgraph.tensors[node.inputs[1]].shape[:2]
+    assert len(subgraph.tensors[node.inputs[1]].shape) == 4

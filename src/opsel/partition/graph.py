@@ -40,6 +40,8 @@ class Node(NamedTuple):
     calls: tuple[int, ...] = ()
     """The subgraphs that it runs, such as the branches of an `IF`."""
     delegate: bool = False
+    input_shapes: tuple[tuple[int, ...], ...] = ()
+    """In a `.pte`, each input's shape as this node sees it: a view changes it without a node."""
 
     @property
     def operator(self) -> str:

@@ -1,160 +1,84 @@
-"""Builds the graph of an ExecuTorch program, with a node for each kernel or delegate call."""
+"""Builds the graph of an ExecuTorch model, with a node for each kernel or delegate call."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import prod
+from collections.abc import Iterable
 
-from opsel.errors import OpselError
 from opsel.executorch.names import OperatorName
 from opsel.files import limits
 from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node, Subgraph
-from opsel.pte.model import (
-    Instruction,
-    InstructionKind,
-    IntList,
-    Method,
-    Model,
-    Place,
-    Tensor,
-    TensorList,
-)
-
-ARGUMENT_LIMIT = 2_000_000
-"""The limit on the arguments of all calls together. A list counts in full at each use."""
-
-# This is the only kernel that returns nothing: it writes into its first argument.
-_COPY_INDEX = "executorch_prim::et_copy_index.tensor"
+from opsel.pte.flow import ArgumentBudget, Flow, opened
+from opsel.pte.model import InstructionKind, Method, Model, Tensor
 
 
-def program_graph(program: Model) -> Graph:
+def program_graph(model: Model) -> Graph:
     """Return a subgraph for each method. With several, a name starts with its method's."""
     subgraphs = []
-    budget = ARGUMENT_LIMIT
-    for method in program.methods:
+    budget = ArgumentBudget()
+    for method in model.methods:
         name = method.name[: limits.NAME_LENGTH]
-        tracer = _Tracer(method, f"{name}/" if len(program.methods) > 1 else "", budget)
-        subgraphs.append(tracer.subgraph(name))
-        budget = tracer.budget
+        prefix = f"{name}/" if len(model.methods) > 1 else ""
+        subgraphs.append(_Tracer(method, prefix, budget).subgraph(name))
     return Graph(ModelFormat.PTE, tuple(subgraphs))
 
 
 class _Tracer:
-    """Follows the instructions. A value can be written again, so each write is a new tensor."""
+    """Turns a method's flow into edges. A value can be written again, so each write is an edge."""
 
-    def __init__(self, method: Method, prefix: str, budget: int) -> None:
-        self.budget = budget
+    def __init__(self, method: Method, prefix: str, budget: ArgumentBudget) -> None:
         self._method = method
-        self._places = method.places
+        self._flow = Flow(method, budget)
         self._prefix = prefix
+        self._budget = budget
         self._tensors: list[GraphTensor] = []
         # After a branch, a value holds the result of either side.
         self._held: dict[int, tuple[int, ...]] = {}
-        self._last_written: dict[Place, int] = {}
-        self._unread: set[int] = set()
 
     def subgraph(self, name: str) -> Subgraph:
+        method = self._method
         inputs = tuple(
             self._write(value, f"input_{number}")
-            for number, value in enumerate(self._values(self._method.inputs))
+            for number, value in enumerate(opened(method, method.inputs))
         )
         nodes = []
-        for number, instruction in enumerate(self._method.instructions):
-            if instruction.kind is InstructionKind.MOVE:
-                source, target = instruction.args
-                earlier = self._held.get(target, ())
-                self._spend(len(earlier))
-                self._held[target] = earlier + self._read([source])
-            elif instruction.kind in (InstructionKind.KERNEL, InstructionKind.DELEGATE):
-                nodes.append(self._node(instruction, number))
-        outputs = self._read(self._method.outputs)
+        for position, (kind, _, args) in enumerate(method.instructions):
+            if kind is InstructionKind.MOVE:
+                self._held[args[1]] = self._held.get(args[1], ()) + self._read(args[:1])
+                self._budget.spend(len(self._held[args[1]]))
+            elif kind in (InstructionKind.KERNEL, InstructionKind.DELEGATE):
+                nodes.append(self._node(position))
+        outputs = self._read(opened(method, method.outputs))
         return Subgraph(name, tuple(self._tensors), tuple(nodes), inputs, outputs)
 
-    def _node(self, instruction: Instruction, number: int) -> Node:
-        delegate = instruction.kind is InstructionKind.DELEGATE
-        base = "delegate" if delegate else OperatorName.split(instruction.name).base
-        if delegate:
-            read, written = self._delegate_arguments(instruction.args)
-        else:
-            read, written = self._kernel_arguments(instruction, in_place=base.endswith("_"))
-        name = f"{base.strip('_')}_{number}"
-        inputs = self._read(read)
+    def _node(self, position: int) -> Node:
+        kind, opcode, _ = self._method.instructions[position]
+        delegate = kind is InstructionKind.DELEGATE
+        base = "delegate" if delegate else OperatorName.split(opcode).base
+        name = f"{base.strip('_')}_{position}"
+        read, values = self._flow.reads[position], self._method.values
+        seen = [(edge, values[index]) for index in read for edge in self._edges(index)]
+        inputs = tuple(edge for edge, _ in seen)
+        shapes = tuple(value.shape if isinstance(value, Tensor) else () for _, value in seen)
         outputs = tuple(
-            self._write(value, f"{name}:{at}" if at else name) for at, value in enumerate(written)
+            self._write(value, f"{name}:{at}" if at else name)
+            for at, value in enumerate(self._flow.writes[position])
         )
-        return Node(self._prefix + name, instruction.name, inputs, outputs, delegate=delegate)
+        return Node(
+            self._prefix + name, opcode, inputs, outputs, delegate=delegate, input_shapes=shapes
+        )
 
-    def _kernel_arguments(
-        self, instruction: Instruction, *, in_place: bool
-    ) -> tuple[Sequence[int], Sequence[int]]:
-        """Return the values that a kernel reads, and those that it writes.
+    def _read(self, indices: Iterable[int]) -> tuple[int, ...]:
+        return tuple(edge for index in indices for edge in self._edges(index))
 
-        The last argument is the result. An out variant repeats the result's parts just before it.
-        """
-        if instruction.name == _COPY_INDEX:
-            return instruction.args, instruction.args[:1]
-        written = self._values(instruction.args[-1:])
-        read = self._values(instruction.args[:-1])
-        if written and not in_place and read[-len(written) :] == written:
-            del read[-len(written) :]
-        return read, written
-
-    def _delegate_arguments(self, args: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
-        """Return the values that a delegate reads, and those that it writes.
-
-        The file does not say where the outputs start, so they are taken to be the last arguments
-        that nothing has written yet.
-        """
-        values = self._values(args)
-        start = len(values)
-        while start and values[start - 1] not in self._held:
-            value = self._method.values[values[start - 1]]
-            # Memory is reused only after its tensor is read, so until then this is a view of it.
-            is_view = start < len(values) and self._base_of(values[start - 1]) in self._unread
-            if not isinstance(value, Tensor) or value.constant or is_view:
-                break
-            start -= 1
-        return values[:start], values[start:]
-
-    def _base_of(self, index: int) -> int | None:
-        """Return the value last written at the same place, if `index` can be a view of it."""
-        base = self._last_written.get(self._places[index]) if index in self._places else None
-        if base is None:
-            return None
-        view, whole = self._method.values[index], self._method.values[base]
-        if not isinstance(view, Tensor) or not isinstance(whole, Tensor):
-            return None
-        return base if (view.dtype, prod(view.shape)) == (whole.dtype, prod(whole.shape)) else None
-
-    def _values(self, args: Sequence[int]) -> list[int]:
-        """Return the arguments, with each list replaced by its items."""
-        values: list[int] = []
-        for index in args:
-            value = self._method.values[index]
-            if isinstance(value, TensorList | IntList):
-                self._spend(len(value.items))
-                values += [item for item in value.items if item >= 0]
-            else:
-                values.append(index)
-        return values
-
-    def _read(self, args: Sequence[int]) -> tuple[int, ...]:
-        """Return the graph's tensors for `args`. A scalar has one only if it is not a constant."""
-        tensors: list[int] = []
-        for index in self._values(args):
-            value = self._method.values[index]
-            if index not in self._held and isinstance(value, Tensor):
-                base = self._base_of(index)
-                if base is None:
-                    self._write(index, f"{'constant' if value.constant else 'state'}_{index}")
-                else:
-                    self._held[index] = self._held[base]
-                    self._unread.discard(base)
-            self._unread.discard(index)
-            held = self._held.get(index, ())
-            self._spend(len(held))
-            tensors += held
-        return tuple(tensors)
+    def _edges(self, index: int) -> tuple[int, ...]:
+        """Return the edges that a value holds now. A constant scalar has none."""
+        index = self._flow.base(index)
+        value = self._method.values[index]
+        if index not in self._held and isinstance(value, Tensor):
+            self._write(index, f"{'constant' if value.constant else 'state'}_{index}")
+        held = self._held.get(index, ())
+        self._budget.spend(len(held[1:]))
+        return held
 
     def _write(self, index: int, name: str) -> int:
         value = self._method.values[index]
@@ -164,14 +88,4 @@ class _Tracer:
             tensor = GraphTensor(self._prefix + name, "scalar", ())
         self._held[index] = (len(self._tensors),)
         self._tensors.append(tensor)
-        self._unread.add(index)
-        if index in self._places:
-            self._last_written[self._places[index]] = index
         return len(self._tensors) - 1
-
-    def _spend(self, count: int) -> None:
-        self.budget -= count
-        if self.budget < 0:
-            raise OpselError(
-                f"the model's calls are over the limit of {ARGUMENT_LIMIT:,} arguments"
-            )

@@ -10,20 +10,14 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from opsel.executorch.keys import KernelKey, KeyTensor
-from opsel.pte.model import (
-    Frame,
-    Instruction,
-    InstructionKind,
-    Method,
-    Model,
-    Tensor,
-    TensorList,
-)
+from opsel.pte.flow import reads_and_writes
+from opsel.pte.model import Frame, Instruction, Method, Model, Tensor
 
 NO_SOURCE_HINT = (
     "For source lines, export with to_executorch(ExecutorchBackendConfig(emit_stacktrace=True))."
 )
 
+# Matches `/venv/lib/site-packages/torch/nn/linear.py` and `<eval_with_key>.3`.
 _LIBRARY_FILE = re.compile(r"(?:site|dist)-packages[/\\](?:torch|torchao|executorch)[/\\]|^<")
 _MOST_TENSORS = 8
 
@@ -48,7 +42,10 @@ class CallSite(NamedTuple):
 def call_site(method: Method, index: int, model: str = "") -> CallSite:
     """Describe the instruction at `index`."""
     instruction = method.instructions[index]
-    inputs, outputs = _split(method, instruction)
+    inputs, outputs = (
+        tuple(tensor for at in indices for tensor in method.tensors_in(method.values[at]))
+        for indices in reads_and_writes(method, instruction)
+    )
     stack = method.stack_traces[index] if method.stack_traces else ()
     own = [frame for frame in stack if not _LIBRARY_FILE.search(frame.file)] or stack
     source = own[-1] if own else None
@@ -142,36 +139,8 @@ def _tensors_text(tensors: tuple[Tensor, ...]) -> str:
     return f"{text} and {rest:,} more" if rest > 0 else text
 
 
-def _split(
-    method: Method, instruction: Instruction
-) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
-    """Return a call's input and output tensors. A delegate does not say which are which."""
-    args = list(instruction.args)
-    results: list[int] = []
-    if instruction.kind is InstructionKind.KERNEL and args:
-        # The last argument is what the kernel returns: its `out` argument again, a list of
-        # several of them, or, for a kernel that returns nothing, None after a list.
-        returned = args.pop()
-        value = method.values[returned]
-        if value is None and args:
-            results = [args.pop()]
-        else:
-            results = list(value.items) if isinstance(value, TensorList) else [returned]
-            same_list = isinstance(value, TensorList) and args and method.values[args[-1]] == value
-            if same_list or args[-1:] == [returned]:
-                args.pop()
-            elif results and args[-len(results) :] == results:
-                del args[-len(results) :]
-    return _tensors(method, args), _tensors(method, results)
-
-
-def _tensors(method: Method, indices: list[int]) -> tuple[Tensor, ...]:
-    values = (method.values[index] for index in indices if index >= 0)
-    return tuple(tensor for value in values for tensor in method.tensors_in(value))
-
-
 def _key(method: Method, instruction: Instruction) -> KernelKey:
-    """A list counts as its first tensor, as it does in ExecuTorch's own keys."""
+    """Return the call's kernel key. A list counts as its first tensor, as in `gen_oplist.py`."""
     listed = (method.tensors_in(method.values[index]) for index in instruction.args)
     return KernelKey(
         tuple(KeyTensor(tensors[0].dtype, tensors[0].dim_order) for tensors in listed if tensors)

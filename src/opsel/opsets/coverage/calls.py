@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
 from opsel.executorch.signatures import QUANTIZED, Signature, signature_of
 from opsel.opsets.call import Argument, Call, parameter_names
-from opsel.opsets.coverage.flow import (
-    CallGraph,
-    extent,
-    reads_and_writes,
-    result_positions,
-    tensor_indices,
-)
 from opsel.opsets.coverage.sizes import sizes_at_bounds
 from opsel.pte.call_sites import CallSite, call_site
+from opsel.pte.flow import Flow
 from opsel.pte.model import InstructionKind, IntList, Method, Model, Tensor, TensorList
 
 
@@ -39,7 +33,7 @@ class _SchemaArgument(NamedTuple):
 
 
 _ABSENT = 0
-"""This is the number of `_Argument()`, which also stands for a result that nothing reads."""
+"""This is the number of `_SchemaArgument()`, which also stands for a result that nothing reads."""
 
 _CallKey = tuple[str, tuple[int, ...]]
 
@@ -50,13 +44,9 @@ class MethodCalls:
     def __init__(self, model: str, method: Method) -> None:
         self.model = model
         self.method = method
+        self.graph = Flow(method)
         self.calls: dict[int, Call] = {}
         """The keys are positions in the method's instructions, in order."""
-
-    @cached_property
-    def graph(self) -> CallGraph:
-        """The data flow, which only quantized models and failing ones need."""
-        return CallGraph(self.method)
 
     @property
     def quantized(self) -> bool:
@@ -104,7 +94,7 @@ def read_calls(methods: Iterable[MethodCalls]) -> list[DistinctCall]:
     A large model makes the same few calls over and over, so each is built and judged once.
     """
     numbers: dict[_SchemaArgument, int] = {_SchemaArgument(): _ABSENT}
-    keyed = [(owner, list(_call_keys(owner.method, numbers))) for owner in methods]
+    keyed = [(owner, list(_call_keys(owner.graph, numbers))) for owner in methods]
     arguments = list(numbers)
     distinct: dict[_CallKey, DistinctCall] = {}
     for owner, keys in keyed:
@@ -142,56 +132,34 @@ def _call(kernel: str, arguments: list[_SchemaArgument]) -> Call:
     return call
 
 
-def _call_keys(
-    method: Method, numbers: dict[_SchemaArgument, int]
-) -> Iterator[tuple[int, _CallKey]]:
+def _call_keys(flow: Flow, numbers: dict[_SchemaArgument, int]) -> Iterator[tuple[int, _CallKey]]:
     """Yield each kernel call's position, and its arguments as their numbers in `numbers`."""
-    values = _Values(method)
+    values = _Values(flow)
 
     @cache
     def number(index: int) -> int:
         return numbers.setdefault(values.argument(index), len(numbers))
 
-    for position, (kind, name, args) in enumerate(method.instructions):
+    for position, (kind, name, args) in enumerate(flow.method.instructions):
         if kind is InstructionKind.KERNEL:
             key = list(map(number, args))
-            results = result_positions(name)
-            for place in results[1:]:
-                if place < len(args) and not values.is_read(args[place]):
-                    key[place] = _ABSENT
-            if 0 < results.stop < len(key):
-                key[results.stop] = _ABSENT
+            if (signature := signature_of(name)) and (count := len(signature.arguments)):
+                unread = {index for index in flow.results[position][1:] if not flow.is_read(index)}
+                # The argument after the schema's own is what the kernel returns.
+                for place, index in enumerate(args):
+                    if place == count or index in unread:
+                        key[place] = _ABSENT
             yield position, (name, tuple(key))
 
 
 class _Values:
     """The values of a method, as the arguments of its calls."""
 
-    def __init__(self, method: Method) -> None:
-        self._method = method
-        self._sizes = sizes_at_bounds(method)
-        self._exposed = {*method.inputs, *method.outputs}
-        self._weights = set(_dequantized_weights(method))
-        read, written = set(method.outputs), set(method.inputs)
-        for instruction in method.instructions:
-            inputs, outputs = reads_and_writes(instruction)
-            read.update(inputs)
-            written.update(outputs)
-        self._read = set(tensor_indices(method, read))
-        self._written = written.union(tensor_indices(method, written))
-        # Export drops a static view: its result is a later value that nothing writes.
-        self._last_view = {
-            extent(value): index
-            for index in sorted(self._read - self._written)
-            if isinstance(value := method.values[index], Tensor) and not value.constant
-        }
-
-    def is_read(self, index: int) -> bool:
-        """Return whether an instruction may read the value, itself or through a view."""
-        value = self._method.values[index]
-        if index in self._read or not isinstance(value, Tensor):
-            return True
-        return 0 not in value.shape and self._last_view.get(extent(value), -1) > index
+    def __init__(self, flow: Flow) -> None:
+        self._flow, self._method = flow, flow.method
+        self._sizes = sizes_at_bounds(flow)
+        self._exposed = {*flow.method.inputs, *flow.method.outputs}
+        self._weights = set(_dequantized_weights(flow))
 
     def argument(self, index: int) -> _SchemaArgument:
         """Return the value, with a list's indices replaced by its items."""
@@ -217,16 +185,14 @@ class _Values:
         elif index in self._sizes:
             value = self._sizes[index]
             marks.add(_Mark.SIZE)
-        elif index in self._written:
+        elif not self._flow.is_fixed(index):
             marks.add(_Mark.COMPUTED_NUMBER)
         return _SchemaArgument(value, type(value), frozenset(marks))
 
 
-def _dequantized_weights(method: Method) -> Iterator[int]:
+def _dequantized_weights(flow: Flow) -> Iterator[int]:
     """Yield the results of dequantizing constants, which a converter takes as constant weights."""
-    for instruction in method.instructions:
-        if instruction.name.startswith(f"{QUANTIZED}::dequantize"):
-            read, written = reads_and_writes(instruction)
-            inputs = (method.values[index] for index in read)
-            if all(value.constant for value in inputs if isinstance(value, Tensor)):
-                yield from written
+    for position, instruction in enumerate(flow.method.instructions):
+        dequantizes = instruction.name.startswith(f"{QUANTIZED}::dequantize")
+        if dequantizes and all(flow.tensor(index).constant for index in flow.inputs[position]):
+            yield from flow.results[position]

@@ -18,9 +18,9 @@ from typing import NamedTuple
 from opsel.executorch.dtypes import FLOATS, DType
 from opsel.opsets.call import Call
 from opsel.opsets.coverage.calls import MethodCalls
-from opsel.opsets.coverage.flow import tensor_indices
 from opsel.opsets.coverage.roles import Role, role_of
 from opsel.opsets.shipped import call_of
+from opsel.pte.flow import tensor_indices
 from opsel.pte.model import Tensor
 
 TABLE_CALLS = 32

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from opsel.opsets.coverage.calls import MethodCalls, Position
-from opsel.opsets.coverage.flow import tensor_indices
 from opsel.opsets.coverage.results import Entry, Site
+from opsel.pte.flow import tensor_indices
 from opsel.pte.model import Tensor
 
 _KINDS = ("input", "result", "constant", "state")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import operator
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from opsel.opsets.coverage.flow import reads_and_writes
-from opsel.pte.model import InstructionKind, Method, Tensor
+from opsel.pte.flow import Flow
+from opsel.pte.model import Tensor
 
 Number = int | float | bool
 
@@ -36,32 +35,23 @@ SIZE_KERNELS: dict[str, Callable[..., Any]] = {
 """The kernels that read a size or compute with sizes, each with what it does."""
 
 
-def sizes_at_bounds(method: Method) -> dict[int, Number]:
+def sizes_at_bounds(flow: Flow) -> dict[int, Number]:
     """Return each value that depends on sizes alone, by its index.
 
     The exporter stores 0 for all of them, which would give the calls that read them a wrong form.
     """
-    if SIZE_KERNELS.keys().isdisjoint(method.operators):
-        return {}
-    writes = Counter(method.inputs)
-    for instruction in method.instructions:
-        writes.update(reads_and_writes(instruction)[1])
+    method = flow.method
     sizes: dict[int, Number] = {}
 
     def known(index: int) -> Tensor | Number | None:
         value = method.values[index]
-        if isinstance(value, Tensor) or (isinstance(value, int | float) and not writes[index]):
+        if isinstance(value, Tensor) or (isinstance(value, int | float) and flow.is_fixed(index)):
             return value
         return sizes.get(index)
 
-    for kind, name, args in method.instructions:
+    for position, (_, name, args) in enumerate(method.instructions):
         # A value that is written twice is a loop's counter or the result of a branch.
-        if (
-            kind is InstructionKind.KERNEL
-            and name in SIZE_KERNELS
-            and args
-            and writes[args[-1]] == 1
-        ):
+        if name in SIZE_KERNELS and args and flow.writer(args[-1]) == position:
             size = _evaluate(name, [known(index) for index in args[:-1]])
             if size is not None:
                 sizes[args[-1]] = size
