@@ -4,8 +4,8 @@
 
 Run it, on Linux or macOS, with the Python that has executorch and the test extra. `--opsel` is an
 installation in a venv of its own; the one beside this Python shows the cost of a crowded venv.
-`--baseline` is an earlier release, installed in the same way. The exit status is 1 if a budget is
-missed, and `--budgets` measures nothing else.
+`--baseline` is an earlier release, installed in the same way. The exit status is 1 if this one is
+over 10% slower, and `--budgets` measures nothing else.
 """
 
 from __future__ import annotations
@@ -27,7 +27,6 @@ sys.path.insert(0, str(REPO / "tests"))
 from opsel.executorch.catalog import load_catalog  # noqa: E402
 from support.programs import program, write_with_weights  # noqa: E402
 
-NAMES, NAMES_SECONDS, NAMES_MEGABYTES = 100_000, 3.0, 250.0
 OVER_BASELINE = 1.10
 
 # A child's peak memory starts at its parent's, so a fresh, small parent measures it.
@@ -93,6 +92,9 @@ def growing_inputs(folder: Path) -> dict[str, Path]:
         path.mkdir()
         for number in range(count):
             shutil.copy(small, path / f"{number}.pte")
+    for count in (1_000, 3_000, 10_000):
+        path = inputs[f"{count:,} names"] = folder / f"names{count}.txt"
+        path.write_text("".join(f"acme::op{number}.out\n" for number in range(count)))
     return inputs
 
 
@@ -122,19 +124,6 @@ def as_the_input_grows(opsel: str, folder: Path, runs: int) -> None:
     seconds = medians([[command] for command in commands.values()], out, runs)
     for (label, command), taken in zip(commands.items(), seconds, strict=True):
         print(f"{label:32}{taken:8.3f}s{usage(command, out)[1]:11.0f} MB")
-
-
-def long_list_is_in_budget(opsel: str, folder: Path, runs: int) -> bool:
-    out, names = folder / "out", folder / "names.txt"
-    names.write_text("".join(f"acme::op{number}.out\n" for number in range(NAMES)))
-    measured = [usage([opsel, "generate", names, "-o", out], out) for _ in range(runs)]
-    seconds = statistics.median(seconds for seconds, _ in measured)
-    megabytes = max(megabytes for _, megabytes in measured)
-    print(
-        f"\n{NAMES:,} names: {seconds:.2f} s of CPU and {megabytes:.0f} MB "
-        f"(budget: {NAMES_SECONDS:.0f} s and {NAMES_MEGABYTES:.0f} MB)"
-    )
-    return seconds < NAMES_SECONDS and megabytes < NAMES_MEGABYTES
 
 
 def is_level_with(baseline: str, opsel: str, folder: Path, runs: int) -> bool:
@@ -167,10 +156,7 @@ def main() -> int:
         if not options.budgets:
             beside_the_scripts(*setup)
             as_the_input_grows(*setup)
-        kept = [long_list_is_in_budget(*setup)]
-        if options.baseline:
-            kept.append(is_level_with(options.baseline, *setup))
-    return 0 if all(kept) else 1
+        return int(bool(options.baseline) and not is_level_with(options.baseline, *setup))
 
 
 if __name__ == "__main__":

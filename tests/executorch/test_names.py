@@ -79,11 +79,11 @@ def test_a_bare_name_in_another_tools_yaml_is_resolved(here):
         ("[x].pte", Kind.JSON),
         ("@list", Kind.ARGUMENT_FILE),
         ("-", Kind.STDIN),
-        ("aten::add.out", Kind.FILE),
+        ("aten::add.out", Kind.PATH),
     ],
 )
 def test_the_first_row_that_fits_wins_over_an_existing_file(argument, kind):
-    assert detect(argument, is_file=True, is_folder=False) is kind
+    assert detect(argument, exists=True) is kind
 
 
 def test_promotion_is_pytorchs():

@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
+from opsel.pte.embedded.source_files import models_in_source
 from support import opsel_process
-from support.selections import ADD, dtypes_of, library_yaml
+from support.programs import as_c_array
+from support.selections import ADD, ADD_MUL, dtypes_of, library_yaml, refusal
 
 BOTH = {"aten::add.out": None, "aten::mul.out": None}
 SAMPLES = {
@@ -39,10 +41,13 @@ SAVES = {
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_however_it_is_saved(sample, save, here):
     (here / "ops").write_bytes(SAVES[save](SAMPLES[sample]))
-    assert dtypes_of("ops") == BOTH
+    if (sample, save) == ("yaml list", "ansi"):
+        assert "ops:1: the byte 0xe9 is not valid UTF-8" in refusal("inspect", "ops")
+    else:
+        assert dtypes_of("ops") == BOTH
 
 
-@pytest.mark.parametrize("save", [name for name in SAVES if name != "from a page"])
+@pytest.mark.parametrize("save", [name for name in SAVES if name not in ("from a page", "ansi")])
 def test_an_argument_file_however_it_is_saved(save, here):
     (here / "app/modèles").mkdir(parents=True)
     shutil.copy(ADD, "app/modèles/a #1.pte")
@@ -88,6 +93,38 @@ def test_repeated_keys_add_up(text, here):
 def test_no_operator_is_lost(text, here):
     (here / "ops").write_bytes(text.encode("latin-1"))
     assert dtypes_of("ops") == BOTH
+
+
+def test_a_path_in_an_argument_file_is_its_bytes_and_never_a_guess(here):
+    shutil.copy(ADD, "modèle.pte")
+    (here / "list").write_bytes("# café\nmodèle.pte\n".encode("cp1252"))
+    assert "list:2: the byte 0xe8 is not valid UTF-8" in refusal("inspect", "@list")
+
+
+@pytest.mark.parametrize("noise", [b"\0", b"\xff\xfe", b"\xfe\xff\0", b"x\0", b"\0\0\x80"])
+def test_serial_noise_does_not_choose_the_encoding_of_a_log(noise, here):
+    for end in (b"", b"\n"):
+        (here / "ops").write_bytes(noise + SAMPLES["log"].encode() + end)
+        assert dtypes_of("ops") == BOTH
+
+
+@pytest.mark.parametrize("codecs", [("utf-16", "utf-8"), ("utf-8", "utf-16")])
+def test_text_appended_in_another_encoding_is_read_or_refused(codecs, here):
+    def save(*parts):
+        (here / "ops").write_bytes(b"".join(map(str.encode, parts, codecs)))
+
+    save("boot\n" * 2000 + "Missing operator: aten::add.out\n", "Missing operator: aten::mul.out\n")
+    assert dtypes_of("ops") == BOTH
+    first, second = (as_c_array(model.read_bytes()) for model in (ADD, ADD_MUL))
+    save(first, second + " " * (len(second) % 2))
+    assert "mix of encodings" in refusal("inspect", "ops")
+
+
+def test_raw_bytes_in_a_c_string_are_the_models_bytes(here):
+    data = ADD_MUL.read_bytes()
+    literal = b"".join(bytes([byte]) if byte > 127 else b"\\%03o" % byte for byte in data)
+    (here / "m.c").write_bytes(b'const char model[] = "' + literal + b'";\n')
+    assert models_in_source((here / "m.c").read_bytes(), "", "", [])[0].data == data + b"\0"
 
 
 def test_quotes_that_cmd_exe_leaves_are_dropped():

@@ -9,7 +9,7 @@ import pytest
 
 import opsel as library
 from opsel.files import limits
-from opsel.logs.reader import is_log
+from opsel.selection.selectors.log.detection import is_log
 from support import DATA, opsel
 from support.programs import program
 from support.selections import ADD, dtypes_of, inspected, library_yaml, refusal

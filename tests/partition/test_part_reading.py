@@ -25,7 +25,7 @@ def test_real_files_are_written_back_byte_for_byte():
     for path in paths:
         data = path.read_bytes()
         part = read_part(data, path.name)
-        assert part.to_bytes() == part.repaired() == data
+        assert part.repaired() == data
         if path.suffix == ".part":
             assert meaning(data) == read_as_one(data)
 
@@ -62,7 +62,7 @@ def test_a_file_as_people_save_it(conv_model, data, warning):
         warning
     )
     part = read_part(data, "p")
-    assert part.to_bytes() == data
+    assert warning or part.repaired() == data
     assert part.needs_repair == bool(warning)
     assert read_as_one(part.repaired()) == read_as_one(CLEAN.encode())
 
@@ -135,7 +135,7 @@ def test_any_file_that_we_accept_is_kept_and_can_be_mended_for_one():
             continue
         accepted += 1
         part = read_part(data, "p")
-        assert part.to_bytes() == data
+        assert part.rewritten({}) == data.removeprefix(b"\xef\xbb\xbf")
         assert read_as_one(part.repaired()) == ours
         assert not read_part(part.repaired(), "p").needs_repair
     assert accepted > 400

@@ -86,7 +86,7 @@ def test_what_is_no_model_is_refused(here):
     (here / "empty").mkdir()
     (here / "ops.txt").write_text("aten::add.out\n")
     (here / "cut.pte").write_bytes((MODELS / "keyword_spotting.pte").read_bytes()[:5000])
-    assert "holds no .pte model" in refusal("size", "empty")
+    assert "holds no model" in refusal("size", "empty")
     assert "reads only models and ELF files" in refusal("size", "ops.txt")
     assert "cut short" in refusal("size", "cut.pte")
     assert "empty" in refusal("size", "")

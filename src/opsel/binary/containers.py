@@ -18,7 +18,8 @@ from opsel.binary.ar import require_few_members
 from opsel.binary.image import damaged, release_pages
 from opsel.errors import OpselError
 from opsel.files import limits
-from opsel.files.reading import peek_file, read_file, refuse_folder
+from opsel.files.folders import files_under, is_litter
+from opsel.files.reading import peek_file, read_file
 
 UNPACKED_BYTES = 4096 * limits.MIB
 """What one archive may unpack to, with the archives in it. Only the members that are read count."""
@@ -32,7 +33,6 @@ ZIP_INDEX_BYTES = 20 * limits.MIB
 _HEAD_BYTES = 4096
 _IN_MEMORY_BYTES = 16 * limits.MIB
 _ENCRYPTED = 0x1
-_NOT_SEARCHED = frozenset({".git", ".hg", ".svn", "__MACOSX", "CMakeFiles"})
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
@@ -81,34 +81,17 @@ class UnpackBudget:
 
 def folder_entries(top: str, where: str) -> list[ContainedFile]:
     """Return the regular files under `top`. A folder that has several names is read once."""
-    entries = []
-    seen = {os.path.realpath(top)}
-    for folder, children, names in os.walk(top, onerror=refuse_folder, followlinks=True):
-        children[:] = [
-            child
-            for child in sorted(children)
-            if _is_searched(child) and _first_visit(os.path.join(folder, child), seen)
-        ]
-        for name in sorted(names):
-            path = os.path.join(folder, name)
-            if os.path.isfile(path) and _is_searched(name):
-                relative = os.path.relpath(path, top)
-                entries.append(_file_entry(path, relative, os.path.join(where, relative)))
-    return entries
+    paths = files_under(top, lambda folder: not _is_searched(os.path.basename(folder)))
+    return [_file_entry(path, top, where) for path in paths if os.path.isfile(path)]
 
 
 def _is_searched(name: str) -> bool:
-    return name not in _NOT_SEARCHED and not name.startswith("._") and not name.endswith(".dSYM")
+    return not (is_litter(name) or name == "CMakeFiles" or name.endswith(".dSYM"))
 
 
-def _first_visit(path: str, seen: set[str]) -> bool:
-    real = os.path.realpath(path)
-    first = real not in seen
-    seen.add(real)
-    return first
-
-
-def _file_entry(path: str, relative: str, where: str) -> ContainedFile:
+def _file_entry(path: str, top: str, shown_top: str) -> ContainedFile:
+    relative = os.path.relpath(path, top)
+    where = os.path.join(shown_top, relative)
     return ContainedFile(
         tuple(relative.split(os.sep)),
         where,

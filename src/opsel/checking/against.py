@@ -33,10 +33,10 @@ from opsel.executorch.catalog import Catalog
 from opsel.files.identify import FileKind, kind_of
 from opsel.files.reading import StrPath, peek_file, read_file
 from opsel.files.terminal import some_of
-from opsel.logs.reader import is_log
 from opsel.selection.loading import Loaded, load_in
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.context import Context
+from opsel.selection.selectors.log.detection import is_log
 from opsel.selection.stored import spelling
 
 _COMPARED_BYTES = 1 << 20

@@ -11,6 +11,7 @@ from opsel.executorch.catalog import Catalog, load_catalog
 from opsel.executorch.dtypes import DType
 from opsel.executorch.library import KernelLibrary
 from opsel.executorch.release import DEFAULT_RELEASE, Release
+from opsel.files.identify import is_stored_selection
 from opsel.files.structured import parse_yaml
 from opsel.files.text import decode
 from opsel.pruning.dtype_table import DtypeTable, dtype_table, refused_dtypes
@@ -20,7 +21,6 @@ from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.stored import load_stored
 from opsel.selection.stored.reader import (
     StoredSelection,
-    is_stored_selection,
     read_stored_selection,
 )
 

@@ -21,7 +21,8 @@ from opsel.checking.built_selection import read_stored
 from opsel.checking.pairing import nearness
 from opsel.checking.registrations import Sought
 from opsel.errors import OpselError
-from opsel.files.identify import MODEL_SUFFIXES, FileKind, kind_of
+from opsel.files.identify import MODEL_SUFFIXES, FileKind, is_stored_selection, kind_of
+from opsel.files.text import head_text
 from opsel.selection.stored import spelling
 from opsel.selection.stored.reader import StoredSelection
 
@@ -47,7 +48,6 @@ _LIBRARY_NAME = r"(?i)\.(?:so(?:\.\d+)*|dylib|dll)\Z"
 _CODE_NAME = rf"{_LIBRARY_NAME}|\.(?:a|elf|axf|exe|hex|srec|uf2)\Z"
 _IMAGE_NAME = r"(?i)\.(?:bin|img)\Z"
 _UNREAD_NAME = r"(?i)\.(?:tar|tgz|gz|bz2|xz|zst|7z|dmg)\Z"
-_SELECTION_KEY = rb"(?m)^(?:debug_info|build_features|et_kernel_metadata|include_all_\w+):"
 _NOT_LINKED_NAME = r"(?i)\.(?:o|obj|class|debug|dwo|dwp)\Z"
 
 Together = tuple[Binary, ...]
@@ -111,7 +111,7 @@ def _is_selection(entry: ContainedFile) -> bool:
     name = entry.parts[-1].lower()
     if name == spelling.FILE_NAME:
         return True
-    return name.endswith((".yaml", ".yml")) and bool(re.search(_SELECTION_KEY, entry.head()))
+    return name.endswith((".yaml", ".yml")) and is_stored_selection(head_text(entry.head(), 4096))
 
 
 def _selections(entries: Sequence[ContainedFile]) -> list[tuple[str, StoredSelection]]:

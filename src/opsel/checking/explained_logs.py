@@ -14,7 +14,7 @@ from opsel.logs.advice import OF_CODES, OF_FAULTS, OF_SOURCE_FILES, Advice
 from opsel.logs.causes import causes
 from opsel.logs.errors import Fault, LoggedError
 from opsel.selection.loading import Loaded
-from opsel.selection.selectors.log.errors import NOT_MENDED, refused_dtype
+from opsel.selection.selectors.log.errors import UnmendedNote, refused_dtype
 
 _SELECT_IT = "Select it: add the model, or this log, to the selectors, and rebuild."
 _OTHER_BUILD = "Check that the device runs this build, and not an older one."
@@ -90,7 +90,7 @@ def explanation_lines(explanations: Sequence[Explanation], style: Style) -> list
 
 def other_notes(loaded: Loaded) -> tuple[Note, ...]:
     """Return the notes of `load` without those that the explanations repeat."""
-    return tuple(note for note in loaded.notes if NOT_MENDED not in note.text)
+    return tuple(note for note in loaded.notes if not isinstance(note, UnmendedNote))
 
 
 def _identity(error: LoggedError, *, follows: bool) -> tuple[object, ...]:

@@ -158,7 +158,7 @@ def _operator_fix(name: str, known: Assignment, build: CheckedBuild) -> str:
 
 def _with_known_dtypes(uses: Mapping[str, OperatorUse], loaded: Loaded) -> dict[str, OperatorUse]:
     """A log names a missing operator without its dtypes, which is no request for all of them."""
-    logs = {error.where.rpartition(":")[0] for error in loaded.log_errors}
+    logs = {error.log for error in loaded.log_errors}
     known = dict(uses)
     for name, use in uses.items() if logs else ():
         if all(origin.selector in logs for origin in use.origins if origin.dtypes is None):

@@ -104,7 +104,7 @@ def run(args: Sequence[str] | None = None) -> int:
         return Status.BAD_INPUT
     except OSError as problem:
         # Python flushes stdout once more at exit, and would report the same fault as a traceback.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if isinstance(problem, BrokenPipeError):
             return Status.CLOSED_PIPE
         console.error(OpselError(problem.strerror or str(problem), where=problem.filename))

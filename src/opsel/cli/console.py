@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import errno
 import io
 import os
 import sys
 import time
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import TextIO
+
+import click
 
 from opsel.errors import Note, OpselError
 from opsel.files.terminal import Style, printable
@@ -27,36 +27,21 @@ class Status(IntEnum):
 
 
 def prepare_streams() -> None:
-    """Make printing safe whatever the locale, and whichever streams the caller has closed."""
-    for descriptor, name in ((1, "stdout"), (2, "stderr")):
-        if getattr(sys, name) is None:
-            # The next file to be opened would take the free number, and get what is printed.
-            # A stdout that is open only for reading fails as a closed one does.
-            null = os.open(os.devnull, os.O_RDONLY if name == "stdout" else os.O_WRONLY)
-            if null != descriptor:
-                os.dup2(null, descriptor)
-                os.close(null)
-            setattr(sys, name, open(descriptor, "w", closefd=False))  # noqa: SIM115
-        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    """Escape what the locale cannot show, where Python would raise an error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def style_for(stream: TextIO | None = None) -> Style:
-    """Return a style that has colour only on a terminal that shows it, and not under NO_COLOR."""
-    stream = stream or sys.stdout
-    capable = os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
-    return Style(colour=capable and stream.isatty() and not os.environ.get("NO_COLOR"))
+def style_for() -> Style:
+    """Return the style to print in. click drops its colours from all but a terminal."""
+    return Style(colour=os.environ.get("TERM") != "dumb" and not os.environ.get("NO_COLOR"))
 
 
 def result(text: str) -> None:
     """Print a command's result."""
-    try:
-        sys.stdout.write(text if text.endswith("\n") else text + "\n")
-        sys.stdout.flush()
-    except OSError as problem:
-        if problem.errno != errno.EBADF:
-            raise
-        raise OSError(errno.EBADF, "stdout is closed, so the result cannot be printed") from None
+    if sys.stdout is None:
+        raise OpselError("stdout is closed, so the result cannot be printed")
+    click.echo(text.removesuffix("\n"))
 
 
 def path_result(path: str) -> None:
@@ -73,7 +58,7 @@ def status_line(text: str) -> None:
 
 def notes(items: Iterable[Note]) -> None:
     """Print notes and warnings."""
-    style = style_for(sys.stderr)
+    style = style_for()
     for note in items:
         label = style.caution("warning") if note.warning else "note"
         _tell(f"opsel: {label}: {printable(note.text)}\n")
@@ -82,17 +67,16 @@ def notes(items: Iterable[Note]) -> None:
 def error(problem: OpselError) -> None:
     """Print an error with its place and its hint."""
     where = f"{problem.where}: " if problem.where else ""
-    label = style_for(sys.stderr).bad("error")
+    label = style_for().bad("error")
     lines = [f"opsel: {label}: {printable(where + problem.message)}"]
     lines += [f"  {printable(line)}" for line in (problem.hint or "").split("\n") if line]
     _tell("\n".join(lines) + "\n")
 
 
 def _tell(text: str) -> None:
-    """A stderr that is full or has no reader must not change the result or the exit status."""
+    """Print to stderr. If that is full or has no reader, the exit status must not change."""
     try:
-        sys.stderr.write(text)
-        sys.stderr.flush()
+        click.echo(text, err=True, nl=False)
     except OSError:
         # Python flushes the stream once more at exit, and would then exit with 120.
         with open(os.devnull, "wb") as null:
@@ -106,7 +90,8 @@ class Progress:
     _REDRAW_SECONDS = 0.1
 
     def __init__(self) -> None:
-        self._next = time.monotonic() + self._QUIET_SECONDS if sys.stderr.isatty() else None
+        shown = sys.stderr and sys.stderr.isatty()
+        self._next = time.monotonic() + self._QUIET_SECONDS if shown else None
         self._width = 0
 
     def __call__(self, files_read: int, path: str) -> None:

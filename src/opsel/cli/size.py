@@ -90,7 +90,9 @@ def command(
     if output_format == "json":
         console.result(size_json(found))
     else:
-        has_blocks = sys.stdout.isatty() and "utf" in (sys.stdout.encoding or "").lower()
+        has_blocks = (
+            sys.stdout and sys.stdout.isatty() and "utf" in (sys.stdout.encoding or "").lower()
+        )
         console.result(size_text(found, console.style_for(), bar="\u2588" if has_blocks else "#"))
     verdicts = {budget.within for budget in found.budgets}
     return Status.NO if False in verdicts else Status.UNDECIDED if None in verdicts else Status.FINE

@@ -1,16 +1,15 @@
 """Splits C, C++ or assembly source into its code, its strings and the files that it pulls in.
 
-No condition is evaluated, so every branch of an `#if` counts. In `Source.code` each line stays
+No condition is evaluated, so every branch of an `#if` counts. In `LexedSource.code` each line stays
 where it was, and the data directives of assembly have become lists of numbers, as in C.
 """
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-
-from opsel.errors import OpselError
 
 # A continued line ends in this, which is white space in code and nothing in a string.
 _CONTINUED = "\v"
@@ -69,6 +68,7 @@ class LexedSource:
     def __init__(self, text: str, where: str) -> None:
         self.where = where
         self.strings: list[str] = []
+        self.ends_in_comment = False
         self._zeros_left = _ZEROS
         self._last_place = (0, 1)
         # With these escapes spelt in octal, a quote always ends a string.
@@ -136,7 +136,7 @@ class LexedSource:
             for match in re.finditer(rb'\.incbin\b[ \t]*(?:"([^"\n]+)")?', string):
                 # A macro that builds the directive gets the file's name as a string elsewhere.
                 models = [name for name in self.strings if name.endswith((".pte", ".bpte"))]
-                names = [match[1].decode("utf-8", "replace")] if match[1] else models
+                names = [os.fsdecode(match[1])] if match[1] else models
                 yield FileReference(".incbin", self.line_at(offset), names, is_binary=True)
 
     def _without_token(self, match: re.Match[str]) -> str:
@@ -146,12 +146,7 @@ class LexedSource:
         if match[0].startswith('"'):
             self.strings.append(match[0][1:-1].replace(_CONTINUED, ""))
             return f'"{len(self.strings) - 1}"{breaks}'
-        if match[0].startswith("/*") and not match[0][2:].endswith("*/"):
-            raise OpselError(
-                "the file is cut short (truncated): a comment never ends",
-                where=self.where,
-                hint="Generate it again.",
-            )
+        self.ends_in_comment = match[0].startswith("/*") and not match[0][2:].endswith("*/")
         return f" {breaks}"
 
     def _as_numbers(self, match: re.Match[str]) -> str:
@@ -194,4 +189,4 @@ def _unescaped(text: str) -> bytes:
             return bytes([_NAMED_ESCAPES.get(match[3][0], match[3][0])])
         return bytes([int(match[1], 16) if match[1] else int(match[2], 8) & 0xFF])
 
-    return re.sub(_ESCAPE, value, text.encode("utf-8", "replace"))
+    return re.sub(_ESCAPE, value, text.encode("utf-8", "surrogateescape"))

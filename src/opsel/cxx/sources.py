@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from opsel.cxx.definitions import SourceFile, parse_source
 from opsel.errors import OpselError
-from opsel.files.reading import no_such_file, read_file, record_folder
+from opsel.files.folders import files_under
+from opsel.files.reading import no_such_file, read_file
 from opsel.files.text import decode
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c", ".mm", ".cu")
@@ -20,7 +21,6 @@ MOST_IN_A_LIBRARY = 500
 """A folder with more sources than this is taken for a whole project."""
 
 _KERNEL_WORDS = re.compile("RuntimeContext|kernel_includes|ET_SWITCH|ET_FORALL|EXECUTORCH_LIBRARY")
-_TEST_FOLDERS = ("test", "tests")
 _DEFINITIONS = "<compile definitions>.h"
 # These headers choose no dtype for a kernel, so they are neither read nor missed. They are the
 # runtime's, PyTorch's, our own, and those that ExecuTorch's build generates.
@@ -56,7 +56,9 @@ def sources_under(path: str, *, or_headers: bool = False) -> list[str]:
         raise no_such_file(path, path)
     if not os.path.isdir(path):
         return [os.path.abspath(path)]
-    files = list(_walk(os.path.abspath(path)))
+    files = [
+        *filter(os.path.isfile, files_under(os.path.abspath(path), partial(_is_skipped, path)))
+    ]
     found = sorted(file for file in files if file.endswith(SOURCE_SUFFIXES))
     if not found and not (or_headers and any(file.endswith(HEADER_SUFFIXES) for file in files)):
         raise OpselError(
@@ -68,30 +70,20 @@ def sources_under(path: str, *, or_headers: bool = False) -> list[str]:
 def kernel_files_among(paths: Sequence[str]) -> Sequence[str]:
     """Return a kernel library's sources whole, and of a whole project only its kernel files.
 
-    Among so many files, each common name means dozens of things, and following them all takes
-    long and ends everywhere. A helper that is left out is still read if it lies beside its
-    header; otherwise it counts as not found.
+    In a large project a common name has dozens of definitions, and following them all is slow and
+    reaches every dtype. A helper that is left out is still read if it lies beside its header.
     """
     if len(paths) <= MOST_IN_A_LIBRARY:
         return paths
     return [path for path in paths if _KERNEL_WORDS.search(decode(read_file(path), path))]
 
 
-def _walk(top: str) -> Iterator[str]:
-    """Yield the files below a folder. Links are followed, but never up or to a visited folder."""
-    visited = set()
-    above = os.path.realpath(top) + os.sep
-    for folder, children, names in os.walk(top, followlinks=True):
-        real = os.path.realpath(folder)
-        leads_up = folder != top and above.startswith(real.rstrip(os.sep) + os.sep)
-        if real in visited or leads_up:
-            children.clear()
-            continue
-        visited.add(real)
-        record_folder(folder)
-        wanted = (name for name in children if name not in _TEST_FOLDERS and name[0] != ".")
-        children[:] = [] if "CMakeCache.txt" in names else sorted(wanted)
-        yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+def _is_skipped(top: str, folder: str) -> bool:
+    """Skip tests, hidden folders, CMake's build folders, and links to a folder above `top`."""
+    name = os.path.basename(folder)
+    leads_up = os.path.realpath(top).startswith(os.path.join(os.path.realpath(folder), ""))
+    is_build = os.path.isfile(os.path.join(folder, "CMakeCache.txt"))
+    return name in ("test", "tests") or name[0] == "." or is_build or leads_up
 
 
 def read_sources(
@@ -158,7 +150,10 @@ class _SourceReader:
         return self._headers[path]
 
     def _search(self, written: str, folder: str) -> list[str] | None:
-        """Return every file that the include can mean. `None` says that it is missed."""
+        """Return every file that an include such as `"util.h"` can mean.
+
+        Return `None` if it was not found and may hold kernel code, and `[]` if it can be ignored.
+        """
         name = written[1:-1]
         if written[0] not in '"<':
             return None

@@ -22,8 +22,7 @@ def selection_cmake(
 ) -> str:
     """Return the text of `selected_operators.cmake`."""
     uses = [*selection.operators.values(), *filter(None, [selection.every_operator])]
-    distinct = {use.dtypes for use in {id(use): use for use in uses}.values()}
-    dtypes = frozenset().union(*(ALL_DTYPES if found is None else found for found in distinct))
+    dtypes = frozenset().union(*(ALL_DTYPES if use.dtypes is None else use.dtypes for use in uses))
     variables: dict[str, Iterable[str]] = {
         "OPSEL_OPERATORS": selection.operators,
         "OPSEL_OPERATOR_COUNT": [str(len(selection.operators))],

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 from opsel.errors import OpselError, quoted
@@ -98,17 +97,9 @@ def named_release(version: str) -> Release:
     )
 
 
-@cache
-def _ever_shipped() -> frozenset[str]:
-    added = (names for changes in _releases().values() for names in changes["added"].values())
-    return frozenset().union(*_default_tables().values(), *added)
-
-
 def releases_with(operator: str) -> dict[str, list[str]]:
     """Return, for each library that ever had the operator, the minor releases in which it does."""
     found: dict[str, list[str]] = {}
-    if operator not in _ever_shipped():
-        return found
     for library, functions in _default_tables().items():
         for version, differences in _releases().items():
             removed = operator in differences["removed"].get(library, ())

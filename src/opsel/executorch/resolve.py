@@ -9,11 +9,9 @@ from collections.abc import Container, Iterable
 from opsel.errors import Note, OpselError, did_you_mean, quoted
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN, OperatorName, checked_name
-from opsel.files import limits
 
 _PYTHON_PREFIX = r"(?:torch\.)?(?:_?ops|exir_ops\.edge|executorch\.exir\.dialects\.edge\._ops)\."
 _TYPED = r"(?:\w+::)?\w+(?:\.\w+)?"
-_FULL_NAME = re.compile(r"(\w+)::\w+(?:\.\w+)?", re.ASCII)
 
 
 def canonical_spelling(typed: str, namespaces: Container[str] = (ATEN,)) -> str:
@@ -40,8 +38,6 @@ class Resolver:
 
     def resolve(self, typed: str, allow_unknown: bool) -> list[str]:
         """Return the registry's names for a typed one. A name with no overload may mean several."""
-        if self.is_foreign(typed):
-            return [typed]
         name = self._parse(typed)
         if str(name) in self._known:
             return [str(name)]
@@ -54,11 +50,6 @@ class Resolver:
             how = "becomes its out variant" if name.overload else "means every overload:"
             self._notes.append(Note(f"{typed} {how} {', '.join(found)}"))
         return found or [str(name)]
-
-    def is_foreign(self, typed: str) -> bool:
-        """Tell whether `typed` is a full name in a namespace that no table has anything for."""
-        match = _FULL_NAME.fullmatch(typed) if len(typed) <= limits.NAME_LENGTH else None
-        return match is not None and match[1] not in self._namespaces and match[1].lower() != ATEN
 
     def _parse(self, typed: str) -> OperatorName:
         text = canonical_spelling(checked_name(typed), self._namespaces)

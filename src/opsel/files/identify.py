@@ -12,7 +12,7 @@ from enum import Enum
 from opsel.errors import OpselError
 from opsel.files import c_array
 from opsel.files.reading import Data
-from opsel.files.text import detect_encoding, head_text
+from opsel.files.text import head_text, is_binary
 
 PROGRAM_ID = b"ET12"
 BUNDLE_ID = b"BP08"
@@ -78,7 +78,12 @@ _BY_FIRST_TEXT = {
     # What opsel wrote may quote anything, such as a delegate's id that looks like C.
     FileKind.TEXT: rf"\s*(?:\w+: +)?# {OWN_MARK}",
 }
-_ERASED_FLASH_BYTES = 16 << 20
+_STORED_KEYS = ("operators", "et_kernel_metadata", "include_all_operators")
+# `debug_info:`, or `{"schema_version":`
+_STORED_START = (
+    rf'\{{\s*"schema_version":|(?:\{{\s*)?"?(?:{"|".join(_STORED_KEYS)}'
+    r'|debug_info|build_features|custom_classes|include_all_\w+)"?:'
+)
 
 
 def kind_of(data: Data, name: str = "") -> FileKind:
@@ -88,7 +93,7 @@ def kind_of(data: Data, name: str = "") -> FileKind:
     if kind := _kind_by_magic(data):
         return kind
     named_as_model = name.lower().endswith(MODEL_SUFFIXES)
-    if _is_binary(data):
+    if is_binary(data):
         return FileKind.DAMAGED_PROGRAM if named_as_model else FileKind.RAW_BINARY
     if named_as_model and len(data) < 8:
         return FileKind.DAMAGED_PROGRAM
@@ -112,12 +117,15 @@ def _kind_by_magic(data: Data) -> FileKind | None:
     return next((kind for kind, magic in _BY_FIRST_BYTES.items() if head.startswith(magic)), None)
 
 
-def _is_binary(data: Data) -> bool:
-    # Erased flash is 0xFF, so an image can go on for long before its first NUL.
-    encoding, head = detect_encoding(data), bytes(data[:4096])
-    if encoding == "utf-8" and (b"\xff" * 16 in head or not re.search(rb"[\r\n]", head)):
-        return b"\0" in bytes(data[:_ERASED_FLASH_BYTES])
-    return encoding is None
+def is_stored_selection(content: object) -> bool:
+    """Tell whether a parsed document, or a file's text, is a stored selection.
+
+    That is `selected_operators.yaml`, or the JSON of `inspect`. Text is judged by its first key.
+    """
+    if isinstance(content, str):
+        start = re.sub(r"(?m)^[ \t]*(?:#.*|---|```\w*)", "", content[:65536]).lstrip()
+        return re.match(_STORED_START, start) is not None
+    return isinstance(content, dict) and any(key in content for key in _STORED_KEYS)
 
 
 def _kind_of_text(head: str) -> FileKind:

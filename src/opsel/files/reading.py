@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import BinaryIO
 
-from opsel.errors import OpselError
+from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.files import limits
 
 Data = bytes | mmap.mmap | memoryview
@@ -47,11 +47,6 @@ def record_folder(path: StrPath) -> None:
         record.folders.add(os.path.abspath(path))
 
 
-def refuse_folder(error: OSError) -> None:
-    """Serve as the `onerror` of `os.walk`, which otherwise skips the folder in silence."""
-    raise OpselError(f"cannot read the folder: {error.strerror}", where=error.filename)
-
-
 def read_file(path: StrPath, where: str | None = None) -> Data:
     """Return a file's bytes, and record the file as an input. `where` is its name in errors."""
     data = peek_file(path, where)
@@ -69,9 +64,11 @@ def peek_file(path: StrPath, where: str | None = None) -> Data:
     try:
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())
-            if stat.S_ISREG(status.st_mode) and status.st_size >= _MAP_FROM:
-                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            return read_stream(file, where)
+            if not stat.S_ISREG(status.st_mode):
+                return read_stream(file, where)
+            if status.st_size < _MAP_FROM:
+                return file.read()
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except FileNotFoundError:
         raise no_such_file(os.fspath(path), where) from None
     except (OSError, ValueError) as error:
@@ -81,24 +78,21 @@ def peek_file(path: StrPath, where: str | None = None) -> Data:
 
 def read_stream(stream: BinaryIO, where: str) -> bytes:
     """Read stdin or a pipe to its end."""
-    chunks: list[bytes] = []
-    size = 0
-    while chunk := stream.read(limits.MIB):
-        size += len(chunk)
-        if size > limits.STREAM_BYTES:
-            raise OpselError(
-                f"the stream is over the limit of {limits.STREAM_BYTES // limits.MIB} MiB",
-                where=where,
-                hint="Pass a file's path instead.",
-            )
-        chunks.append(chunk)
-    return b"".join(chunks)
+    data = stream.read(limits.STREAM_BYTES + 1)
+    if len(data) > limits.STREAM_BYTES:
+        message = f"the stream is over the limit of {limits.STREAM_BYTES // limits.MIB} MiB"
+        raise OpselError(message, where=where, hint="Pass a file's path instead.")
+    return data
 
 
 def no_such_file(path: str, where: str) -> OpselError:
     """Return the error for a missing file, with the nearest name in its folder as the hint."""
-    from opsel.errors import did_you_mean
-
+    if os.path.islink(path):
+        return OpselError(
+            f"this is a dangling link: no such file as {quoted(os.readlink(path), 200)}",
+            where=where,
+            hint="Restore what it points to, or remove the link.",
+        )
     folder, name = os.path.split(path)
     try:
         hint = did_you_mean(name, os.listdir(folder or "."))

@@ -9,6 +9,7 @@ from typing import Any
 
 from opsel.errors import OpselError
 from opsel.files import limits
+from opsel.files.text import require_text
 
 
 class Document(dict[str, Any]):
@@ -20,7 +21,7 @@ class Document(dict[str, Any]):
 
 
 def parse_json(text: str, where: str) -> Any:
-    text = _as_typed(text)
+    text = _as_typed(text, where)
     _check_json_size(text, where)
     try:
         return json.loads(text, object_pairs_hook=Document)
@@ -34,8 +35,9 @@ def parse_json(text: str, where: str) -> Any:
         raise OpselError("invalid JSON: a number is too long", where=where) from None
 
 
-def _as_typed(text: str) -> str:
-    """Without the no-break spaces and the code fence that come with text copied from a page."""
+def _as_typed(text: str, where: str) -> str:
+    """Drop the no-break spaces and the code fence that come with text copied from a page."""
+    require_text(text, where)
     return re.sub(r"(?m)^```\w*[ \t]*$", "", text.replace("\u00a0", " "))
 
 
@@ -78,7 +80,7 @@ def parse_yaml(text: str, where: str) -> list[Any]:
     """Every document of the stream. No tag is acted on, and every key is a string."""
     import yaml
 
-    text = _as_typed(text)
+    text = _as_typed(text, where)
     builder = _YamlBuilder(where)
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
@@ -94,7 +96,7 @@ def parse_yaml(text: str, where: str) -> list[Any]:
             if tabs
             else "Check the indentation and the brackets there.",
         ) from None
-    except (yaml.YAMLError, UnicodeError) as error:
+    except yaml.YAMLError as error:
         reason = getattr(error, "reason", "it holds an invalid character")
         raise OpselError(f"invalid YAML: {reason}", where=where) from None
     return builder.documents

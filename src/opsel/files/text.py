@@ -1,71 +1,83 @@
-"""Bytes to text, however an editor or a shell saved them."""
+"""Bytes to text: UTF-8, UTF-16 or UTF-32, as `json.detect_encoding` names them."""
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 
 from opsel.errors import OpselError
 from opsel.files import limits
 from opsel.files.reading import Data
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAMPLE = 4096
+# The zero-width characters that come with text pasted from a web page.
 _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060])
 
 
-def detect_encoding(data: Data) -> str | None:
-    """`utf-8`, a UTF-16 or UTF-32 codec, or None for bytes that are not text."""
-    head = bytes(data[:_SAMPLE])
-    for bom, encoding in _BOMS:
-        if head.startswith(bom):
-            return encoding
-    if b"\0" not in head:
-        return "utf-8"
-    # UTF-16 without a byte-order mark: one half of nearly every unit is zero, and never both.
-    for encoding, low, high in (
-        ("utf-16-le", head[::2], head[1::2]),
-        ("utf-16-be", head[1::2], head[::2]),
-    ):
-        if len(head) >= 6 and b"\0" not in low and high.count(0) * 10 >= len(high) * 8:
-            return encoding
-    return None
+def detect_encoding(data: Data) -> str:
+    """Return the codec for text that starts with these bytes, such as `utf-8-sig`."""
+    return json.detect_encoding(bytes(data[:4]))
+
+
+def is_binary(data: Data) -> bool:
+    """Tell whether `data` is something other than text in one encoding."""
+    start = memoryview(data)[: limits.TEXT_BYTES]
+    if "8" in detect_encoding(data):
+        return re.search(b"\0", start) is not None
+    # Any bytes can start as UTF-16 does. Real UTF-16 has words in ASCII, and no run of 8-bit text.
+    text = head_text(data, len(start))
+    has_words = text.isascii() or re.search("[\t-~]{4}", text)
+    return "\0" in text or not has_words or re.search(rb"[\t-~]{64}", start) is not None
+
+
+def exact_text(data: Data, where: str, limit: int = limits.TEXT_BYTES) -> str:
+    """Return a file's text. A byte that is not UTF-8 is kept as a surrogate, as in a path.
+
+    Such a byte is harmless in a comment. Call `require_text` on the parts that have a meaning.
+    """
+    check_size(len(data), where, limit)
+    if is_binary(data):
+        raise not_text(data, where)
+    encoding = detect_encoding(data)
+    try:
+        return str(data, encoding, "surrogateescape" if "8" in encoding else "strict")
+    except UnicodeDecodeError:
+        message = f"the file is cut or is not valid {encoding[:6].upper()}"
+        raise OpselError(message, where=where, hint="Save it again, as UTF-8.") from None
+
+
+def not_text(data: Data, where: str) -> OpselError:
+    """Return the error for a file that should be text, at the line of its first NUL."""
+    line = head_text(data, limits.TEXT_BYTES).partition("\0")[0].count("\n") + 1
+    return OpselError(
+        "the text holds a NUL byte: it is binary data, or text in a mix of encodings",
+        where=f"{where}:{line}",
+        hint="Save the whole file as UTF-8. PowerShell's >> appends UTF-16.",
+    )
 
 
 def decode(data: Data, where: str, limit: int = limits.TEXT_BYTES) -> str:
-    """Text with `\\n` line ends and no byte-order marks."""
-    encoding = detect_encoding(data)
-    if encoding is None:
-        raise OpselError("this is binary data, not text", where=where)
-    check_size(len(data), where, limit)
-    try:
-        text = str(data, encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            raise OpselError(
-                f"the file is cut or is not valid {encoding.upper()}",
-                where=where,
-                hint="Save it again, as UTF-8.",
-            ) from None
-        text = str(data, "cp1252", errors="replace")
-    if "\r" in text:
-        text = re.sub(r"\r\r?\n|\r", "\n", text)
-    # DOS tools end a file with Ctrl-Z.
+    """Return `exact_text` with `\\n` line ends, and without zero-width characters or Ctrl-Z."""
+    text = re.sub(r"\r\r?\n|\r", "\n", exact_text(data, where, limit))
     return without_invisibles(text).removesuffix("\x1a")
 
 
+def require_text(text: str, where: str | None = None) -> None:
+    """Refuse a byte that was not UTF-8. The error adds the line to `where`."""
+    if found := re.search("[\udc80-\udcff]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise OpselError(
+            f"the byte {ord(found[0]) & 0xFF:#x} is not valid UTF-8",
+            where=where and f"{where}:{line}",
+            hint="Save the file as UTF-8.",
+        )
+
+
 def head_text(data: Data, size: int) -> str:
-    """The start of a file, well enough to recognise it."""
-    return str(data[:size], detect_encoding(data) or "latin-1", "replace").lstrip("\ufeff")
+    """Return the start of a file, to recognise it by."""
+    return str(data[:size], detect_encoding(data), "replace")
 
 
 def without_invisibles(text: str) -> str:
-    """Drops the zero-width characters that come with text pasted from a web page."""
     return text if text.isascii() else text.translate(_INVISIBLE)
 
 

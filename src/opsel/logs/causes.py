@@ -29,7 +29,7 @@ _RETURNED_AFTER = {
 
 def causes(errors: Sequence[LoggedError]) -> Iterator[LoggedError | None]:
     """Yield, for each error, the earlier one of its log that it only repeats, or None."""
-    for _, of_one_log in groupby(errors, key=lambda error: error.where.rpartition(":")[0]):
+    for _, of_one_log in groupby(errors, key=lambda error: error.log):
         latest: dict[Fault, LoggedError] = {}
         previous = None
         for error in of_one_log:

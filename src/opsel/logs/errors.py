@@ -90,7 +90,13 @@ class LoggedError(NamedTuple):
     detail: str = ""
     """The dtype or the counts that the message gives. For `Fault.OTHER`, its source line."""
     code: ErrorCode | None = None
-    where: str = ""
-    """The selector and the line, once the log has been loaded as a selector."""
+    of_the_registry: bool = False
+    """True for `kernel 'NAME' not found`, which the method's `Missing operator` line repeats."""
+    log: str = ""
+    """The selector that the log was loaded as."""
     operators: tuple[str, ...] = ()
     """The operators that were selected for it."""
+
+    @property
+    def where(self) -> str:
+        return f"{self.log}:{self.line}"

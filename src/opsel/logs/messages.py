@@ -164,6 +164,7 @@ MESSAGES = (
     Message(Fault.MISSING_OPERATOR, "[{digits}] {tail}", tentative=True),
 )
 """Where two overlap, the earlier one wins."""
+OF_THE_REGISTRY = ("kernel '{operator}' not f", "kernel '{tail}")
 
 _FIELDS = {
     "value": r"[\w\n-]{1,40}",

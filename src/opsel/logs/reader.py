@@ -9,12 +9,9 @@ from typing import NamedTuple
 
 from opsel.errors import OpselError
 from opsel.files import limits
-from opsel.files.identify import TEXT_KINDS, FileKind, kind_of
-from opsel.files.reading import Data
-from opsel.files.text import decode, detect_encoding
 from opsel.logs.codes import bare_codes, parse_code
 from opsel.logs.errors import Certainty, Fault, LoggedError
-from opsel.logs.messages import MESSAGES, Message, anchor, pattern
+from opsel.logs.messages import MESSAGES, OF_THE_REGISTRY, Message, anchor, pattern
 from opsel.logs.names import KnownNames
 from opsel.logs.text import Reading, readings
 
@@ -58,40 +55,18 @@ def has_runtime_lines(text: str) -> bool:
     return re.search(_RUNTIME_PREFIX, text) is not None
 
 
-def log_text(data: Data) -> str | None:
-    """Return the text of a capture that has line noise in it, or None for other binary data."""
-    if len(data) > limits.TEXT_BYTES:
-        return None
-    text = str(data, "latin-1").replace("\0", "")
+def is_capture(text: str) -> bool:
+    """Tell whether bytes that are not clean text are a log with line noise, and not a binary."""
     # A firmware image holds the same messages, with `%s` where a log has a name.
     errors = list(_errors_in(next(readings(_first_lines(text))), KnownNames(())))
     readable = len(re.sub(r"[^ -~\r\n]+", "", text)) * 10 >= len(text) * 8
-    is_capture = readable and "\n" in text and "%s" not in text
-    return text if any(error.subject or is_capture for error in errors) else None
-
-
-def is_log(data: Data) -> bool:
-    """Tell whether a file is a device's log, and so cannot stand for a build."""
-    kind = kind_of(data)
-    if kind is FileKind.RAW_BINARY:
-        return log_text(data) is not None
-    if kind not in TEXT_KINDS or len(data) > limits.TEXT_BYTES or not detect_encoding(data):
-        return False
-    text = decode(data, "")
-    body = uncommented(text).strip() or text
-    return not is_stored_text(text) and (has_runtime_lines(body) or has_errors(body))
+    has_lines = readable and "\n" in text and "%s" not in text
+    return any(error.subject or has_lines for error in errors)
 
 
 def uncommented(text: str) -> str:
     """Drop the comments of a list, which may quote a log. Docker's `#12` is not one."""
     return re.sub(r"(?m)(?:^|[ \t])#(?![\d#]).*", "", text) if "#" in text else text
-
-
-def is_stored_text(text: str) -> bool:
-    """Tell whether `text` starts as a stored selection does. Its strings may hold anything."""
-    keys = "debug_info|build_features|custom_classes|et_kernel_metadata|operators|schema_version"
-    start = re.sub(r"(?m)^[ \t]*(?:#.*|---|```\w*)", "", text[:65536]).lstrip()
-    return re.match(rf'(?:\{{\s*)?"?(?:{keys}|include_all_\w+)"?:', start) is not None
 
 
 def _first_lines(text: str) -> str:
@@ -155,6 +130,7 @@ def _error(
         certainty,
         (fields.get("detail") or fields.get("place") or "").replace("\n", ""),
         parse_code(fields.get("code", "")),
+        message.template in OF_THE_REGISTRY,
     )
 
 

@@ -6,7 +6,6 @@ what people type, and marks each line that ONE would read otherwise.
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Container, Mapping, Sequence
 from enum import Enum
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 from opsel.errors import OpselError, quoted
 from opsel.files.reading import Data
-from opsel.files.text import check_size, detect_encoding, without_invisibles
+from opsel.files.text import detect_encoding, exact_text, without_invisibles
 
 LINE_LIMIT = 200_000
 
@@ -23,7 +22,6 @@ SECTIONS = (SETTINGS, OPCODE, OPNAME)
 SETTING_KEYS = ("backends", "default", "comply")
 DEFAULT_KEY = "_"
 
-_BOM = "\ufeff"
 # The editor reads the whole file at each change, so the usual rule takes a short cut.
 _USUAL_RULE = re.compile(r"([\w:./-]+)=([\w.-]+)", re.ASCII)
 _SECTION_BY_LOWER = {name.lower(): name for name in SECTIONS}
@@ -52,26 +50,20 @@ class Line(NamedTuple):
 
 
 class PartFile(NamedTuple):
-    """All lines of a file, and how they were encoded."""
+    """All lines of a file."""
 
     lines: tuple[Line, ...]
     encoding: str
-    bom: bool
 
     @property
     def text(self) -> str:
         """The decoded file, without its byte-order mark."""
         return "".join(line.text + line.end for line in self.lines)
 
-    def to_bytes(self) -> bytes:
-        """Return the very bytes that were read."""
-        mark = _BOM if self.bom else ""
-        return (mark + self.text).encode(self.encoding, "surrogateescape")
-
     @property
     def needs_repair(self) -> bool:
         """Whether ONE would refuse or misread the file as it is written."""
-        return self.bom or self.encoding != "utf-8" or any(line.quirk for line in self.lines)
+        return self.encoding != "utf-8" or any(line.quirk for line in self.lines)
 
     def repairs(self) -> dict[int, list[str]]:
         """Return the lines that ONE reads correctly, in place of each (from 0) that it does not."""
@@ -97,7 +89,7 @@ class PartFile(NamedTuple):
 
 def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFile:
     """Split a file into lines. A key that is one of `node_names` keeps the spaces at its ends."""
-    text, encoding = _decode(data, where)
+    text = exact_text(data, where)
     if max(text.count("\n"), text.count("\r")) > LINE_LIMIT:
         raise OpselError(
             f"the file is over the limit of {LINE_LIMIT:,} lines",
@@ -106,7 +98,7 @@ def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFi
         )
     lines: list[Line] = []
     section = None
-    for raw, end in re.findall(r"([^\r\n]*)(\r\n|\r|\n|\Z)", text.removeprefix(_BOM)):
+    for raw, end in re.findall(r"([^\r\n]*)(\r\n|\r|\n|\Z)", text):
         if not raw and not end:
             break
         try:
@@ -115,7 +107,7 @@ def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFi
             raise error.at(f"{where}:{len(lines) + 1}") from None
         section = section if line.header is None else line.header
         lines.append(line)
-    return PartFile(tuple(lines), encoding, text.startswith(_BOM))
+    return PartFile(tuple(lines), detect_encoding(data))
 
 
 def why_unwritable(name: str) -> str | None:
@@ -133,34 +125,6 @@ def entry(key: str, value: str) -> str:
     """Return a rule's line."""
     # ONE accepts a bare semicolon too, but its own editor, PartEditor, cuts the key there.
     return key.replace(";", "\\;") + "=" + value
-
-
-def _decode(data: Data, where: str) -> tuple[str, str]:
-    encoding = detect_encoding(data)
-    if encoding is None:
-        raise _not_text(where)
-    check_size(len(data), where)
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if bytes(data[:2]) == codecs.BOM_UTF16_LE else "-be"
-    try:
-        text = str(data, encoding, "surrogateescape" if encoding == "utf-8" else "strict")
-    except UnicodeDecodeError:
-        raise OpselError(
-            f"the file is cut or is not valid {encoding[:6].upper()}",
-            where=where,
-            hint="Save it again, as UTF-8.",
-        ) from None
-    if "\0" in text:
-        raise _not_text(where)
-    return text, encoding
-
-
-def _not_text(where: str) -> OpselError:
-    return OpselError(
-        "this is not a .part file: it is binary data, or text in a mix of encodings",
-        where=where,
-        hint="Check that this is the file you meant, and save it as UTF-8.",
-    )
 
 
 def _trimmed(text: str) -> str:

@@ -96,10 +96,10 @@ def read_rules(part: PartFile, where: str) -> Rules:
 
 
 def _misreadings(part: PartFile) -> Iterator[Problem]:
-    if part.encoding != "utf-8":
+    if not part.encoding.startswith("utf-8"):
         message = f"ONE cannot read {part.encoding[:6].upper()}. Save the file as UTF-8."
         yield Problem("one-misreads", message)
-    elif part.bom:
+    elif part.encoding == "utf-8-sig":
         message = "ONE refuses a byte-order mark (BOM). Save the file as UTF-8 without one."
         yield Problem("one-misreads", message, 1)
     numbers: dict[Quirk, list[int]] = defaultdict(list)

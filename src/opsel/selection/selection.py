@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -125,14 +124,11 @@ class Selection(NamedTuple):
     @classmethod
     def of(cls, uses: Iterable[tuple[str, OperatorUse]]) -> Selection:
         """Return a selection of these uses. If a name comes several times, its uses add up."""
-        first: dict[str, OperatorUse] = {}
-        later: dict[str, list[OperatorUse]] = defaultdict(list)
+        by_name: dict[str, list[OperatorUse]] = defaultdict(list)
         for name, use in uses:
-            if first.setdefault(name, use) is not use:
-                later[name].append(use)
-        for name, more in later.items():
-            first[name] = OperatorUse.union([first[name], *more])
-        return cls(MappingProxyType(dict(sorted(first.items(), key=itemgetter(0)))))
+            by_name[name].append(use)
+        merged = {name: OperatorUse.union(by_name[name]) for name in sorted(by_name)}
+        return cls(MappingProxyType(merged))
 
     @classmethod
     def union(cls, selections: Iterable[Selection]) -> Selection:

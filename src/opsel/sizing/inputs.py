@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from opsel.binary import limits as size_limits
@@ -13,16 +12,10 @@ from opsel.binary.linked_image import with_copies_in_ram
 from opsel.binary.linker_map import LinkerMap, read_map
 from opsel.errors import Note, OpselError
 from opsel.files import limits
-from opsel.files.identify import (
-    MODEL_SUFFIXES,
-    FileKind,
-    kind_of,
-    known_mistake,
-    not_a_program,
-)
-from opsel.files.reading import Data, read_file, refuse_folder
-from opsel.pte.reader import read_model
-from opsel.sizing.embedded import model_length
+from opsel.files.identify import FileKind, kind_of, known_mistake, not_a_program
+from opsel.files.reading import Data, read_file
+from opsel.pte.embedded.source_files import models_in_source
+from opsel.selection.selectors.folder import find_selectors
 
 _WORDED_ELSEWHERE = (FileKind.LFS_POINTER, FileKind.OTHER_FORMAT_PROGRAM, FileKind.COMPRESSED)
 _HINT = "Pass a .pte model, or the ELF file that the linker wrote."
@@ -42,8 +35,11 @@ def read_inputs(paths: Iterable[str], notes: list[Note]) -> Iterator[Input]:
     for path in dict.fromkeys(paths):
         if not path.strip():
             raise OpselError("an argument is empty", hint="Is a variable unset?")
-        for name in _models_in(path) if os.path.isdir(path) else [path]:
-            yield from _read(name, notes)
+        if os.path.isdir(path):
+            for name in find_selectors(path, path, notes, models_only=True):
+                yield from _read(os.path.join(path, name), notes)
+        else:
+            yield from _read(path, notes)
 
 
 def read_linked(data: Data, where: str) -> Elf:
@@ -93,29 +89,6 @@ def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
     return None
 
 
-def _models_in(top: str) -> list[str]:
-    found: list[str] = []
-    seen = set()
-    for folder, children, names in os.walk(top, onerror=refuse_folder, followlinks=True):
-        children.sort()
-        # A link may lead back to a folder that was already read.
-        if (real := os.path.realpath(folder)) in seen:
-            children.clear()
-            continue
-        seen.add(real)
-        found += (
-            os.path.join(folder, name)
-            for name in names
-            if name.lower().endswith(MODEL_SUFFIXES) and not name.startswith(".")
-        )
-    if not found:
-        raise OpselError("the folder holds no .pte model", where=top, hint=_HINT)
-    for path in found:
-        if not os.path.isfile(path):
-            raise OpselError("this is not a regular file", where=path, hint=_HINT)
-    return sorted(found)
-
-
 def _read(path: str, notes: list[Note]) -> Iterator[Input]:
     data = read_file(path)
     kind = kind_of(data, path)
@@ -124,7 +97,9 @@ def _read(path: str, notes: list[Note]) -> Iterator[Input]:
     elif path.lower().endswith(".map"):
         yield Input(path, FileKind.TEXT, data)
     elif kind is FileKind.SOURCE:
-        yield from _models_in_source(data, path, notes)
+        models = models_in_source(data, path, path, notes)
+        for number, model in enumerate(models, 1):
+            yield Input(f"{path}#{number}" if models[1:] else path, FileKind.PROGRAM, model.data)
     elif kind is FileKind.DAMAGED_PROGRAM:
         raise not_a_program(data, path)
     else:
@@ -134,23 +109,3 @@ def _read(path: str, notes: list[Note]) -> Iterator[Input]:
             where=path,
             hint=_HINT,
         )
-
-
-def _models_in_source(data: Data, path: str, notes: list[Note]) -> Iterator[Input]:
-    from opsel.selection.selectors.source import SourceReader
-    from opsel.selection.selectors.source_models import embedded_in_bytes
-
-    reader = SourceReader()
-    reader.add(data, path, path)
-    notes += reader.notes
-    if not reader.models:
-        raise reader.no_model(path)
-    for number, model in enumerate(reader.models, 1):
-        try:
-            read_model(model.data, model.where)
-        except OpselError as error:
-            raise model.if_cut or error from None
-        # The bytes of one array may go on into the next model.
-        alone = len(list(islice(embedded_in_bytes(model.data, path), 2))) < 2
-        whole = model.data if alone else model.data[: model_length(memoryview(model.data))]
-        yield Input(f"{path}#{number}" if reader.models[1:] else path, FileKind.PROGRAM, whole)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from opsel.errors import OpselError
 from opsel.files.reading import no_such_file, read_file
-from opsel.files.text import check_size, detect_encoding
+from opsel.files.text import check_size, head_text
 from opsel.files.writing import replace_files
 from opsel.partition.editing import Edit, new_file
 from opsel.partition.editor.difference import difference
@@ -105,7 +105,9 @@ class Workspace:
         on_disk = self._on_disk()
         return {
             "stamp": _stamp(on_disk),
-            "difference": difference(_shown(on_disk or b""), _shown(_document(request))),
+            "difference": difference(
+                *(head_text(data, len(data)) for data in (on_disk or b"", _document(request)))
+            ),
             "unloadable": self._why_unloadable(on_disk),
         }
 
@@ -150,11 +152,6 @@ class Workspace:
         data = read_file(self._part_path)
         check_size(len(data), self._part_path)
         return bytes(data)
-
-
-def _shown(data: bytes) -> str:
-    """Decode a file for display, even one that is not a valid .part file."""
-    return data.decode(detect_encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
 
 
 def _stamp(data: bytes | None) -> str | None:

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 
-from opsel.errors import OpselError, quoted
+from opsel.errors import OpselError
 from opsel.files import limits
 from opsel.files.identify import known_mistake
-from opsel.files.reading import Data, no_such_file, read_file, read_stream
-from opsel.files.text import decode, without_invisibles
+from opsel.files.reading import no_such_file, read_file, read_stream
+from opsel.files.text import decode, require_text, without_invisibles
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.content import load_content, load_document, load_python
 from opsel.selection.selectors.context import Context
@@ -52,10 +52,8 @@ class _Walk:
             raise OpselError(f"there are over the limit of {limits.SELECTORS:,} selectors")
         text = _as_meant(text, folder)
         path = os.path.join(folder, text)
-        exists = os.path.lexists(path)
-        is_folder = exists and os.path.isdir(path)
-        kind = detect(text, is_file=exists and not is_folder, is_folder=is_folder)
-        if kind in (Kind.FILE, Kind.FOLDER):
+        kind = detect(text, exists=os.path.lexists(path))
+        if kind is Kind.PATH:
             self.path(path, os.path.join(shown_folder, text))
         elif kind is Kind.ARGUMENT_FILE:
             name = _as_meant(text[1:], folder)
@@ -67,14 +65,16 @@ class _Walk:
         if os.path.isdir(path):
             from opsel.selection.selectors.folder import find_selectors
 
-            if self._first_time(Kind.FOLDER, os.path.abspath(path)):
-                for name in find_selectors(path, shown, self._context):
+            if self._first_time(Kind.PATH, os.path.abspath(path)):
+                for name in find_selectors(
+                    path, shown, self._context.notes, self._context.skip_folder
+                ):
                     self.path(os.path.join(path, name), os.path.join(shown, name))
-        elif self._first_time(Kind.FILE, f"{os.path.abspath(path)}\0{shown}"):
+        elif self._first_time(Kind.PATH, f"{os.path.abspath(path)}\0{shown}"):
             self._files_read += 1
             if self._context.progress:
                 self._context.progress(self._files_read, shown)
-            data = _read(path, shown)
+            data = read_file(path, shown)
             self.selections.append(load_content(data, shown, self._context, path))
 
     def _first_time(self, kind: Kind, identity: str) -> bool:
@@ -101,7 +101,7 @@ class _Walk:
         return load_log_or(lambda: load(context), text, label, context)
 
     def _argument_file(self, path: str, shown: str) -> None:
-        data = _read(path, shown)
+        data = read_file(path, shown)
         real = os.path.realpath(path)
         if real in self._open_lists:
             raise OpselError("the @ file includes itself", where=shown, hint="Break the cycle.")
@@ -114,24 +114,18 @@ class _Walk:
         if mistake := known_mistake(data, shown):
             raise mistake
         self._open_lists.append(real)
-        for number, line in enumerate(decode(data, shown).split("\n"), 1):
+        for number, line in enumerate(decode(data, shown).splitlines(), 1):
             try:
                 if text := _without_comment(line.strip(), folder):
+                    if not os.path.lexists(
+                        os.path.join(folder, _as_meant(text.lstrip("@"), folder))
+                    ):
+                        require_text(text)
                     self.argument(text, folder, os.path.dirname(shown))
             except OpselError as error:
                 error.where = f"{shown}:{number}" + (f": {error.where}" if error.where else "")
                 raise
         self._open_lists.pop()
-
-
-def _read(path: str, shown: str) -> Data:
-    if os.path.islink(path) and not os.path.exists(path):
-        raise OpselError(
-            f"this is a dangling link: no such file as {quoted(os.readlink(path), 200)}",
-            where=shown,
-            hint="Restore what it points to, or remove the link.",
-        )
-    return read_file(path, shown)
 
 
 def _load_typed(kind: Kind, text: str, path: str, shown: str, context: Context) -> Selection:
@@ -153,13 +147,13 @@ def _as_meant(text: str, folder: str) -> str:
     """Drop the quotes and backslashes that a shell or Windows left, unless `text` is a path."""
     if os.path.lexists(os.path.join(folder, text)):
         return text
-    given, text = text, unquoted(without_invisibles(text))
+    text = unquoted(without_invisibles(text))
     if "\0" in text:
         raise OpselError("a selector holds a NUL character")
     # A name read from a file is text, which the C locale cannot turn into a path's bytes.
     native = os.fsdecode(text.encode("utf-8", "surrogateescape"))
     for path in (text, native, os.path.expanduser(native), native.replace("\\", "/")):
-        if path != given and os.path.lexists(os.path.join(folder, path)):
+        if os.path.lexists(os.path.join(folder, path)):
             return path
     return text
 

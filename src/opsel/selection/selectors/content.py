@@ -8,14 +8,16 @@ from typing import Any
 
 from opsel.errors import OpselError
 from opsel.files import c_array
-from opsel.files.identify import FileKind, kind_of, known_mistake, not_a_program
+from opsel.files.identify import FileKind, is_stored_selection, kind_of, not_a_program
 from opsel.files.reading import Data
-from opsel.files.text import decode
+from opsel.files.text import check_size, decode, detect_encoding, not_text
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import FALSE_WORDS, TRUE_WORDS, is_python
 
+# `- aten::add.out`, `aten::add.out: [Float]`, `---` or an opening bracket
 _YAML_LINE = r"(?m)^[ \t]*(?:-(?:[ \t]|$)|---|%YAML|[\[{])|^[^#\n]*[^:#\n]:(?:\s|$)"
+_TEXT_WITH_NULS = rb"(?:[\t-\xff]{4}|\xff\xfe)[\0\t\n\r -\xff]*"
 _NOT_SELECTORS = {
     FileKind.MARKUP: "If it came from a download, the download failed.",
     FileKind.PART_FILE: "Pass it to --partition.",
@@ -30,7 +32,7 @@ def load_content(data: Data, selector: str, context: Context, path: str = "") ->
 
         return load_program(data, selector, context)
     if kind is FileKind.TEXT:
-        return _load_text(decode(data, selector), selector, context)
+        return _load_text(data, selector, context)
     if kind is FileKind.SOURCE:
         return _load_source(data, selector, context, path)
     if kind is FileKind.RAW_BINARY or kind in _NOT_SELECTORS:
@@ -41,51 +43,40 @@ def load_content(data: Data, selector: str, context: Context, path: str = "") ->
     if kind in _NOT_SELECTORS:
         message = f"this is {kind.value}, not a selector"
         raise OpselError(message, where=selector, hint=_NOT_SELECTORS[kind])
-    raise (
-        known_mistake(data, selector)
-        or _nul_in_text(data, selector)
-        or not_a_program(data, selector)
-    )
-
-
-def _nul_in_text(data: Data, selector: str) -> OpselError | None:
-    """Return the error for a file that would be text, but for a stray NUL."""
-    head = bytes(data[:4096])
-    if not 0 < head.count(0) * 20 <= len(head) or re.search(rb"[\x01-\x08\x0e-\x1a]", head):
-        return None
-    line = head.count(b"\n", 0, head.index(0)) + 1
-    return OpselError("the text holds a NUL byte", where=f"{selector}:{line}", hint="Remove it.")
+    # Text with NULs in it has no other control characters, and a model has many.
+    if kind is FileKind.RAW_BINARY and re.fullmatch(_TEXT_WITH_NULS, bytes(data[:4096])):
+        check_size(len(data), selector)
+        raise not_text(data, selector)
+    raise not_a_program(data, selector)
 
 
 def _load_source(data: Data, selector: str, context: Context, path: str) -> Selection:
+    from opsel.pte.embedded.source_files import models_in_source
     from opsel.selection.selectors.log.detection import load_capture
     from opsel.selection.selectors.model import load_program
-    from opsel.selection.selectors.source import SourceReader
 
-    reader = SourceReader()
     try:
-        reader.add(data, path, selector)
-        if not reader.models:
-            raise reader.no_model(selector)
+        models = models_in_source(data, path, selector, context.notes)
     except OpselError:
         # A build's log quotes the lines of source that the compiler warns about.
-        if not reader.models and (log := load_capture(data, selector, context, in_code=True)):
+        if log := load_capture(data, selector, context, in_code=True):
             return log
         raise
-    context.notes += reader.notes
     selections = []
-    for model in reader.models:
+    for model in models:
         try:
             selections.append(load_program(model.data, selector, context))
         except OpselError as error:
             error.where = model.where
-            raise (model.if_cut or error) from None
+            raise
     return Selection.union(selections)
 
 
-def _load_text(text: str, selector: str, context: Context) -> Selection:
-    from opsel.selection.selectors.log.detection import load_log_or
+def _load_text(data: Data, selector: str, context: Context) -> Selection:
+    from opsel.selection.selectors.log.detection import load_log_or, log_text
 
+    # Some editors end a line with U+2028, which would otherwise continue a comment.
+    text = re.sub("[\v\f\x85\u2028\u2029]", "\n", decode(data, selector))
     word = text.strip()[:8].upper()
     # The first byte of a cut model can pass for a separator, and so for an empty list.
     if re.fullmatch(r"""[\s,;|"'`\\]*""", text):
@@ -96,7 +87,8 @@ def _load_text(text: str, selector: str, context: Context) -> Selection:
         )
     if word.isalpha() and word in TRUE_WORDS | FALSE_WORDS:
         return Selection(every_operator=context.use(selector) if word in TRUE_WORDS else None)
-    return load_log_or(lambda: _load_written(text, selector, context), text, selector, context)
+    as_log = text if "8" in detect_encoding(data) else log_text(data)
+    return load_log_or(lambda: _load_written(text, selector, context), as_log, selector, context)
 
 
 def _load_written(text: str, selector: str, context: Context) -> Selection:
@@ -155,7 +147,7 @@ def load_document(document: Any, selector: str, context: Context) -> Selection:
     from opsel.executorch.kernel_yaml import is_kernel_library, read_kernel_library
     from opsel.selection.selectors.dictionary import load_dictionary
     from opsel.selection.selectors.stored import load_stored
-    from opsel.selection.stored.reader import is_stored_selection, read_stored_selection
+    from opsel.selection.stored.reader import read_stored_selection
 
     if document is None:
         return Selection()

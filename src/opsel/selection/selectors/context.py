@@ -44,7 +44,6 @@ class Context:
         self.on_program = on_program
         """Gets each model's selector and bytes."""
         self._allow_list = tuple(map(KernelKey.for_dtype, dtypes))
-        self._uses: dict[tuple[object, ...], OperatorUse] = {}
         self.pruned_prims = False
         """Whether some selector was written for a build that has only the selected prims."""
         self.knows_backends = False
@@ -68,8 +67,4 @@ class Context:
         self, selector: str, keys: Iterable[KernelKey] = (), typed: str | None = None
     ) -> OperatorUse:
         """Return a use by name. Without keys, it gets the dtypes of `--dtypes`, or else all."""
-        # The names of a long list share one value.
-        request = (tuple(keys) or self._allow_list, selector, typed)
-        if request not in self._uses:
-            self._uses[request] = OperatorUse.requested(*request)
-        return self._uses[request]
+        return OperatorUse.requested(tuple(keys) or self._allow_list, selector, typed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
-from opsel.files.identify import MODEL_SUFFIXES as MODEL_SUFFIXES
+from opsel.files.identify import MODEL_SUFFIXES
 
 TRUE_WORDS = frozenset({"Y", "YES", "ON", "TRUE", "1"})
 FALSE_WORDS = frozenset({"N", "NO", "OFF", "FALSE", "0"})
@@ -19,6 +19,7 @@ _KNOWN_SUFFIXES = (
 )
 _CLOSING_QUOTES = {'"': '"', "'": "'", "\u201c": "\u201d", "\u2018": "\u2019"}
 
+# `ops = [`, `def rules(`, `et_operator_library(name =`, `{"aten::add.out",` or `['aten::add.out'`
 _PYTHON_START = (
     r"""\w+(?:: ?[\w\[\], ]+)? *\+?= *(?:[\[({]|\w+\(|"[^"\n]*",)|def \w+\("""
     r"""|[\w.]*\(\s*(?:["'\[{)]|\w+ *=)|\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*[,}]|\[\s*'"""
@@ -33,13 +34,12 @@ class Kind(Enum):
     JSON = auto()
     ARGUMENT_FILE = auto()
     STDIN = auto()
-    FILE = auto()
-    FOLDER = auto()
+    PATH = auto()
     MISSING_PATH = auto()
     NAMES = auto()
 
 
-def detect(argument: str, *, is_file: bool, is_folder: bool) -> Kind:
+def detect(argument: str, *, exists: bool) -> Kind:
     """Return the kind of a command-line argument. The first rule that fits wins."""
     text = argument.strip()
     if not text or text.upper() in FALSE_WORDS:
@@ -52,17 +52,15 @@ def detect(argument: str, *, is_file: bool, is_folder: bool) -> Kind:
         return Kind.ARGUMENT_FILE
     if text == "-":
         return Kind.STDIN
-    if is_file:
-        return Kind.FILE
-    if is_folder:
-        return Kind.FOLDER
+    if exists:
+        return Kind.PATH
     return Kind.MISSING_PATH if looks_like_path(text) else Kind.NAMES
 
 
 def looks_like_path(text: str) -> bool:
     """Tell whether `text` was meant as a path, so that a missing file is never a name."""
     # A backslash before white space continues a line; before a quote or `;` it escapes that.
-    if "/" in text or ("\\" in text and re.search(r"""\\(?![\s"';\\]|$)""", text)):
+    if re.search(r"""/|\\(?![\s"';\\]|$)""", text):
         return True
     if not text.lower().endswith(_KNOWN_SUFFIXES):
         return False
@@ -73,11 +71,7 @@ def looks_like_path(text: str) -> bool:
 
 def is_python(text: str) -> bool:
     """Tell whether `text` starts as Python or Buck code does, or is a set of strings."""
-    head = text[:65536]
-    # Most arguments are plain names, and need not pay for the pattern.
-    if not any(sign in head for sign in "=([{"):
-        return False
-    return re.match(_PYTHON_START, re.sub(r"(?m)^[ \t]*#.*", "", head).lstrip()) is not None
+    return re.match(_PYTHON_START, re.sub(r"(?m)^[ \t]*#.*", "", text[:65536]).lstrip()) is not None
 
 
 def unquoted(text: str) -> str:

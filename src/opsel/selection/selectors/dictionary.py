@@ -7,7 +7,7 @@ from typing import Any
 from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
-from opsel.files.structured import Document
+from opsel.files.validation import validate
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.names import split_names, typed_uses
@@ -15,11 +15,7 @@ from opsel.selection.selectors.names import split_names, typed_uses
 
 def load_dictionary(document: Any, selector: str, context: Context) -> Selection:
     """Select the operators of a parsed dict or list."""
-    # jsonschema is slow to import and to run, so it is asked only to judge an unusual shape.
-    if not _is_plain(document):
-        from opsel.files.validation import validate
-
-        validate(document, "selector", selector)
+    validate(document, "selector", selector)
     uses: list[tuple[str, OperatorUse]] = []
     for typed, value in _pairs(document):
         try:
@@ -31,14 +27,6 @@ def load_dictionary(document: Any, selector: str, context: Context) -> Selection
         except OpselError as error:
             raise error.at(selector) from None
     return Selection.of(uses)
-
-
-def _is_plain(document: Any) -> bool:
-    """Tell whether the document is a list of strings, or gives such a list for each key."""
-    lists = [value for _, value in document.pairs] if isinstance(document, Document) else [document]
-    return all(isinstance(items, list) for items in lists) and all(
-        isinstance(item, str) for items in lists for item in items
-    )
 
 
 def _pairs(document: Any) -> list[tuple[str, Any]]:

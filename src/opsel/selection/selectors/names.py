@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.keys import KernelKey
 from opsel.files import limits
+from opsel.files.text import require_text
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
 
+# A kernel key such as `v1/6;0,1|6;0,1`, which holds separators, or any other word
 _WORD = re.compile(r"[\"']?\bv\d/[\d|,;]*[\d;][\"']?|[^\s,;|]+")
-_ONE_WORD = re.compile(r"[\w:.]+")
 # Quotes, line continuations and the escape of CMake's `\;` are left over from a script.
 _LEFT_OVER = "\"'\u2018\u2019\u201c\u201d`\\"
 _HEADING = r"(?i)sep=|op(?:erator)?s?(?:_?names?)?|names?|d?types?|kernels?"
@@ -29,22 +29,13 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
     """Select the names in `text`. The dtypes on a line belong to the operator before them."""
     uses: list[tuple[str, OperatorUse]] = []
     seen: set[str] = set()
-    is_foreign, plain_use = context.resolver.is_foreign, context.use(selector)
     for number, words in _rows(text):
         try:
-            has_dtypes = any(map(dtype_keys, words))
-            for entry in [" ".join(words)] if has_dtypes else words:
-                if entry in seen:
-                    continue
-                seen.add(entry)
-                if len(seen) > limits.SELECTORS:
-                    raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
-                # Only a vendor's names can make a list long, and they need no resolving.
-                if not has_dtypes and is_foreign(entry):
-                    uses.append((entry, plain_use))
-                    continue
-                for word, keys in _with_dtypes(words) if has_dtypes else [(entry, [])]:
-                    uses += _word_uses(word, keys, words[0], selector, context, in_file=in_file)
+            require_text(" ".join(words))
+            seen.update(words)
+            if len(seen) > limits.SELECTORS:
+                raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
+            uses += line_uses(words, selector, context, in_file=in_file)
         except OpselError as error:
             raise (error.at(f"{selector}:{number}") if in_file else error) from None
     return Selection.of(uses)
@@ -57,17 +48,10 @@ def split_names(text: str) -> list[str]:
 
 def dtype_keys(word: str) -> tuple[KernelKey, ...]:
     """Return the key that a dtype's name or a kernel key stands for, and none for other words."""
-    if "::" in word and "scalartype::" not in word.lower():
-        return ()
     if word[:1] == "v" and word[2:3] == "/" and word[1].isdigit():
         return (KernelKey.parse(word),)
-    return _key_of_dtype(word) if _DTYPE_WORD.fullmatch(word) else ()
-
-
-@lru_cache(maxsize=256)
-def _key_of_dtype(word: str) -> tuple[KernelKey, ...]:
     try:
-        return (KernelKey.for_dtype(parse_dtype(word)),)
+        return (KernelKey.for_dtype(parse_dtype(word)),) if _DTYPE_WORD.fullmatch(word) else ()
     except OpselError:
         return ()
 
@@ -76,28 +60,20 @@ def line_uses(
     words: list[str], selector: str, context: Context, *, in_file: bool
 ) -> list[tuple[str, OperatorUse]]:
     """Return the uses that one line's words ask for."""
-    return [
-        use
-        for word, keys in _with_dtypes(words)
-        for use in _word_uses(word, keys, words[0], selector, context, in_file=in_file)
-    ]
-
-
-def _word_uses(
-    word: str, keys: list[KernelKey], first: str, selector: str, context: Context, *, in_file: bool
-) -> list[tuple[str, OperatorUse]]:
-    """Return the uses of one name. `first` is the word that starts its line."""
-    if looks_like_path(word):
-        raise OpselError(
-            f"{quoted(word)} looks like a path, not an operator name",
-            hint=f"To read a file of selectors, pass @{selector}."
-            if in_file
-            else "Pass each file as an argument of its own.",
-        )
-    try:
-        return typed_uses(word, keys, selector, context)
-    except OpselError as error:
-        raise (error if word == first else _in_a_later_column(word) or error) from None
+    uses = []
+    for word, keys in _with_dtypes(words):
+        if looks_like_path(word):
+            raise OpselError(
+                f"{quoted(word)} looks like a path, not an operator name",
+                hint=f"To read a file of selectors, pass @{selector}."
+                if in_file
+                else "Pass each file as an argument of its own.",
+            )
+        try:
+            uses += typed_uses(word, keys, selector, context)
+        except OpselError as error:
+            raise (error if word == words[0] else _in_a_later_column(word) or error) from None
+    return uses
 
 
 def typed_uses(
@@ -113,13 +89,10 @@ def typed_uses(
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each line's number and words. Code fences and a row of headings are left out."""
     is_top = True
-    number, position = 1, 0
-    for line in re.finditer(r"[^\n]+", text):
-        number += text.count("\n", position, line.start())
-        position = line.start()
-        if line[0].startswith("```") and re.fullmatch(r"```\w*\s*", line[0]):
+    for number, line in enumerate(text.split("\n"), 1):
+        words = _words(line)
+        if not words or re.fullmatch(r"```\w*\s*", line):
             continue
-        words = _words(line[0])
         if is_top and "\n" in text and all(re.fullmatch(_HEADING, word) for word in words):
             continue
         is_top = False
@@ -127,8 +100,6 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _words(line: str) -> list[str]:
-    if _ONE_WORD.fullmatch(line):
-        return [line]
     stripped = (word.strip(_LEFT_OVER) for word in _WORD.findall(line.partition("#")[0]))
     return [word for word in stripped if word]
 
@@ -151,7 +122,7 @@ def _with_dtypes(words: list[str]) -> list[tuple[str, list[KernelKey]]]:
 
 
 def _in_a_later_column(word: str) -> OpselError | None:
-    """A word after an operator may have been meant as something other than a name."""
+    """Return a better error for a word after an operator: a count, or a misspelt dtype."""
     if word.isdigit():
         return OpselError(
             f"{quoted(word)} is a number, not an operator or a dtype",

@@ -11,7 +11,7 @@ from typing import Any
 from opsel.errors import OpselError, quoted
 from opsel.files import limits
 from opsel.files.structured import Document
-from opsel.files.text import check_size
+from opsel.files.text import check_size, require_text
 
 _LISTS = ("ops", "ops_dict")
 _OTHER_SOURCES = ("model", "ops_schema_yaml_target", "server_generated_yaml_target")
@@ -24,6 +24,7 @@ EVERY_OPERATOR = object()
 def read_literals(text: str, where: str) -> list[tuple[int, Any]]:
     """Return each list or dict of operators with its line. Nothing is evaluated."""
     check_size(len(text), where, limits.PYTHON_BYTES)
+    require_text(text, where)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

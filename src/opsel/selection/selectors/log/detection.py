@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from opsel.errors import OpselError
 from opsel.files import limits
+from opsel.files.identify import TEXT_KINDS, FileKind, is_stored_selection, kind_of
 from opsel.files.reading import Data
-from opsel.files.text import decode, detect_encoding
+from opsel.files.text import is_binary
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.context import Context
 
@@ -39,9 +40,9 @@ def load_log_or(
         raise
     is_empty = not (selection.operators or selection.backends or selection.every_operator)
     if is_empty or _may_hide_errors(text, context):
-        from opsel.logs.reader import has_errors, is_stored_text, uncommented
+        from opsel.logs.reader import has_errors, uncommented
 
-        if not is_stored_text(text) and (is_empty or has_errors(uncommented(text))):
+        if not is_stored_selection(text) and (is_empty or has_errors(uncommented(text))):
             if log := _load_log(text, selector, context):
                 return log
             if is_empty:
@@ -53,16 +54,42 @@ def load_capture(
     data: Data, selector: str, context: Context, *, in_code: bool = False
 ) -> Selection | None:
     """Load a log that has line noise, markup or source code in it. None if it is no log."""
-    from opsel.logs.reader import has_errors, log_text
+    from opsel.logs.reader import has_errors, is_capture
 
     if len(data) > limits.TEXT_BYTES:
         return None
-    text = decode(data, selector) if detect_encoding(data) else log_text(data)
+    text = log_text(data)
     # Source code may quote an error in a comment or a string.
     quoted = r'(?s)/\*.*?(?:\*/|\Z)|(?<!\S)//[^\n]*|"[^"\n]*"|Error::\w+|0[xX]\w+'
-    if text is None or (in_code and not has_errors(re.sub(quoted, " ", text))):
+    if is_binary(data) and not is_capture(text):
+        return None
+    if in_code and not has_errors(re.sub(quoted, " ", text)):
         return None
     return _load_log(text, selector, context)
+
+
+def log_text(data: Data) -> str:
+    """Return a log's text, without its NULs.
+
+    The runtime logs ASCII, so this reads UTF-16 too, and a mix. Noise at the start of a serial
+    capture would mislead a choice of encoding. Other noise stays, and ends the name that it is in.
+    """
+    text = str(bytes(data).replace(b"\0", b""), "utf-8", "surrogateescape")
+    return re.sub("^[\ufeff\udcfe\udcff]+", "", text)
+
+
+def is_log(data: Data) -> bool:
+    """Tell whether a file is a device's log, and so cannot stand for a build."""
+    from opsel.logs.reader import has_errors, has_runtime_lines, is_capture, uncommented
+
+    kind = kind_of(data)
+    if kind not in (*TEXT_KINDS, FileKind.RAW_BINARY) or len(data) > limits.TEXT_BYTES:
+        return False
+    text = log_text(data)
+    if kind is FileKind.RAW_BINARY:
+        return is_capture(text)
+    body = uncommented(text).strip() or text
+    return not is_stored_selection(text) and (has_runtime_lines(body) or has_errors(body))
 
 
 def _load_log(text: str, selector: str, context: Context) -> Selection | None:
@@ -77,9 +104,9 @@ def _may_hide_errors(text: str, context: Context) -> bool:
 
 
 def _load_after_failure(text: str, selector: str, context: Context) -> Selection | None:
-    from opsel.logs.reader import has_errors, is_stored_text, uncommented
+    from opsel.logs.reader import has_errors, uncommented
 
-    if is_stored_text(text):
+    if is_stored_selection(text):
         return None
     # JSON or YAML may quote a log in its comments, and then its own error stands.
     body = uncommented(text)

@@ -20,13 +20,17 @@ from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.log.lists import names_beside
 
-NOT_MENDED = "selecting does not mend this error"
+_NOT_MENDED = "selecting does not mend this error"
 
 # Zephyr's logger and Docker's builder say so when they cannot keep up.
 _LOST_MESSAGES = r"--- \d+ messages dropped ---|\[output clipped, log limit"
 _WARNINGS_SHOWN = 10
 _OPERATORS_OF_A_TAG = 4
 """A switch tag that more kernels share than this does not say which operator was running."""
+
+
+class UnmendedNote(Note):
+    """Warns of a logged error that selects nothing. `check` explains the error instead."""
 
 
 def load_log(text: str, selector: str, context: Context) -> Selection | None:
@@ -42,7 +46,7 @@ def load_log(text: str, selector: str, context: Context) -> Selection | None:
         return None
     names = _Names(KnownNames(operators), by_tag)
     errors = [
-        names.complete(error._replace(where=f"{selector}:{error.line}"), _twin(log.errors, index))
+        names.complete(error._replace(log=selector), _twin(log.errors, index))
         for index, error in enumerate(log.errors)
     ]
     context.log_errors += errors
@@ -71,16 +75,11 @@ def refused_dtype(error: LoggedError) -> DType | None:
     return {str(dtype.value): dtype for dtype in DType}.get(error.detail)
 
 
-def _is_of_the_registry(error: LoggedError) -> bool:
-    """Tell `kernel 'NAME' not found` from the method's own `Missing operator: [3] NAME`."""
-    return "kernel '" in error.text
-
-
 def _twin(errors: Sequence[LoggedError], index: int) -> str:
     """Return the name in the other line of a pair: the registry reports first, then the method."""
-    comes_first = _is_of_the_registry(errors[index])
+    comes_first = errors[index].of_the_registry
     other = index + 1 if comes_first else index - 1
-    if not 0 <= other < len(errors) or _is_of_the_registry(errors[other]) == comes_first:
+    if not 0 <= other < len(errors) or errors[other].of_the_registry == comes_first:
         return ""
     twin = errors[other]
     is_whole = twin.fault is Fault.MISSING_OPERATOR and twin.certainty >= Certainty.LIKELY
@@ -167,24 +166,27 @@ def _warnings(errors: list[LoggedError]) -> list[Note]:
             left.setdefault(error.text, error)
     unmended = list(left.values())
     texts = [
-        f"{error.where}: {NOT_MENDED}, which `opsel check` explains: {error.text}"
+        f"{error.where}: {_NOT_MENDED}, which `opsel check` explains: {error.text}"
         for error in unmended[:_WARNINGS_SHOWN]
     ]
     if more := unmended[_WARNINGS_SHOWN:]:
-        texts.append(f"{more[0].where}: {NOT_MENDED}, nor {len(more) - 1:,} more after it")
-    texts += [
+        texts.append(f"{more[0].where}: {_NOT_MENDED}, nor {len(more) - 1:,} more after it")
+    doubts = [
         f"{error.where}: {error.subject} is no out variant's name, so the line may be cut short"
         for error in errors
         if error.fault is Fault.MISSING_OPERATOR and error.certainty is Certainty.DOUBTFUL
     ]
-    return [Note(text, warning=True) for text in (*texts, *_lost_lines(errors))]
+    return [
+        *(UnmendedNote(text, warning=True) for text in texts),
+        *(Note(text, warning=True) for text in (*doubts, *_lost_lines(errors))),
+    ]
 
 
 def _lost_lines(errors: list[LoggedError]) -> Iterator[str]:
     """The runtime counts the instructions without a kernel, so a log shows what it has lost."""
     seen = 0
     for error in errors:
-        if error.fault is Fault.MISSING_OPERATOR and not _is_of_the_registry(error):
+        if error.fault is Fault.MISSING_OPERATOR and not error.of_the_registry:
             seen += 1
         elif error.fault is Fault.MISSING_COUNT:
             if error.detail.isdigit() and 0 < seen < int(error.detail):

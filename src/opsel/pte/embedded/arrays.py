@@ -11,8 +11,8 @@ from opsel.cxx.lexing import LexedSource
 from opsel.errors import OpselError, quoted
 from opsel.files.identify import BUNDLE_ID, PROGRAM_ID, not_a_program
 from opsel.files.reading import Data
+from opsel.pte.embedded.finder import IDENTIFIER, model_at, model_length, model_starts
 
-_IDENTIFIER = rb"(?:ET|BP)\d\d|TFL3|CIR0"
 _IDENTIFIERS = (PROGRAM_ID, BUNDLE_ID)
 # The identifier of a program or a bundle, as the items of an array of each width spell it.
 _IN_WORDS = {
@@ -26,37 +26,33 @@ _SPELT_OUT = rf"0[xX]45\b{_GAP}0[xX]54\b{_GAP}0[xX]31\b{_GAP}0[xX]32\b|0[xX]4554
 
 
 class Embedded(NamedTuple):
-    """Bytes that start with a model, and may go on after its end."""
+    """A model's bytes, and the `FILE:LINE` that holds them."""
 
     data: Data
     where: str
-    if_cut: OpselError | None = None
-    """The true cause, should the model turn out to be cut short."""
 
 
 def embedded_in(source: LexedSource) -> Iterator[Embedded]:
     """Yield each model in the source's arrays and strings. Refuse one that cannot be read."""
-    _refuse_open_array(source)
     covered = []
     for width in (1, *_wider_items(source.code)):
         for run in number_runs(source.code, width):
-            if len(run.data) >= 8 and re.search(_IDENTIFIER, run.data):
+            if len(run.data) >= 8 and re.search(IDENTIFIER, run.data):
                 covered.append((run.start, run.end))
                 yield from _in_run(run, source)
     for offset, string in source.string_runs():
-        if re.search(_IDENTIFIER, string):
+        if re.search(IDENTIFIER, string):
             yield from embedded_in_bytes(string, _place(source, offset))
     _refuse_unread_identifier(source, covered)
 
 
 def embedded_in_bytes(data: Data, where: str) -> Iterator[Embedded]:
     """Yield each model in `data`, wherever it starts."""
-    in_bundle = False
-    for match in re.finditer(rb"(?<=[^\0][\0-\x03]\0\0)(?:%s)" % _IDENTIFIER, data):
-        # A bundle holds its program, which would count twice.
-        if not (in_bundle and match[0] == PROGRAM_ID):
-            yield Embedded(memoryview(data)[match.start() - 4 :], where)
-        in_bundle = match[0] == BUNDLE_ID
+    starts = list(model_starts(data))
+    for start in starts:
+        model = memoryview(data)[start:]
+        is_followed = start != starts[-1] and model_at(model)
+        yield Embedded(model[: model_length(model)] if is_followed else model, where)
 
 
 def why_no_model(source: LexedSource) -> OpselError | None:
@@ -86,10 +82,13 @@ def _in_run(run: Run, source: LexedSource) -> Iterator[Embedded]:
     if any(identifier in run.data[:7] for identifier in _IDENTIFIERS):
         raise _unreadable(where)
     for model in embedded_in_bytes(run.data, where):
-        yield model._replace(if_cut=_stopped(run, source))
+        if (cause := _stopped(run, source)) and not model_at(model.data):
+            raise cause
+        yield model
 
 
 def _stopped(run: Run, source: LexedSource) -> OpselError | None:
+    """Return the error for a list of bytes that goes on with a macro or a directive."""
     if not run.stopped_by.strip():
         return None
     is_directive = run.stopped_by.startswith("#")
@@ -102,14 +101,16 @@ def _stopped(run: Run, source: LexedSource) -> OpselError | None:
     )
 
 
-def _refuse_open_array(source: LexedSource) -> None:
-    code = source.code
+def cut_short(source: LexedSource) -> OpselError | None:
+    """Return the error for a source that ends inside a comment or an array."""
+    code, hint = source.code, "Generate it again."
+    if source.ends_in_comment:
+        message = "the file is cut short (truncated): a comment never ends"
+        return OpselError(message, where=source.where, hint=hint)
     if code.count("{") > code.count("}") and code.find(";", code.rfind("{")) < 0:
-        raise OpselError(
-            "the C array is cut short (truncated): it has no closing brace",
-            where=_place(source, code.rfind("{")),
-            hint="Generate it again.",
-        )
+        message = "the C array is cut short (truncated): it has no closing brace"
+        return OpselError(message, where=_place(source, code.rfind("{")), hint=hint)
+    return None
 
 
 def _refuse_unread_identifier(source: LexedSource, covered: list[tuple[int, int]]) -> None:

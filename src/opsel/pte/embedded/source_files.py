@@ -1,4 +1,4 @@
-"""C, C++ or assembly source as a selector: every model in it, and in the files that it pulls in."""
+"""Finds every model in a C, C++ or assembly file, and in the files that it pulls in."""
 
 from __future__ import annotations
 
@@ -12,44 +12,55 @@ from opsel.files import limits
 from opsel.files.identify import MODEL_SUFFIXES, FileKind, kind_of, not_a_program
 from opsel.files.reading import Data, read_file
 from opsel.files.text import decode
-from opsel.selection.selectors.source_models import (
+from opsel.pte.embedded.arrays import (
     Embedded,
+    cut_short,
     embedded_in,
     embedded_in_bytes,
     why_no_model,
 )
 
+# `model.h`, or `vector`
 _HEADER = r"(?i).*\.(?:h|hh|hpp|hxx)|[^.]*"
 _DAMAGED = (FileKind.DAMAGED_PROGRAM, FileKind.LFS_POINTER)
 
 
-class SourceReader:
-    """Collects the models of one source file. `read` opens another file, or declines to."""
-
-    def __init__(self, read: Callable[[str, str], Data | None] = read_file) -> None:
-        self.models: list[Embedded] = []
-        self.notes: list[Note] = []
-        self._read = read
-        self._seen: set[tuple[str, bool]] = set()
-        self._pending: list[tuple[Data, str, str]] = []
-        self._size = 0
-        self._why_none: OpselError | None = None
-
-    def add(self, data: Data, path: str, shown: str) -> None:
-        """Read the source at `path`, which is "" for stdin, and all that it refers to."""
-        self._seen.add((os.path.realpath(path), False))
-        self._pending.append((data, path, shown))
-        while self._pending:
-            self._add_source(*self._pending.pop(0))
-
-    def no_model(self, shown: str) -> OpselError:
-        """Return the error that says what the source holds in place of a model."""
-        return self._why_none or OpselError(
+def models_in_source(data: Data, path: str, shown: str, notes: list[Note]) -> list[Embedded]:
+    """Return the models of the source at `path`, which is "" for stdin. None at all is an error."""
+    reader = SourceReader(data, path, shown)
+    if reader.unread:
+        raise reader.unread[0]
+    if not reader.models:
+        raise reader.why_none or OpselError(
             "this is C, C++ or assembly source, and holds no array of bytes",
             where=shown,
             hint="Pass the file that defines the model's array, or the .pte. "
             "In a list, start a comment with #.",
         )
+    notes += reader.notes
+    return reader.models
+
+
+class SourceReader:
+    """Reads a source and all that it refers to. Raises for a model that it cannot read.
+
+    `read` opens another file, or returns `None` to pass over it.
+    """
+
+    def __init__(
+        self, data: Data, path: str, shown: str, read: Callable[[str, str], Data | None] = read_file
+    ) -> None:
+        self.models: list[Embedded] = []
+        self.notes: list[Note] = []
+        self.unread: list[OpselError] = []
+        """The parts that are missing, and that show no sign of a model."""
+        self.why_none: OpselError | None = None
+        self._read = read
+        self._seen = {(os.path.realpath(path), False)}
+        self._pending = [(data, path, shown)]
+        self._size = 0
+        while self._pending:
+            self._add_source(*self._pending.pop(0))
 
     def _add_source(self, data: Data, path: str, shown: str) -> None:
         self._size += len(data)
@@ -57,13 +68,14 @@ class SourceReader:
             limit = limits.C_ARRAY_BYTES // limits.MIB
             raise OpselError(f"the source is over the limit of {limit} MiB", where=shown)
         source = LexedSource(decode(data, shown, limits.C_ARRAY_BYTES), shown)
+        self.unread += filter(None, [cut_short(source)])
         self._take(embedded_in(source))
         for reference in source.references():
             where = f"{shown}:{reference.line}"
             for found, name in self._files(reference, os.path.dirname(path), where):
                 self._follow(reference, found, os.path.join(os.path.dirname(shown), name))
         if not self.models:
-            self._why_none = self._why_none or why_no_model(source)
+            self.why_none = self.why_none or why_no_model(source)
 
     def _take(self, found: Iterator[Embedded]) -> None:
         for model in found:
@@ -74,7 +86,7 @@ class SourceReader:
                     raise OpselError(f"the source holds {limit}", where=model.where)
                 continue
             mistake = not_a_program(model.data, model.where)
-            self._why_none = mistake
+            self.why_none = mistake
             self.notes.append(Note(f"{model.where}: {mistake.message}", warning=True))
 
     def _files(
@@ -98,12 +110,11 @@ class SourceReader:
             else f"{reference.directive} takes its file's name from a macro that is set elsewhere"
         )
         if reference.is_binary or reference.in_array or not re.fullmatch(_HEADER, name):
-            raise OpselError(
-                problem,
-                where=where,
-                hint="opsel does not know your include path. Pass the model's own file.",
-            )
-        if not reference.is_system:
+            hint = "opsel does not know your include path. Pass the model's own file."
+            self.unread.append(OpselError(problem, where=where, hint=hint))
+            if name.lower().endswith(MODEL_SUFFIXES):
+                raise self.unread[-1]
+        elif not reference.is_system:
             text = f"{where}: {problem}. If it holds a model, pass it too."
             self.notes.append(Note(text, warning=True))
 
@@ -136,6 +147,8 @@ class SourceReader:
         else:
             self._take(embedded_in_bytes(data, shown))
         if len(self.models) == count:
-            if kind is FileKind.COMPRESSED or shown.lower().endswith(MODEL_SUFFIXES):
+            if shown.lower().endswith(MODEL_SUFFIXES):
                 raise not_a_program(data, shown)
-            self._why_none = self._why_none or not_a_program(data, shown)
+            if kind is FileKind.COMPRESSED:
+                self.unread.append(not_a_program(data, shown))
+            self.why_none = self.why_none or not_a_program(data, shown)

@@ -1,0 +1,1 @@
+"""Finds the models inside other files: binaries, and C, C++ or assembly source."""
