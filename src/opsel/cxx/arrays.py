@@ -11,6 +11,7 @@ _CHUNK = 1 << 20
 # Casts and the braces of rows stand among the numbers, so a stretch takes in their characters.
 _STRETCH = r"(?<![\w.\"])-?\d[\w\s,{}()<>:-]*"
 _NUMBER = r"(-?)(0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|\d{1,20})[uUlL]{0,3}"
+# `static_cast<char>`, `(uint8_t)`, or the `std::byte` of `std::byte{1}`
 _CAST = r"\w+_cast ?<[\w: ]+>|\( ?[A-Za-z_][\w: ]*\)|(?<!\w)[A-Za-z_][\w:]* ?(?=[({])"
 _LONGEST_ITEM = 200
 
@@ -33,7 +34,7 @@ def number_runs(code: str, width: int = 1) -> Iterator[Run]:
 
 
 def _runs(code: str, start: int, end: int, width: int) -> Iterator[Run]:
-    """Work in chunks, so that a large array never becomes one list of millions of strings."""
+    """Yield the runs in one stretch. It works in chunks, since an array has millions of items."""
     data, position = bytearray(), start
     while position < end:
         stop = code.find(",", position + _CHUNK, end) + 1 or end

@@ -1,6 +1,6 @@
 """Cuts C++ source into its top-level definitions, without a preprocessor or a compiler.
 
-Where the text allows two readings, a definition gets more names and never fewer. A file whose
+If it is unclear which name a definition defines, it gets them all. A file whose
 braces do not add up becomes one definition of everything in it.
 
 Most of a file is the bodies of functions that nobody will ask about, so the first pass only finds
@@ -38,6 +38,7 @@ _STRUCTURE = re.compile(
 )
 _INCLUDE = re.compile(r'#\s*(?:include|include_next|import)\b\s*("[^"\n]+"|<[^>\n]+>|\w+)')
 _DEFINE = re.compile(r"#\s*define\s+(\w+)(.*)", re.DOTALL)
+# The tokens of `(*const handler)`
 _FUNCTION_POINTER = re.compile(r"\( [*&] (?:const |volatile )?(\w+) [)\[]")
 _BODY = "\0 "
 _NOT_NAMES = frozenset(

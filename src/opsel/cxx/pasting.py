@@ -14,7 +14,10 @@ _MOST_NAMES = 1000
 
 
 class Pasting:
-    """Knows which macros paste. It errs towards more names, since it expands nothing."""
+    """The names that macros may paste: with `#define OP(x) x##_out`, `OP(add)` gives `add_out`.
+
+    Nothing is expanded, so there may be more names than the compiler would make, and never fewer.
+    """
 
     def __init__(self, definitions: Iterable[Definition]) -> None:
         macros = [found for found in definitions if found.form is DefinitionKind.MACRO]
@@ -59,7 +62,7 @@ class Pasting:
         return self._chains.keys() & definition.tokens if self._chains else set()
 
     def _add(self, macro: Definition, chains: set[tuple[str, ...]], inner: str = "") -> bool:
-        """Record that the macro pastes these chains, and return whether that is news."""
+        """Record that the macro pastes these chains, and return whether any was new."""
         (name,) = macro.names
         before = len(self._chains[name]), len(self._words[name])
         self._chains[name] |= chains

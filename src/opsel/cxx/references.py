@@ -101,7 +101,7 @@ class References:
     def _find_meanings(self, unit: str, name: str) -> list[PlacedDefinition]:
         """Return the definitions that the name can mean in a source file."""
         visible = self.visible(unit, name)
-        # A macro call seems to define each of its arguments, `std` too, so it needs a declaration.
+        # `MACRO(a, std::b)` counts as defining `a`, `std` and `b`, so trust it only if declared.
         declared = any(node.definition.form is DefinitionKind.DECLARATION for node in visible)
         return visible + [
             node

@@ -53,7 +53,7 @@ def _compare(old: Selection, new: Selection) -> Diff:
     operators = _names(old.operators, new.operators)
     return Diff(
         (old.include_all_operators, new.include_all_operators),
-        # Beside `Y`, an operator is there whether it is named or not.
+        # `Y` holds every operator, so none is added to it or removed by it.
         Names(
             () if old.include_all_operators else operators.added,
             () if new.include_all_operators else operators.removed,

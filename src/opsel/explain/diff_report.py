@@ -1,4 +1,4 @@
-"""`opsel diff`."""
+"""The reports of `opsel diff`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`opsel inspect`."""
+"""The reports of `opsel inspect`."""
 
 from __future__ import annotations
 

@@ -107,7 +107,7 @@ def _widened(operator: str, use: OperatorUse, loaded: Loaded, scanned: Scanned) 
 def _shared_rules(
     tag: str, dtypes: frozenset[DType], loaded: Loaded, scanned: Scanned
 ) -> dict[DType, str]:
-    """Say which other operators make the table allow these dtypes under a tag."""
+    """Name, for each dtype, the other operators that need it in the shared switch `tag`."""
     catalog = loaded.catalog
     sharers = {
         name: dtype_table(Selection.of([(name, use)]), catalog, scanned).allowed(tag)

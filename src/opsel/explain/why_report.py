@@ -63,7 +63,7 @@ def _origin(origin: Origin) -> str:
 
 
 def _calls(calls: Sequence[CallSite]) -> Iterator[str]:
-    """Show each kind of call before any repeat, so that the one with a rare dtype is not cut."""
+    """List up to `MOST_CALLS` calls. One of each kernel key comes first, to show a rare dtype."""
     firsts = {call.key: call.instruction for call in reversed(calls)}
     ranked = sorted(calls, key=lambda call: firsts[call.key] != call.instruction)
     for call in sorted(ranked[:MOST_CALLS], key=lambda call: call.instruction):

@@ -66,7 +66,7 @@ _BY_FIRST_BYTES = {
     FileKind.MACH_O: tuple(map(bytes.fromhex, _MACH_O_MAGIC)),
     FileKind.AR: (b"!<arch>\n", b"!<thin>\n"),
     FileKind.ZIP: (b"PK\x03\x04", b"PK\x05\x06"),
-    # The whole of torch.save's old header: a stack pointer can start with the first two bytes.
+    # torch.save's old format. Two bytes are too few: a firmware's stack pointer can start so.
     FileKind.PICKLE: (b"\x80\x02\x8a\x0a", b"\x80\x02}q", b"\x80\x02ccollections"),
     FileKind.COMPRESSED: (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9", b"7z\xbc\xaf"),
 }

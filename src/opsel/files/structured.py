@@ -21,6 +21,7 @@ class Document(dict[str, Any]):
 
 
 def parse_json(text: str, where: str) -> Any:
+    """Return the value of JSON text, with a `Document` for each object."""
     text = _as_typed(text, where)
     _check_json_size(text, where)
     try:
@@ -77,7 +78,7 @@ def _check_limits(depth: int, nodes: int, where: str) -> None:
 
 
 def parse_yaml(text: str, where: str) -> list[Any]:
-    """Every document of the stream. No tag is acted on, and every key is a string."""
+    """Return every document of the stream. No tag is acted on, and every key is a string."""
     import yaml
 
     text = _as_typed(text, where)

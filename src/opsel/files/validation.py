@@ -32,7 +32,7 @@ def _validator(schema_name: str) -> Any:
 
 
 def validate(value: Any, schema_name: str, where: str) -> None:
-    """Raises for the first fault. The `description` of the rule that failed is the hint."""
+    """Raise for the first fault, with the `description` of the rule that failed as the hint."""
     from jsonschema.exceptions import best_match
 
     for variant in _variants(value):
@@ -42,13 +42,13 @@ def validate(value: Any, schema_name: str, where: str) -> None:
 
 
 def _variants(value: Any) -> list[Any]:
-    """The value, and for each one that a repeated key hides, a document that holds it."""
+    """Return `value`, and a copy for each hidden value: `{a: 1, a: 2}` also gives `{a: 1}`."""
     variants = [value]
     if isinstance(value, Document):
         for key, item in value.pairs:
             hidden = item is not value[key]
             for inner in _variants(item)[0 if hidden else 1 :]:
-                # A small mapping may have required keys; a large one is a table of names.
+                # Keep the other keys, which may be required. A large table of names has none such.
                 variants.append({**(value if len(value) <= 16 else {}), key: inner})
     return variants
 

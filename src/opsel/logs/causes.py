@@ -1,4 +1,4 @@
-"""Tells which errors of a log only report an earlier one again, as a count or a code."""
+"""Finds the errors that follow from an earlier one, as `0x14` does from `Missing operator`."""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from opsel.logs.errors import ErrorCode
 
 # A log can be long, so each pattern starts with its rarest part, and the words are checked after.
 _HEX = r"0[xX]0{0,8}(?:\d\n?)?\d(?![\w.])"
+# `error 20`, but not `20 ms`, `20%` or `20:15`
 _DECIMAL = r"[ :=(#]([1-5]\d)(?![\w%]|[.:,-]\d| (?:ms|us|bytes|of)\b)"
 _NAMED = (r"(OperatorMissing)\b", r"Error(?:::|\.|: ?)([A-Z]\w+)")
 _FAILURE = re.compile(
@@ -20,7 +21,7 @@ _RUNTIME = re.compile(
 _BEFORE_DECIMAL = re.compile(
     r"(?:err(?:or)?|status|code|failed|result|returned|\brc|\bret)[ :=(#]{1,3}\Z"
 )
-# Build tools and shells number their own failures.
+# `make: *** [run] Error 20` or `exit code 20`
 _OF_ANOTHER_PROGRAM = r"\*\*\* \[|exit(?:ed)?(?: with)? (?:code|status)|errno|signal"
 _CONTEXT = 80
 

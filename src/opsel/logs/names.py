@@ -29,7 +29,10 @@ class KnownNames:
         return self._sorted[first:end]
 
     def read(self, tail: str) -> tuple[str, Certainty, int]:
-        """Return the name that `tail` starts with, and how many line breaks it runs over."""
+        """Return the name that `tail` starts with, and how many line breaks it runs over.
+
+        `aten::ad\\nd.out\\nAborted` gives `aten::add.out`, `KNOWN` and 1.
+        """
         joined = list(accumulate(tail.split("\n")))
         # Punctuation may follow the name, and so may the next message where a line end was lost.
         trimmed = [re.sub(r"(?<=out)[A-Z\d(].*|(?<!\()[.:)]+$", "", name) for name in joined]

@@ -16,7 +16,12 @@ from opsel.logs.names import KnownNames
 from opsel.logs.text import Reading, readings
 
 _SHOWN_LENGTH = 240
+# `executorch:method.cpp:822] `, or logcat's `E ExecuTorch: `
 _RUNTIME_PREFIX = r"executorch:[\w.]+:\w+[^\]\n]{0,100}\] ?|\b[DIWEF][ /]ExecuTorch[ (\d)]*: ?"
+# `12:00:01`, the kernel's `[ 3.141]` or Docker's `#12 3.1 `
+_TIME_OF_DAY = r"\d:\d\d:\d\d|\[ *\d+\.\d+\]|(?m:^#\d+ \d+\.\d+ )"
+# `load failed: 0x99`
+_ANY_CODE = r"(?i:(?:error|failed|status)\W{1,3}0x[0-9a-f])"
 # Each of these says less than a more specific message on the same line. The vaguest comes last.
 _VAGUE = (Fault.CHECK_FAILED, Fault.CODE, Fault.ASSERTION, Fault.OTHER)
 
@@ -36,45 +41,44 @@ def read_log(text: str, known: KnownNames) -> Log:
     all_readings = list(readings(text))
     for reading in all_readings:
         seen: Counter[tuple[int, Fault]] = Counter()
-        for error in _errors_in(reading, known):
+        for count, error in enumerate(_errors_in(reading, known), 1):
+            if count > limits.LOG_ERRORS:
+                raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
             seen[error.line, error.fault] += 1
             key = (error.line, error.fault, seen[error.line, error.fault])
-            if key not in best or _is_better(error, best[key]):
+            if key not in best or _rank(error) > _rank(best[key]):
                 best[key] = error
     errors = sorted(best.values(), key=lambda error: error.line)
     return Log(_without_repeats(list(_without_fragments(errors))), all_readings)
 
 
 def has_errors(text: str) -> bool:
-    """Tell quickly whether `text` reports an error. Only `read_log` sees behind prefixes."""
-    return any(_errors_in(next(readings(_first_lines(text))), KnownNames(())))
+    """Tell whether `text` reports an error, without the guesses at prefixes of `read_log`."""
+    return any(_plain_errors(text))
 
 
-def has_runtime_lines(text: str) -> bool:
-    """Tell whether the runtime wrote any of `text`, be it an error or not."""
-    return re.search(_RUNTIME_PREFIX, text) is not None
+def looks_logged(text: str) -> bool:
+    """Tell whether a running program wrote `text`, even if it holds no error that opsel knows."""
+    has_times = len(re.findall(_TIME_OF_DAY, text[:65536])) > 1
+    return has_times or re.search(f"{_RUNTIME_PREFIX}|{_ANY_CODE}", text) is not None
 
 
 def is_capture(text: str) -> bool:
     """Tell whether bytes that are not clean text are a log with line noise, and not a binary."""
     # A firmware image holds the same messages, with `%s` where a log has a name.
-    errors = list(_errors_in(next(readings(_first_lines(text))), KnownNames(())))
     readable = len(re.sub(r"[^ -~\r\n]+", "", text)) * 10 >= len(text) * 8
     has_lines = readable and "\n" in text and "%s" not in text
-    return any(error.subject or has_lines for error in errors)
+    return any(error.subject or has_lines for error in _plain_errors(text))
 
 
 def uncommented(text: str) -> str:
-    """Drop the comments of a list, which may quote a log. Docker's `#12` is not one."""
+    """Drop `#` comments, which may quote a log. Docker's prefix `#12` is not a comment."""
     return re.sub(r"(?m)(?:^|[ \t])#(?![\d#]).*", "", text) if "#" in text else text
 
 
-def _first_lines(text: str) -> str:
-    return (
-        text
-        if text.count("\n") <= limits.LOG_LINES
-        else "\n".join(text.split("\n", limits.LOG_LINES)[:-1])
-    )
+def _plain_errors(text: str) -> Iterator[LoggedError]:
+    start = "\n".join(text.split("\n", limits.LOG_LINES)[: limits.LOG_LINES])
+    return _errors_in(next(readings(start)), KnownNames(()))
 
 
 def _over_limit(limit: str) -> OpselError:
@@ -86,20 +90,15 @@ def _over_limit(limit: str) -> OpselError:
 def _errors_in(reading: Reading, known: KnownNames) -> Iterator[LoggedError]:
     squeezed = reading.text.replace(" ", "").replace("\n", "")
     taken = bytearray(len(reading.text) + 1)
-    count = 0
     for message in MESSAGES:
         if anchor(message.template) not in squeezed:
             continue
         for match in pattern(message.template).finditer(reading.text):
             if not taken[match.start()] and (error := _error(message, match, reading, known)):
-                if (count := count + 1) > limits.LOG_ERRORS:
-                    raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
                 taken[match.start() : match.end()] = b"\1" * len(match[0])
                 yield error
     for start, end, code in bare_codes(reading.text):
         if not taken[start]:
-            if (count := count + 1) > limits.LOG_ERRORS:
-                raise _over_limit(f"{limits.LOG_ERRORS:,} errors")
             line = reading.number_at(start)
             yield LoggedError(Fault.CODE, line, line, _shown(reading, start, end), code=code)
 
@@ -142,13 +141,10 @@ def _shown(reading: Reading, start: int, end: int) -> str:
     return text.replace("\n", " ").strip()[: 2 * _SHOWN_LENGTH]
 
 
-def _is_better(new: LoggedError, old: LoggedError) -> bool:
-    def rank(error: LoggedError) -> tuple[int, bool, int]:
-        # A prefix that was taken for a part of a name brings its colon along.
-        is_clean = ":" not in error.subject.replace("::", "", 1)
-        return error.certainty, is_clean, len(error.subject) + len(error.detail)
-
-    return rank(new) > rank(old)
+def _rank(error: LoggedError) -> tuple[int, bool, int]:
+    """Rank the readings of one error. A stray `:` shows that a prefix was joined to the name."""
+    is_clean = ":" not in error.subject.replace("::", "", 1)
+    return error.certainty, is_clean, len(error.subject) + len(error.detail)
 
 
 def _without_fragments(errors: list[LoggedError]) -> Iterator[LoggedError]:
@@ -163,7 +159,7 @@ def _without_fragments(errors: list[LoggedError]) -> Iterator[LoggedError]:
 
 
 def _without_repeats(errors: list[LoggedError]) -> list[LoggedError]:
-    """Drop details, and what a more specific error on the same line says better."""
+    """Keep the most specific error of each line: `Missing operator`, and not its `E` prefix."""
     vagueness = {fault: rank for rank, fault in enumerate(_VAGUE, 1)}
     clearest: dict[int, int] = {}
     for error in errors:
@@ -181,7 +177,7 @@ def _without_repeats(errors: list[LoggedError]) -> list[LoggedError]:
 
 
 def _without_details(errors: Iterable[LoggedError]) -> Iterator[LoggedError]:
-    """A full registry goes on to log each kernel's name. Those lines count as a part of it."""
+    """Drop detail lines. The names that a full registry lists become a part of its error."""
     full: LoggedError | None = None
     for error in errors:
         is_detail = error.fault is Fault.DETAIL

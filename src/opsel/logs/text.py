@@ -1,8 +1,12 @@
 """Undoes what terminals, CI systems and serial lines do to the text of a log.
 
-A wrapped message may go on behind a second copy of its prefix, and nothing marks where a prefix
-ends. So this module offers several readings of one log, each with a different guess, and the
-reader keeps the best result for each message.
+A terminal may wrap a message, and a CI system may then put a prefix on each part:
+
+    #12 3.1 Missing operator: [0] aten::a
+    #12 3.1 dd.out
+
+Nothing marks where a prefix ends, so `readings` makes several guesses at it. The reader keeps the
+best result for each message.
 """
 
 from __future__ import annotations
@@ -13,16 +17,30 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from opsel.files.reading import Data
+
 # Besides the byte itself, ESC arrives as `cat -v`, JSON, syslog and CI pages spell it.
 _ESCAPE = r"(?:\x1b|\^\[|\\(?:u001[bB]|x1[bB]|033|e)|#033|\u241b|\u2190|\ufffd|&#(?:27|x1[bB]);)"
 _COLOUR = rf"{_ESCAPE}\[[0-9;:?]{{0,40}}[A-Za-z]|\x1b\][^\a\x1b\n]{{0,999}}(?:\a|\x1b\\)|\x1b\(B"
+# `[0;31m`, after a tool has dropped the ESC
 _COLOUR_WITHOUT_ESCAPE = r"(?<!\x1b)\[(?:\d[0-9;]{0,12}m(?:\[K)?(?!s?\])|m\[K)"
 _WRAPPED_COLOUR = r"\x1b\n?\[[0-9;\n]{0,40}[mK]"
 _QUOTE = r"\\u0027|\\'|&apos;|&#0?39;|&#x27;|[\u2018\u2019]"
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f]"
 _MARGINS = " \\\u2502\u21a9\u21aa"
+# `[12:00] app: x` has the tokens `[`, `12:`, `00]`, `app:` and `x`.
 _PREFIX_TOKEN = re.compile(r"[\[(]|[^\s\[\]()|>:]*[\])|>:]|[^\s\[\]()|>:]+")
 _PREFIX_LENGTH = 200
+
+
+def log_text(data: Data) -> str:
+    """Return a log's text, without its NULs.
+
+    The runtime logs ASCII, so this reads UTF-16 too, and a mix. Noise at the start of a serial
+    capture would mislead a choice of encoding. Other noise stays, and ends the name that it is in.
+    """
+    text = str(bytes(data).replace(b"\0", b""), "utf-8", "surrogateescape")
+    return re.sub("^[\ufeff\udcfe\udcff]+", "", text)
 
 
 class Reading:
@@ -75,7 +93,10 @@ def _clean_lines(text: str) -> tuple[list[str], list[int]]:
 
 
 def _tokens_shared_with_previous(lines: Sequence[str]) -> list[int]:
-    """Count the leading tokens that each line has in common with the last, numbers apart."""
+    """Count the leading tokens that each line has in common with the one before.
+
+    All numbers count as equal, so `#12 3.1 a` and `#12 3.2 b` share two.
+    """
     heads = "\n".join(line[:_PREFIX_LENGTH] for line in lines)
     shared = []
     previous: list[str] = []

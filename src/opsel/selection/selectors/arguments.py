@@ -144,13 +144,13 @@ def _load_typed(kind: Kind, text: str, path: str, shown: str, context: Context) 
 
 
 def _as_meant(text: str, folder: str) -> str:
-    """Drop the quotes and backslashes that a shell or Windows left, unless `text` is a path."""
+    """Undo what a shell or Windows left: `"models\\a.pte"` may mean `models/a.pte`."""
     if os.path.lexists(os.path.join(folder, text)):
         return text
     text = unquoted(without_invisibles(text))
     if "\0" in text:
         raise OpselError("a selector holds a NUL character")
-    # A name read from a file is text, which the C locale cannot turn into a path's bytes.
+    # A path in an @ file is UTF-8, whatever the locale is.
     native = os.fsdecode(text.encode("utf-8", "surrogateescape"))
     for path in (text, native, os.path.expanduser(native), native.replace("\\", "/")):
         if os.path.lexists(os.path.join(folder, path)):

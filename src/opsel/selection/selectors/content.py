@@ -11,12 +11,14 @@ from opsel.files import c_array
 from opsel.files.identify import FileKind, is_stored_selection, kind_of, not_a_program
 from opsel.files.reading import Data
 from opsel.files.text import check_size, decode, detect_encoding, not_text
+from opsel.logs.text import log_text
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import FALSE_WORDS, TRUE_WORDS, is_python
 
 # `- aten::add.out`, `aten::add.out: [Float]`, `---` or an opening bracket
 _YAML_LINE = r"(?m)^[ \t]*(?:-(?:[ \t]|$)|---|%YAML|[\[{])|^[^#\n]*[^:#\n]:(?:\s|$)"
+# A model has other control characters than NUL.
 _TEXT_WITH_NULS = rb"(?:[\t-\xff]{4}|\xff\xfe)[\0\t\n\r -\xff]*"
 _NOT_SELECTORS = {
     FileKind.MARKUP: "If it came from a download, the download failed.",
@@ -27,58 +29,48 @@ _NOT_SELECTORS = {
 def load_content(data: Data, selector: str, context: Context, path: str = "") -> Selection:
     """Load a file's bytes. `path` locates the files that it refers to, and is "" for stdin."""
     kind = kind_of(data, selector)
-    if kind is FileKind.PROGRAM:
-        from opsel.selection.selectors.model import load_program
-
-        return load_program(data, selector, context)
     if kind is FileKind.TEXT:
         return _load_text(data, selector, context)
-    if kind is FileKind.SOURCE:
-        return _load_source(data, selector, context, path)
-    if kind is FileKind.RAW_BINARY or kind in _NOT_SELECTORS:
-        from opsel.selection.selectors.log.detection import load_capture
+    try:
+        return _load_models(data, kind, selector, context, path)
+    except OpselError:
+        from opsel.selection.selectors.log.detection import is_log
+        from opsel.selection.selectors.log.errors import load_log
 
-        if log := load_capture(data, selector, context):
+        # Line noise looks like binary data, and a build's log quotes source code.
+        if is_log(data) and (log := load_log(log_text(data), selector, context)):
             return log
+        raise
+
+
+def _load_models(
+    data: Data, kind: FileKind, selector: str, context: Context, path: str
+) -> Selection:
     if kind in _NOT_SELECTORS:
         message = f"this is {kind.value}, not a selector"
         raise OpselError(message, where=selector, hint=_NOT_SELECTORS[kind])
-    # Text with NULs in it has no other control characters, and a model has many.
     if kind is FileKind.RAW_BINARY and re.fullmatch(_TEXT_WITH_NULS, bytes(data[:4096])):
         check_size(len(data), selector)
         raise not_text(data, selector)
-    raise not_a_program(data, selector)
+    if kind not in (FileKind.PROGRAM, FileKind.SOURCE):
+        raise not_a_program(data, selector)
+    from opsel.selection.selectors.model import load_model
 
-
-def _load_source(data: Data, selector: str, context: Context, path: str) -> Selection:
+    if kind is FileKind.PROGRAM:
+        return load_model(data, selector, selector, context)
     from opsel.pte.embedded.source_files import models_in_source
-    from opsel.selection.selectors.log.detection import load_capture
-    from opsel.selection.selectors.model import load_program
 
-    try:
-        models = models_in_source(data, path, selector, context.notes)
-    except OpselError:
-        # A build's log quotes the lines of source that the compiler warns about.
-        if log := load_capture(data, selector, context, in_code=True):
-            return log
-        raise
-    selections = []
-    for model in models:
-        try:
-            selections.append(load_program(model.data, selector, context))
-        except OpselError as error:
-            error.where = model.where
-            raise
-    return Selection.union(selections)
+    models = models_in_source(data, path, selector, context.notes)
+    return Selection.union(load_model(*model, selector, context) for model in models)
 
 
 def _load_text(data: Data, selector: str, context: Context) -> Selection:
-    from opsel.selection.selectors.log.detection import load_log_or, log_text
+    from opsel.selection.selectors.log.detection import load_log_or
 
     # Some editors end a line with U+2028, which would otherwise continue a comment.
     text = re.sub("[\v\f\x85\u2028\u2029]", "\n", decode(data, selector))
     word = text.strip()[:8].upper()
-    # The first byte of a cut model can pass for a separator, and so for an empty list.
+    # A model that is cut after its first byte may be one `,`, which is no request for nothing.
     if re.fullmatch(r"""[\s,;|"'`\\]*""", text):
         raise OpselError(
             "the file is empty, but for white space or separators",

@@ -9,7 +9,6 @@ from opsel.errors import Note, OpselError
 from opsel.files import c_array
 from opsel.files.folders import files_under
 from opsel.files.identify import MODEL_SUFFIXES, OWN_MARK, FileKind, kind_of
-from opsel.files.output_set import STAGING_FOLDER
 from opsel.files.reading import Data, peek_file
 from opsel.files.text import head_text
 from opsel.selection.selectors.detect import SOURCE_SUFFIXES
@@ -66,7 +65,7 @@ def _is_generated(output: str, path: str) -> bool:
     if os.path.isfile(share) and spelling.LIBRARY_MARK in head_text(peek_file(share), 256):
         owners += [name[:end] for end, char in enumerate(name) if char == "_"]
     requests = (os.path.join(parent, owner, _CMAKE_REQUEST) for owner in owners)
-    return folder == output or name == STAGING_FOLDER or any(map(os.path.isfile, requests))
+    return folder == output or any(map(os.path.isfile, requests))
 
 
 def _holds_models(top: str, path: str, shown: str, notes: list[Note]) -> bool:
@@ -74,8 +73,6 @@ def _holds_models(top: str, path: str, shown: str, notes: list[Note]) -> bool:
     name = os.path.basename(path).lower()
     is_named = name.endswith(MODEL_SUFFIXES) or name == spelling.FILE_NAME
     if not os.path.exists(path):
-        if os.path.islink(path) and STAGING_FOLDER in os.readlink(path):
-            return False
         if is_named or "." not in name or name.endswith((*SOURCE_SUFFIXES, ".bin")):
             return True
         notes.append(Note(f"{shown} is a dangling link, and was not read", warning=True))

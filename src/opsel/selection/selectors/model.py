@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.files.reading import Data
+from opsel.pte.flow import computed_scalars
 from opsel.pte.memory import program_memory
 from opsel.pte.model import InstructionKind, Method, Model, Tensor, TensorList
 from opsel.pte.reader import read_model
@@ -16,7 +17,6 @@ from opsel.selection.selection import CallFacts, OperatorUse, Origin, ScalarKind
 from opsel.selection.selectors.context import Context
 
 _SCALAR_KINDS = {bool: ScalarKind.BOOL, int: ScalarKind.INT, float: ScalarKind.FLOAT}
-_WRITE_THEIR_LAST = (InstructionKind.KERNEL, InstructionKind.MOVE)
 
 
 class _Argument(NamedTuple):
@@ -31,8 +31,9 @@ class _Argument(NamedTuple):
     any_empty: bool = False
 
 
-def load_program(data: Data, selector: str, context: Context) -> Selection:
-    program = read_model(data, selector, details=context.keep_programs)
+def load_model(data: Data, where: str, selector: str, context: Context) -> Selection:
+    """Select what a model calls. `where` is its place in errors, such as `model.h:3`."""
+    program = read_model(data, where, details=context.keep_programs)
     context.knows_backends = True
     context.memory.append((selector, program_memory(program, context.catalog.release.versions)))
     if context.on_program:
@@ -68,7 +69,7 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
         counts[name] += count
     uses = []
     for name in dict.fromkeys(method.operators):
-        # Nothing tells the dtypes of an operator that is listed and never called.
+        # An operator that is listed and never called has no keys, so it gets every dtype.
         use = OperatorUse(not keys[name], keys[name], frozenset())
         origin = Origin(selector, use.dtypes, method.name, counts[name])
         uses.append((name, use._replace(origins=frozenset({origin}))))
@@ -123,19 +124,6 @@ def _classify_values(method: Method) -> tuple[list[_Argument], list[int]]:
             kind_of.append(by_type.get(type(value), 0))
     # The exporter stores a placeholder, usually Int(0), for a scalar that is computed at run time.
     any_scalar = index_of(_Argument(scalars=frozenset(ScalarKind)))
-    for index in _written_at_run_time(method):
-        if type(method.values[index]) in _SCALAR_KINDS:
-            kind_of[index] = any_scalar
+    for index in computed_scalars(method):
+        kind_of[index] = any_scalar
     return list(kinds), kind_of
-
-
-def _written_at_run_time(method: Method) -> list[int]:
-    """Return the values that a kernel, a prim, a move or a delegate may replace."""
-    written: list[int] = []
-    for instruction in method.instructions:
-        if instruction.kind is InstructionKind.DELEGATE:
-            # A program does not say where a delegate's inputs end and its outputs start.
-            written += instruction.args
-        elif instruction.args and instruction.kind in _WRITE_THEIR_LAST:
-            written.append(instruction.args[-1])
-    return written

@@ -123,6 +123,6 @@ def _is_collection(node: ast.expr) -> bool:
 
 
 def _is_method_call(node: ast.expr) -> bool:
-    """`ops.append(...)` would add an operator that no literal shows."""
+    """Tell whether this is a call such as `ops.append(...)`, which adds to a list."""
     adding = ("append", "add", "extend", "update", "insert")
     return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in adding

@@ -14,7 +14,7 @@ from opsel.selection.stored.spelling import with_doubts
 
 def load_stored(stored: StoredSelection, selector: str, context: Context) -> Selection:
     def credited(use: OperatorUse) -> OperatorUse:
-        # A build keeps the header that was made from the facts as they stood, right or wrong.
+        # Older files may misstate a scalar's kind. A build that was made from one still has that.
         if not stored.current_facts and not context.as_built:
             use = with_doubts(use)
         return use._replace(origins=frozenset({Origin(selector, use.dtypes)}))
@@ -38,7 +38,7 @@ def _names(written: str, stored: StoredSelection, context: Context) -> list[str]
         return [] if written in stored.unregistered else [written]
     if stored.by_opsel:
         return [written]
-    # Another tool wrote down what was typed, `aten::add` included, which registers nothing.
+    # gen_oplist.py stores a name as it was typed, so `aten::add` must still be resolved.
     try:
         names = context.resolver.resolve(written, allow_unknown=True)
         if written in stored.all_overloads:

@@ -40,15 +40,19 @@ def load_log(text: str, selector: str, context: Context) -> Selection | None:
     known = KnownNames([*operators, *by_tag])
     try:
         log = read_log(text, known)
-    except OpselError as error:
-        raise error.at(selector) from None
+    except OpselError as problem:
+        raise problem.at(selector) from None
     if not log.errors:
         return None
-    names = _Names(KnownNames(operators), by_tag)
-    errors = [
-        names.complete(error._replace(log=selector), _twin(log.errors, index))
-        for index, error in enumerate(log.errors)
-    ]
+    names, tags = KnownNames(operators), KnownNames(by_tag)
+    errors = [error._replace(log=selector) for error in log.errors]
+    for index, error in enumerate(errors):
+        if error.fault is Fault.MISSING_OPERATOR:
+            error = _completed(error, names, _twin(log.errors, index))
+            errors[index] = error._replace(operators=(checked_name(error.subject),))
+        elif error.fault is Fault.DTYPE_NOT_SELECTED:
+            error = _completed(error, tags)
+            errors[index] = error._replace(operators=_behind_tag(error.subject, by_tag))
     context.log_errors += errors
     context.notes += _warnings(errors)
     context.notes += [
@@ -76,7 +80,10 @@ def refused_dtype(error: LoggedError) -> DType | None:
 
 
 def _twin(errors: Sequence[LoggedError], index: int) -> str:
-    """Return the name in the other line of a pair: the registry reports first, then the method."""
+    """Return the whole name in the other line of a pair, or "".
+
+    The runtime logs `kernel 'NAME' not found`, and then `Missing operator: [3] NAME`.
+    """
     comes_first = errors[index].of_the_registry
     other = index + 1 if comes_first else index - 1
     if not 0 <= other < len(errors) or errors[other].of_the_registry == comes_first:
@@ -106,54 +113,37 @@ def _operators_by_tag(catalog: Catalog) -> dict[str, list[str]]:
             sharing[tag].append(operator)
         for tag in {operator, short, short.replace(".", "_")}:
             own[tag].append(operator)
-    # `add.out` is also the short name of another namespace's operator, which switches otherwise.
+    # A measured tag wins: `add.out` is also the short name of `quantized_decomposed::add.out`.
     return {**own, **sharing}
 
 
-class _Names:
-    """Completes the names that were cut, and finds the operators behind each error."""
-
-    def __init__(self, known: KnownNames, by_tag: dict[str, list[str]]) -> None:
-        self._known, self._by_tag = known, by_tag
-        self._tags = KnownNames(by_tag)
-
-    def complete(self, error: LoggedError, twin: str) -> LoggedError:
-        if error.fault is Fault.MISSING_OPERATOR:
-            error = self._whole(error, self._known, twin)
-            try:
-                return error._replace(operators=(checked_name(error.subject),))
-            except OpselError as problem:
-                raise problem.at(error.where) from None
-        if error.fault is Fault.DTYPE_NOT_SELECTED:
-            error = self._whole(error, self._tags)
-            return error._replace(operators=self._behind_tag(error.subject))
+def _completed(error: LoggedError, known: KnownNames, twin: str = "") -> LoggedError:
+    """Complete a name that was cut short, if only one fits. Refuse it if several do."""
+    if error.certainty >= Certainty.LIKELY:
         return error
+    is_twin = twin and twin.startswith(error.subject)
+    found = [twin] if is_twin else known.starting_with(error.subject)
+    if len(found) == 1 and error.subject.rpartition("::")[2]:
+        return error._replace(subject=found[0], certainty=Certainty.LIKELY)
+    is_namespace = error.fault is Fault.MISSING_OPERATOR and "::" not in error.subject
+    if error.certainty is Certainty.DOUBTFUL and not is_namespace:
+        return error
+    raise OpselError(
+        f"the line is cut short, so its operator is unknown: {quoted(error.text[-80:])}",
+        where=error.where,
+        hint="Complete the line or delete it, or select the model itself.",
+    )
 
-    def _whole(self, error: LoggedError, known: KnownNames, twin: str = "") -> LoggedError:
-        if error.certainty >= Certainty.LIKELY:
-            return error
-        is_twin = twin and twin.startswith(error.subject)
-        found = [twin] if is_twin else known.starting_with(error.subject)
-        if len(found) == 1 and error.subject.rpartition("::")[2]:
-            return error._replace(subject=found[0], certainty=Certainty.LIKELY)
-        is_namespace = error.fault is Fault.MISSING_OPERATOR and "::" not in error.subject
-        if error.certainty is Certainty.DOUBTFUL and not is_namespace:
-            return error
-        raise OpselError(
-            f"the line is cut short, so its operator is unknown: {quoted(error.text[-80:])}",
-            where=error.where,
-            hint="Complete the line or delete it, or select the model itself.",
-        )
 
-    def _behind_tag(self, tag: str) -> tuple[str, ...]:
-        operators = self._by_tag.get(tag, [tag] if "::" in tag and "." in tag else [])
-        return tuple(operators) if len(operators) <= _OPERATORS_OF_A_TAG else ()
+def _behind_tag(tag: str, by_tag: dict[str, list[str]]) -> tuple[str, ...]:
+    operators = by_tag.get(tag, [tag] if "::" in tag and "." in tag else [])
+    return tuple(operators) if len(operators) <= _OPERATORS_OF_A_TAG else ()
 
 
 def _uses(error: LoggedError, selector: str, context: Context) -> list[tuple[str, OperatorUse]]:
     if error.fault is not Fault.DTYPE_NOT_SELECTED:
         return [(operator, context.use(selector)) for operator in error.operators]
-    # With the number unknown, `--dtypes` must not narrow the request: it is any dtype.
+    # If the log does not say which dtype, select all, even under `--dtypes`.
     dtype = refused_dtype(error)
     use = OperatorUse.requested(None if dtype is None else [KernelKey.for_dtype(dtype)], selector)
     return [(operator, use) for operator in error.operators]
@@ -183,7 +173,7 @@ def _warnings(errors: list[LoggedError]) -> list[Note]:
 
 
 def _lost_lines(errors: list[LoggedError]) -> Iterator[str]:
-    """The runtime counts the instructions without a kernel, so a log shows what it has lost."""
+    """Warn where `There are 3 instructions...` follows fewer than 3 `Missing operator` lines."""
     seen = 0
     for error in errors:
         if error.fault is Fault.MISSING_OPERATOR and not error.of_the_registry:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 
 from opsel.errors import Note, OpselError
@@ -16,7 +17,9 @@ from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
 from opsel.selection.selectors.names import dtype_keys, line_uses, split_names
 
+# `acme::gate.out`, but not the C++ name `std::vector`
 _QUALIFIED = r"(?!(?:std|executorch|torch|c10|at)::\w+$)[a-z_]\w*::\w+(?:\.\w+)?"
+# `add.Scalar_out`, but not the file `a.out`
 _OUT_VARIANT = r"(?!a\.out$)[\w.]+\.(?:\w+_)?out"
 # What JSON, YAML and Python put around names. The dtypes there may stand on other lines.
 _STRUCTURE = r"^- (?:op|func): |^- |^\w+ ?= ?|[\[\]{}]|(?<!:):(?!:)"
@@ -64,13 +67,12 @@ class _ListReader:
     def __init__(self, selector: str, context: Context, *, is_wrapped: bool) -> None:
         self._selector, self._context, self._is_wrapped = selector, context, is_wrapped
         self._resolver = Resolver(context.catalog, [])
-        self._resolves: dict[str, bool] = {}
-        self._listable: dict[str, bool] = {}
+        self._is_operator = cache(self._can_resolve)
 
     def read(
         self, block: list[tuple[int, str]], *, is_exact: bool
     ) -> list[tuple[str, OperatorUse]]:
-        """`is_exact` says that no guess at a prefix has been taken off the lines."""
+        """Select the listed names. `is_exact` is false if a supposed prefix was taken off."""
         uses = []
         listed = [self._is_list_line(text, is_exact=is_exact) for _, text in block]
         for index, (number, text) in enumerate(block):
@@ -88,21 +90,11 @@ class _ListReader:
             return False
         words = _words(text)
         names = [word for word in words if not dtype_keys(word)]
-        # What is left of a line without its supposed prefix may be `t` or `sum` by chance.
+        # Taking a prefix off can leave `t` or `sum`, which are operators only by chance.
         return bool(names) if is_exact else any("." in name or len(name) > 3 for name in names)
 
     def _is_all_listable(self, text: str) -> bool:
-        if text not in self._listable:
-            words = _words(text)
-            self._listable[text] = all(
-                self._is_operator(word) or dtype_keys(word) for word in words
-            )
-        return self._listable[text]
-
-    def _is_operator(self, word: str) -> bool:
-        if word not in self._resolves:
-            self._resolves[word] = self._can_resolve(word)
-        return self._resolves[word]
+        return all(self._is_operator(word) or dtype_keys(word) for word in _words(text))
 
     def _can_resolve(self, word: str) -> bool:
         if len(word) > 256 or not re.fullmatch(r"[a-z_][\w.:]*", word):
@@ -146,7 +138,7 @@ def _could_be_listed(text: str, listed: list[bool], index: int) -> bool:
 def _mentions(
     reading: Reading, in_errors: set[int], selected: set[str], known: KnownNames, selector: str
 ) -> list[Note]:
-    """A garbled line may be all that is left of an error, so a name in one is pointed out."""
+    """Warn of an operator that is named in no error: its line may be a garbled one."""
     lines: dict[str, int] = {}
     for match in re.finditer(r"(?<!\w)\w{1,64}::[\w.]{0,255}\w", reading.text):
         line = reading.number_at(match.start())

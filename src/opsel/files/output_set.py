@@ -1,1 +1,0 @@
-STAGING_FOLDER = ".opsel-update.tmp"
