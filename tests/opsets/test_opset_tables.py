@@ -4,13 +4,14 @@ import subprocess
 import sys
 
 import pytest
+from opsets.store import write_lowerings
 
 from opsel.executorch.signatures import signatures
 from opsel.files.resources import shipped_json
 from opsel.opsets.call import CONTROL_FLOW
-from opsel.opsets.coverage.calls import distinct_calls
+from opsel.opsets.coverage.calls import methods_of, read_calls
 from opsel.opsets.coverage.forms import form_of
-from opsel.opsets.lowering_rows import read_lowerings, write_lowerings
+from opsel.opsets.lowering_rows import read_lowerings
 from opsel.opsets.shipped import SET_NAMES, shipped_set
 from opsel.selection.loading import load
 from support import REPO, need_package, validate
@@ -107,5 +108,5 @@ def test_an_exported_sample_is_read_as_the_call_that_was_measured(samples, tmp_p
     sample = [known for known in samples if known.operator == f"aten::{operator}"][1]
     module, inputs = sample.module()
     programs = load(export(tmp_path / "m.pte", module, *inputs), keep_programs=True).programs
-    [read] = [distinct.call for distinct in distinct_calls(programs)]
+    [read] = [distinct.call for distinct in read_calls(methods_of(programs))]
     assert (form_of(read), read.dtypes()) == (form_of(sample.call()), sample.call().dtypes())

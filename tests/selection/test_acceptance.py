@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from opsel.executorch.acceptance.grid import Outcome, look_up
+from opsel.executorch.acceptance.grid import CallOutcome, look_up
 from opsel.executorch.acceptance.table import Acceptance
 from opsel.executorch.release import known_releases
 from support import DATA, MODELS, opsel
@@ -227,4 +227,4 @@ def test_every_kernel_of_every_release_was_measured(release):
 
 def test_the_first_row_of_a_grid_that_covers_a_point_decides():
     verdicts = [look_up("+ hf hf,- hfd hfd", point) for point in ("hf", "fd", "fi")]
-    assert verdicts == [Outcome.RUNS, Outcome.FAILS, Outcome.UNMEASURED]
+    assert verdicts == [CallOutcome.RUNS, CallOutcome.FAILS, CallOutcome.UNMEASURED]

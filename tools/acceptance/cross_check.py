@@ -11,7 +11,7 @@ from acceptance.samples import custom_schemas, schema_of, tensors_of
 from acceptance.single_call import SingleCall
 from acceptance.torch_samples import recorded_calls
 from opsel.executorch.acceptance.causes import describe_call
-from opsel.executorch.acceptance.grid import SCALAR_LETTERS, Outcome
+from opsel.executorch.acceptance.grid import SCALAR_LETTERS, CallOutcome
 from opsel.executorch.acceptance.table import Acceptance, MeasuredCall, verdict_of
 from opsel.executorch.keys import KeyTensor
 
@@ -31,14 +31,14 @@ def cross_check(subjects, operators):
             for call in _calls_that_run(runner, sample, arguments):
                 if call not in verdicts:
                     verdicts[call] = verdict_of(form, call)
-                    if verdicts[call] is Outcome.FAILS:
+                    if verdicts[call] is CallOutcome.FAILS:
                         alarms.append(f"({describe_call(form, call)}) with {arguments}")
         totals.update(verdicts.values())
         if alarms:
             print(f"{release} {library_of[operator]} {operator}: {len(alarms)}, as {alarms[0]}")
-    counts = ", ".join(f"{totals[verdict]:,} {verdict.name.lower()}" for verdict in Outcome)
+    counts = ", ".join(f"{totals[verdict]:,} {verdict.name.lower()}" for verdict in CallOutcome)
     print(f"Of the distinct calls that ran, the table says: {counts}")
-    return totals[Outcome.FAILS]
+    return totals[CallOutcome.FAILS]
 
 
 def _calls_that_run(runner, sample, arguments):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 from itertools import compress
 
-from opsel.executorch.acceptance.grid import Outcome
+from opsel.executorch.acceptance.grid import CallOutcome
 
 
 class Outcomes:
@@ -31,9 +31,9 @@ class Outcomes:
         return ",".join(
             " ".join((verdict.value, *box))
             for verdict, points in (
-                (Outcome.RUNS, self._ran - varies),
-                (Outcome.VARIES, varies),
-                (Outcome.FAILS, measured),
+                (CallOutcome.RUNS, self._ran - varies),
+                (CallOutcome.VARIES, varies),
+                (CallOutcome.FAILS, measured),
             )
             for box in _boxes(frozenset(points))
         )

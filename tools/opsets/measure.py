@@ -28,7 +28,6 @@ import torch
 from opsel.executorch.dtypes import DType
 from opsel.opsets.call import Call
 from opsel.opsets.coverage.forms import form_of
-from opsel.opsets.lowering_rows import write_lowerings
 from opsel.opsets.model import Lowering, OperatorSet, Outcome
 from opsel.opsets.shipped import SET_NAMES, shipped_set
 from opsets import store
@@ -166,7 +165,7 @@ def main() -> int:
         ("tosa", "integer_lowerings") if options.set == INT8 else (options.set, "lowerings")
     )
     kept = store.read(table).get(key, {}) if options.only else {}
-    lowerings = kept | {operator: write_lowerings(found) for operator, found in rows.items()}
+    lowerings = kept | {operator: store.write_lowerings(found) for operator, found in rows.items()}
     changed = [
         store.update(options.set, {"measured_with": description}, check=options.check),
         store.update(table, {key: dict(sorted(lowerings.items()))}, check=options.check),

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from update_tables import to_text
 
 from opsel.files.resources import data_dir
+from opsel.opsets.lowering_rows import in_dtype
+from opsel.opsets.model import Lowering, Step
 
 
 def read(name: str) -> dict[str, Any]:
@@ -36,3 +38,39 @@ def update(name: str, fields: Mapping[str, Any], *, check: bool) -> bool:
 
 def _path(name: str) -> Path:
     return Path(data_dir("executorch" if name == "signatures" else "opsets"), f"{name}.json")
+
+
+def write_lowerings(lowerings: Iterable[Lowering]) -> list[dict[str, Any]]:
+    """Return the rows. Lowerings that differ only in their first operand's dtype share one."""
+    rows: dict[Lowering, dict[str, Any]] = {}
+    for lowering in lowerings:
+        dtype = lowering.dtypes[0][1] if lowering.dtypes else None
+        twins = (
+            seen for seen in rows if dtype and seen.dtypes and in_dtype(seen, dtype) == lowering
+        )
+        if twin := next(twins, None):
+            rows[twin].setdefault("also", []).append(dtype)
+        else:
+            rows[lowering] = _row(lowering)
+    return list(rows.values())
+
+
+def _write_step(step: Step) -> str:
+    words = (
+        f"{name}:{dtype}" + ("" if rank is None else f"@{rank}")
+        for name, dtype, rank in step.operands
+    )
+    return " ".join([step.operator, *words])
+
+
+def _row(lowering: Lowering) -> dict[str, Any]:
+    row: dict[str, Any] = {"outcome": lowering.outcome.value}
+    if lowering.form is not None:
+        row["form"] = list(lowering.form)
+    if lowering.dtypes:
+        row["dtypes"] = " ".join(map(":".join, lowering.dtypes))
+    if lowering.steps or lowering.works:
+        row["steps"] = [_write_step(step) for step in lowering.steps]
+    if lowering.note:
+        row["note"] = lowering.note
+    return row

@@ -39,8 +39,11 @@ class Caveats:
             for assignment, _ in findings.assignments
             for placement in assignment.placed.values()
         }
-        own = [name for name, library in used.items() if library in catalog.chosen]
-        own = [name for name in own if used[name] not in (*catalog.built_in, catalog.macro)]
+        own = [
+            name
+            for name, library in used.items()
+            if library in catalog.chosen and not catalog.is_executorchs(library)
+        ]
         self.rests_on.append(f"the kernel tables of {catalog.release.label}")
         self.rests_on += [f"the YAML of {name}" for name in own]
         self.not_checked.append("what is linked")

@@ -10,14 +10,12 @@ from opsel.cmake_bridge.request import Request
 from opsel.errors import MissingKernelsError, quoted
 from opsel.executorch.backends import CMAKE_OPTIONS, WHEEL_TARGETS
 from opsel.executorch.catalog import MACRO, PRIM, PROVIDED, named_libraries
+from opsel.executorch.tree import LIBRARIES
 from opsel.selection.assignment import MOST_WARNINGS, Assignment, assign
 from opsel.selection.loading import Loaded
 
 _LIBRARY_OPTIONS = {
-    "portable": "EXECUTORCH_BUILD_PORTABLE_OPS",
-    "optimized": "EXECUTORCH_BUILD_KERNELS_OPTIMIZED",
-    "quantized": "EXECUTORCH_BUILD_KERNELS_QUANTIZED",
-    "cortex_m": "EXECUTORCH_BUILD_CORTEX_M",
+    **{name: place.cmake_option for name, place in LIBRARIES.items()},
     MACRO: "EXECUTORCH_BUILD_KERNELS_LLM",
 }
 
@@ -83,7 +81,7 @@ def _how_to_get(request: Request, library: str) -> str:
     option = f"ExecuTorch with -D{_LIBRARY_OPTIONS[library]}=ON"
     if not request.one("prebuilt"):
         return f"{library} has it. Configure {option}."
-    if library in ("portable", "quantized"):
+    if library in LIBRARIES and LIBRARIES[library].standalone:
         return f"{library} has it. Set EXECUTORCH_ROOT to a source tree of the runtime's release."
     return f"{library} has it. Install {option}, and set EXECUTORCH_ROOT to its source tree."
 

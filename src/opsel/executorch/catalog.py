@@ -11,7 +11,7 @@ from opsel.executorch import tree
 from opsel.executorch.aten import AtenNames
 from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.library import MACRO, PRIM, PROVIDED, Kernel, KernelLibrary
-from opsel.executorch.named_libraries import named_libraries
+from opsel.executorch.named_libraries import read_libraries
 from opsel.executorch.release import (
     DEFAULT_RELEASE,
     Release,
@@ -62,6 +62,28 @@ class Catalog(NamedTuple):
         """Every `aten::` name that PyTorch has."""
         return AtenNames(shipped_json("executorch", "aten")["operators"])
 
+    def is_executorchs(self, library: KernelLibrary) -> bool:
+        """Return whether a library is one of ExecuTorch's, of any release and under any name.
+
+        It is if it has most of a built-in library's kernels. One function's name tells nothing,
+        since a vendor's `add` is called `add_out` too.
+        """
+        return library in (*self.built_in, self.prims, self.macro) or any(
+            2 * len(library.kernels.items() & known.kernels.items()) > len(known.kernels)
+            for known in self.built_in
+        )
+
+    def origin(self, library: KernelLibrary, operator: str) -> str | None:
+        """Return the built-in library whose kernel `library` has for the operator, if any.
+
+        For a copy of `functions.yaml` this is `portable`, except where an entry was changed.
+        """
+        functions = {kernel.function for kernel in library.kernels[operator]}
+        for known in (self.prims, *self.built_in):
+            if functions == {kernel.function for kernel in known.kernels.get(operator, ())}:
+                return known.name if self.is_executorchs(library) else None
+        return None
+
     def switches(self, operator: str) -> Switches | None:
         """Return the dtype switches of the operator's built-in kernels, or `None` if unknown."""
         if operator in self.prims.kernels:
@@ -73,7 +95,7 @@ class Catalog(NamedTuple):
         return shipped
 
     def elsewhere(self, operator: str) -> str:
-        """Return a sentence that names the other releases with a kernel for it, or ""."""
+        """Return a sentence that names the other releases with a kernel for the operator, or ""."""
         if not (found := releases_with(operator)) or self.providers(operator):
             return ""
         library, versions = max(found.items(), key=lambda item: len(item[1]))
@@ -117,6 +139,14 @@ def load_catalog(
         catalog = Catalog(tuple(libraries.values()), (), prims, macro, root=root, release=release)
         chosen = named_libraries(kernels, catalog, base_dir)
     return catalog._replace(chosen=chosen, files=tuple(sorted(record.files)))
+
+
+def named_libraries(
+    arguments: Sequence[str], catalog: Catalog, base_dir: str
+) -> tuple[KernelLibrary, ...]:
+    """Return the libraries that `--kernels` or `--linked-whole` name."""
+    known = (*catalog.built_in, catalog.macro, *catalog.chosen)
+    return read_libraries(arguments, known, catalog.root, base_dir)
 
 
 def _release(root: str | None, version: str | None) -> Release:

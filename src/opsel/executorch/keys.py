@@ -9,6 +9,7 @@ from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import DType, dtype_from_number
 
 ANY_KEY = "default"
+# Matches `6;0,1`.
 _TENSOR = r"([0-9]{1,9});((?:[0-9]{1,3}(?:,[0-9]{1,3})*)?),?"
 
 

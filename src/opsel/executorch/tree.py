@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from typing import NamedTuple
 
 from opsel.executorch.library import Kernel
 from opsel.files.reading import read_file
+from opsel.files.resources import read_resource
 from opsel.files.text import decode
 
 
-class Place(NamedTuple):
+class LibraryPlace(NamedTuple):
+    """Where a tree has a built-in library, and how its build turns it on."""
+
+    name: str
     yaml: str
     sources: str
-    cmake_target: str
+    standalone: bool
+    """True if the sources need nothing but the runtime to compile."""
+    cmake_option: str
+
+    @property
+    def cmake_target(self) -> str:
+        return f"{self.name}_kernels"
 
 
-LIBRARIES = {
-    "portable": Place(
-        "kernels/portable/functions.yaml", "kernels/portable/cpu", "portable_kernels"
-    ),
-    "optimized": Place(
-        "kernels/optimized/optimized.yaml", "kernels/optimized/cpu", "optimized_kernels"
-    ),
-    "quantized": Place(
-        "kernels/quantized/quantized.yaml", "kernels/quantized/cpu", "quantized_kernels"
-    ),
-    "cortex_m": Place(
-        "backends/cortex_m/ops/operators.yaml", "backends/cortex_m/ops", "cortex_m_kernels"
-    ),
-}
+# The CMake package reads the same file.
+_FACTS = json.loads(read_resource("cmake", "internal/executorch.json"))
+LIBRARIES = {entry["name"]: LibraryPlace(**entry) for entry in _FACTS["libraries"]}
 PRIMS_SOURCE = "kernels/prim_ops/register_prim_ops.cpp"
 MACRO_SOURCES = "extension/llm/custom_ops"
 _SOURCE_LISTS = "shim_et/xplat/executorch/build/build_variables.bzl"
+# Matches `Kernel("aten::sym_size.int",`.
 _KERNEL_OBJECT = r'\bKernel\(\s*"([\w:.]+)"'
+# Matches `EXECUTORCH_LIBRARY(llama, "custom_sdpa.out",`.
 _LIBRARY_MACRO = r'\bEXECUTORCH_LIBRARY\(\s*(\w+),\s*"([\w.]+)"'
 
 
@@ -51,7 +53,7 @@ def read_library_yaml(path: str, where: str) -> dict[str, tuple[Kernel, ...]]:
 
 
 def is_wheel(root: str) -> bool:
-    """Tell an installed Python package, which has only some of the YAMLs, from a source tree."""
+    """Return whether `root` is an installed Python package, which has only some of the YAMLs."""
     return os.path.isfile(os.path.join(root, "version.py")) and not os.path.isfile(
         os.path.join(root, PRIMS_SOURCE)
     )
@@ -59,9 +61,10 @@ def is_wheel(root: str) -> bool:
 
 def read_version(root: str) -> str | None:
     """Return the version that a source tree or an installed Python package states."""
-    in_tree = _find(r"\A\s*(\S{1,60})", os.path.join(root, "version.txt"))
-    pattern = r"""(?m)^__version__ = ['"]([^'"]{1,60})"""
-    return next(iter(in_tree or _find(pattern, os.path.join(root, "version.py"))), None)
+    paths = (os.path.join(root, name) for name in _FACTS["version_files"])
+    texts = (decode(read_file(path), path) for path in paths if os.path.isfile(path))
+    matches = (re.search(_FACTS["version_pattern"], text) for text in texts)
+    return next((match[2][:60] for match in matches if match), None)
 
 
 def read_prims(root: str) -> list[str]:

@@ -18,6 +18,12 @@ def resource_dir(name: str) -> str:
     return os.path.join(os.path.dirname(os.path.dirname(_PACKAGE)), name)
 
 
+def read_resource(folder: str, name: str) -> str:
+    """Return the text of a file in `cmake/` or `schemas/`."""
+    with open(os.path.join(resource_dir(folder), name), encoding="utf-8") as file:
+        return file.read()
+
+
 def data_dir(package: str) -> str:
     """Return the folder that holds the JSON tables of one of opsel's packages."""
     return os.path.join(_PACKAGE, package, "data")

@@ -17,6 +17,7 @@ from opsel.files.reading import peek_file
 
 _Kernels = Mapping[str, tuple[Kernel, ...]]
 
+# Matches `EXECUTORCH_LIBRARY(acme, "blur.out", acme::blur_out)`.
 _REGISTERED = re.compile(
     r'\bEXECUTORCH_LIBRARY\(\s*(\w+),\s*"([\w.]+)",\s*&?(?:\w*::){0,8}(\w+)\s*\)'
 )
@@ -26,7 +27,7 @@ _YAML_HEAD_BYTES = 65536
 def kernel_functions(
     catalog: Catalog, sources: Sources, top_folders: Sequence[str], yaml_paths: Sequence[str]
 ) -> dict[str, set[str]]:
-    """Return each operator's functions in every library, since the sources may be any one's."""
+    """Return each operator's functions in all libraries: the sources may belong to any."""
     unread = [path for path in yaml_paths if os.path.abspath(path) not in catalog.files]
     asked = sources.units.keys() - sources.companions
     functions: dict[str, set[str]] = defaultdict(set)
@@ -65,7 +66,7 @@ def _libraries_near(sources: Iterable[str], tops: Sequence[str], skip: set[str])
         with suppress(OSError):
             names = sorted(name for name in os.listdir(folder) if name.endswith((".yaml", ".yml")))
             for path in (os.path.abspath(os.path.join(folder, name)) for name in names):
-                # Any other YAML may lie there too, and is none of our business.
+                # Ignore a YAML that is not a kernel library.
                 with suppress(OpselError):
                     if path not in skip and os.path.isfile(path) and _names_kernels(path):
                         libraries.append(tree.read_library_yaml(path, path))

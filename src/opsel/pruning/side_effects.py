@@ -1,4 +1,4 @@
-"""Recognises definitions that matter to a program although no kernel names them.
+"""Recognises definitions that matter to a binary although no kernel names them.
 
 The linker reports a function that is missing. It says nothing when a static constructor is gone,
 or when a weak default takes the place of its override, so such files must never be dropped.
@@ -13,8 +13,11 @@ from itertools import pairwise, takewhile
 from opsel.cxx.definitions import Definition, DefinitionKind
 from opsel.cxx.references import PlacedDefinition, References
 
+# Matches `register_kernels`, `KernelRegistrar` and `EXECUTORCH_LIBRARY`.
 _REGISTRATION = re.compile(r"(?i)regist(?:er|ra)\w|\wregist|EXECUTORCH_LIBRARY|^constructor$")
+# Matches `weak`, `__weak__` and `ET_WEAK`.
 _WEAK = re.compile(r"(?i)(?:\w*_)?weak(?:ness)?_*")
+# Matches `static inline Init init ;`.
 _INLINE_MEMBER = re.compile(r"\b(?:static inline|inline static) (?!constexpr)[^;(){]{1,200}[;={]")
 _KEEPING_ATTRIBUTES = frozenset(
     {"constructor", "destructor", "section", "used", "__constructor__", "__section__", "__used__"}
@@ -28,7 +31,7 @@ _PLAIN_TYPE = re.compile(
 
 
 def acts_alone(references: References, node: PlacedDefinition, known: Collection[str]) -> bool:
-    """Return whether the definition may run or be found by itself, as a registration is."""
+    """Return whether the definition takes effect with no caller, as a static registration does."""
     definition = node.definition
     if definition.form is DefinitionKind.UNPARSED:
         return True

@@ -21,14 +21,14 @@ def needed_sources(
     """Return the paths of the sources that must be compiled.
 
     `wanted` are the selected kernels' functions, and `known` those of every known kernel.
-    `all_located` says that each selected operator's kernel is known by name, so that an
-    unexplained function beside a known kernel cannot be it.
+    `all_located` is true if the function of every selected operator is known. If it is false,
+    any unknown function may be a selected kernel, so its file is kept.
     """
     files = _Files(references, known)
     roots = {node.unit for name in wanted for node in references.exporting(name)}
     roots = files.units & {*roots, *kept}
     for unit in sorted(files.units - roots):
-        # What is neither a kernel nor used by one is there for a caller that we cannot see.
+        # Keep a file that no known kernel uses: its caller must be in code that was not read.
         if (
             not files.serves_a_kernel(unit)
             or files.matters_by_itself(unit)
@@ -71,7 +71,7 @@ class _Files:
             mentions = {
                 user: sum(name in files[user].text for name in names) for user in self._kernel_files
             }
-            # The search ends at the first user, so the likeliest ones go first.
+            # Try first the files that mention its names most: one user is enough.
             for user in sorted(mentions, key=mentions.__getitem__, reverse=True):
                 self._serving |= self.with_all_they_use([user])
                 if unit in self._serving:
@@ -79,7 +79,7 @@ class _Files:
         return unit in self._serving
 
     def matters_by_itself(self, unit: str) -> bool:
-        """Return whether the program may change without the file, although it would still link."""
+        """Return whether dropping the file could change the binary without a link error."""
         references = self._references
         own = references.own(unit)
         if any(acts_alone(references, node, self._known) for node in own):

@@ -1,7 +1,7 @@
 """The dtypes that an operator's switches can take: those selected, and what kernels make of them.
 
-Each rule only ever adds, and more input only ever gives more, so a union of selections is as
-sound as its parts. docs/small-binaries.md lists the rules.
+For example, Half is computed in Float, so a call on Half needs both. No rule removes a dtype, so
+a union of selections allows all that its parts allow. docs/small-binaries.md lists the rules.
 """
 
 from __future__ import annotations
@@ -91,7 +91,7 @@ def data_dtypes(operator: str, use: OperatorUse) -> frozenset[DType] | None:
 def _fixed_dtypes(
     operator: str, named: frozenset[DType], switches: Switches | None
 ) -> frozenset[DType]:
-    """Return the dtypes of the tensors that a named dtype cannot mean, such as a mask."""
+    """Return the dtypes that a kernel needs beside the data's, such as Bool for its mask."""
     if operator.startswith(_QUANTIZED):
         # `--dtypes Float,Long` describes a model's data, and says nothing of how it is quantized.
         return REALS

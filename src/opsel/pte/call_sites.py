@@ -26,7 +26,7 @@ class CallSite(NamedTuple):
     """One instruction that calls a kernel or a delegate."""
 
     model: str
-    """The selector that gave the program. It may be empty."""
+    """The selector that gave the model. It may be empty."""
     method: str
     instruction: int
     """The index in the method, counted from 0 as the runtime's log does."""
@@ -70,7 +70,7 @@ def call_sites(
 def call_sites_in(
     programs: Iterable[tuple[str, Model]], operator: str, key: KernelKey | None = None
 ) -> list[CallSite]:
-    """Return the calls in several programs, given as `Loaded.programs` holds them."""
+    """Return the calls in several models, given as `Loaded.programs` holds them."""
     return [
         site for model, program in programs for site in call_sites(program, operator, key, model)
     ]

@@ -1,4 +1,4 @@
-"""Adds up the data in a program's file: its weights, and the blobs of its delegates."""
+"""Adds up the data in a model's file: its weights, and the blobs of its delegates."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _Constant = tuple[int | str, int]
 
 
 class StoredBytes(NamedTuple):
-    """The data of a program, beside its graphs."""
+    """The data of a model, beside its graphs."""
 
     weights: int
     """Constants, the initial state of buffers, and the weights that delegates look up by name."""
@@ -31,7 +31,7 @@ class StoredBytes(NamedTuple):
 
 
 def read_stored_bytes(data: Data, where: str) -> StoredBytes:
-    """Add up a program's constants and segments. `read_program` must accept `data`."""
+    """Add up a program's constants and segments. `read_model` must accept `data`."""
     with open_root(plain_model(data, where), where) as root:
         segments = root.tables(fb.PROGRAM_SEGMENTS)
         sizes = [segment.scalar(fb.SEGMENT_SIZE, "Q") for segment in segments]
@@ -69,7 +69,7 @@ def _weight_segments(root: Table) -> tuple[set[int], set[int]]:
     """Return the segment of the constants, and those of mutable buffers and of named data."""
     constants = root.table(fb.PROGRAM_CONSTANT_SEGMENT)
     of_constants = set()
-    # A program without a constant segment still has this table, with no offsets in it.
+    # A model without a constant segment still has this table, with no offsets in it.
     if constants and constants.vector(fb.SUBSEGMENT_OFFSETS, "Q"):
         of_constants.add(constants.scalar(fb.SUBSEGMENT_SEGMENT_INDEX, "I"))
     mutable = root.tables(fb.PROGRAM_MUTABLE_DATA_SEGMENTS)

@@ -1,9 +1,8 @@
-"""Gives each selected operator to exactly one kernel library, and words what stands in the way."""
+"""Gives each selected operator to exactly one kernel library, or says why none can take it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from opsel.errors import Note, did_you_mean
@@ -13,18 +12,6 @@ from opsel.executorch.names import ATEN, OperatorName
 from opsel.selection.refusals import KernelJudgement, Refusal, judge
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.specialised import serving_kernels, unserved, why_never_matched
-
-__all__ = [
-    "Assignment",
-    "Placement",
-    "Refusal",
-    "Unplaced",
-    "assign",
-    "assignment_notes",
-    "refusal_notes",
-    "serving_kernels",
-    "with_every_operator",
-]
 
 MOST_WARNINGS = 20
 """Of each kind. `opsel check` lists the rest."""
@@ -98,15 +85,8 @@ def assign(
     passed_over: list[Refusal] = []
     unmeasured: list[str] = []
     operators = with_every_operator(selection, catalog) if catalog.chosen else selection.operators
-    known = catalog.operator_names().union(*(library.kernels for library in whole))
-    no_kernel = _no_kernel_in(catalog, None)
     for operator, use in sorted(operators.items()):
         rule = (forced or {}).get(operator)
-        # A long list may hold nothing but such names, so they skip the search of each library.
-        if operator not in known and not rule:
-            fix = _without_any_kernel(operator, catalog, suggest=len(unplaced) < MOST_WARNINGS)
-            unplaced.append(Unplaced(operator, no_kernel, fix, ()))
-            continue
         named = operator in selection.operators
         # `Y` skips `custom_ops`: it registers itself, and only if the user links it.
         offered = (*catalog.drawn_on, catalog.macro) if named else catalog.drawn_on
@@ -154,7 +134,7 @@ def _most_accepting(
 def _with_other_libraries(
     judgement: KernelJudgement, placement: Placement, catalog: Catalog, rule: str | None
 ) -> Sequence[Refusal]:
-    """Return the refusals, with a word on a built-in library that takes all the calls, if any."""
+    """Return the refusals. If another built-in library takes all the calls, each fix names it."""
     if not judgement.refusals:
         return ()
     operator, use = judgement.refusals[0].operator, placement.use
@@ -168,15 +148,11 @@ def _with_other_libraries(
     return judgement.refusals
 
 
-def _no_kernel_in(catalog: Catalog, rule: str | None) -> str:
-    tried = dict.fromkeys([rule] if rule else (library.name for library in catalog.drawn_on))
-    return f"no kernel in {', '.join(tried)}"
-
-
 def _explain(
     operator: str, use: OperatorUse, catalog: Catalog, rule: str | None, *, suggest: bool
 ) -> Unplaced:
-    problem = _no_kernel_in(catalog, rule)
+    tried = dict.fromkeys([rule] if rule else (library.name for library in catalog.drawn_on))
+    problem = f"no kernel in {', '.join(tried)}"
     for library in catalog.drawn_on:
         if rule in (None, library.name) and operator in library.kernels:
             calls = unserved(library, operator, use)
@@ -223,11 +199,11 @@ def assignment_notes(
 
     Without `--kernels` a missing kernel is only a warning, since the user may have their own.
     """
-    missing = (
+    missing = [
         f"{gap.operator}: {gap.problem if catalog.chosen else 'no known kernel'}. {gap.fix}"
         for gap in assignment.unplaced
         if catalog.chosen or gap.operator not in declared
-    )
+    ]
     notes = _warnings(missing, "have no kernel")
     if by_macro := assignment.share(MACRO):
         text = f"{', '.join(by_macro)}: registered by macro. Link the target {MACRO} whole."
@@ -252,10 +228,9 @@ def refusal_notes(assignment: Assignment, catalog: Catalog) -> list[Note]:
     return notes
 
 
-def _warnings(texts: Iterable[str], what_the_rest: str) -> list[Note]:
-    remaining = iter(texts)
-    shown = list(islice(remaining, MOST_WARNINGS))
-    if rest := sum(1 for _ in remaining):
+def _warnings(texts: Sequence[str], what_the_rest: str) -> list[Note]:
+    shown = list(texts[:MOST_WARNINGS])
+    if rest := len(texts) - len(shown):
         shown.append(f"{rest:,} more {what_the_rest}; `opsel check` lists all")
     return [Note(text, warning=True) for text in shown]
 

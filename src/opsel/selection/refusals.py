@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from opsel.executorch.acceptance.grid import Outcome
+from opsel.executorch.acceptance.grid import CallOutcome
 from opsel.executorch.acceptance.table import Acceptance, CallForm, MeasuredCall, verdict_of
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.executorch.library import KernelLibrary
 from opsel.selection.selection import CallFacts, OperatorUse
 
-_REFUSED = (Outcome.FAILS, Outcome.VARIES)
+_REFUSED = (CallOutcome.FAILS, CallOutcome.VARIES)
 
 
 class Refusal(NamedTuple):
@@ -46,7 +46,7 @@ class KernelJudgement(NamedTuple):
 
     @property
     def doubt(self) -> tuple[bool, bool, bool]:
-        """A sort key that puts the library first that is the most likely to run the calls."""
+        """A sort key: the library that is the most likely to run the calls comes first."""
         certain = any(refusal.certain for refusal in self.refusals)
         return certain, bool(self.refusals), self.lacks_a_dtype
 
@@ -57,7 +57,7 @@ def judge(
     """Judge each call of `use`. An operator that was selected by name alone has no calls."""
     if not use.keys:
         return KernelJudgement((), measured=True, lacks_a_dtype=False)
-    kernel = _Kernel(library.name, _measured_name(library, catalog), operator, catalog)
+    kernel = _Kernel(library.name, catalog.origin(library, operator) or "", operator, catalog)
     refusals: list[Refusal] = []
     measured, lacks_a_dtype = True, False
     for key, facts in use.keys.items():
@@ -75,14 +75,6 @@ def judge(
     return KernelJudgement(tuple(refusals), measured, lacks_a_dtype)
 
 
-def _measured_name(library: KernelLibrary, catalog: Catalog) -> str:
-    """Return the built-in library that this one is. A user's may have the same name and not be."""
-    for known in (catalog.prims, *catalog.built_in):
-        if library is known or library.kernels == known.kernels:
-            return known.name
-    return ""
-
-
 def _calls(key: KernelKey, facts: CallFacts) -> Iterator[MeasuredCall]:
     """Yield the key's call, and that call with each other element of a list in the list's place."""
     scalars = frozenset(kind.value for kind in facts.scalars)
@@ -96,13 +88,13 @@ def _calls(key: KernelKey, facts: CallFacts) -> Iterator[MeasuredCall]:
 
 
 def _stands_in(element: KeyTensor, first: KeyTensor) -> bool:
-    """An element of another rank would give another out, so the call would not be a real one."""
+    """Return whether to judge a list's element as its first: another rank needs another out."""
     return element != first and len(element.dim_order) == len(first.dim_order)
 
 
-class _Outcome(NamedTuple):
+class _Measured(NamedTuple):
     call: MeasuredCall
-    verdicts: Mapping[str, Outcome]
+    verdicts: Mapping[str, CallOutcome]
     """By minor release."""
     forms: Mapping[str, CallForm | None]
     highest_rank: int | None = None
@@ -117,7 +109,9 @@ class _Outcome(NamedTuple):
         return sum(verdict.severity for verdict in self.verdicts.values() if verdict in _REFUSED)
 
     def covers(self, catalog: Catalog) -> bool:
-        known = {key for key, verdict in self.verdicts.items() if verdict is not Outcome.UNMEASURED}
+        known = {
+            key for key, verdict in self.verdicts.items() if verdict is not CallOutcome.UNMEASURED
+        }
         return bool(known) and known == set(catalog.release.versions)
 
 
@@ -131,17 +125,17 @@ class _Kernel(NamedTuple):
     def acceptance(self) -> Acceptance:
         return Acceptance(self.catalog.release.versions)
 
-    def outcome(self, call: MeasuredCall) -> _Outcome:
+    def outcome(self, call: MeasuredCall) -> _Measured:
         forms = self.acceptance.forms(self.measured_as, self.operator, len(call.tensors))
         rank = max(len(tensor.dim_order) for tensor in call.tensors)
         limits = self.acceptance.highest_ranks()
         if exceeded := {version: limit for version, limit in limits.items() if rank > limit}:
-            verdicts = dict.fromkeys(exceeded, Outcome.FAILS)
-            return _Outcome(call, verdicts, forms, min(exceeded.values()))
+            verdicts = dict.fromkeys(exceeded, CallOutcome.FAILS)
+            return _Measured(call, verdicts, forms, min(exceeded.values()))
         verdicts = {version: verdict_of(form, call) for version, form in forms.items()}
-        return _Outcome(call, verdicts, forms)
+        return _Measured(call, verdicts, forms)
 
-    def refusal(self, outcome: _Outcome, key: KernelKey, facts: CallFacts) -> Refusal:
+    def refusal(self, outcome: _Measured, key: KernelKey, facts: CallFacts) -> Refusal:
         from opsel.executorch.acceptance.causes import cause_of, describe_call, rank_cause
 
         call, form = outcome.call, outcome.forms.get(outcome.refusing[-1])
@@ -158,16 +152,16 @@ class _Kernel(NamedTuple):
         call_text = describe_call(form, call)
         return Refusal(self.operator, self.library, call_text, cause, fix, not doubts, key)
 
-    def _doubts(self, outcome: _Outcome, facts: CallFacts) -> Iterator[str]:
+    def _doubts(self, outcome: _Measured, facts: CallFacts) -> Iterator[str]:
         """Yield each reason why the call may run after all."""
-        if Outcome.VARIES in outcome.verdicts.values():
+        if CallOutcome.VARIES in outcome.verdicts.values():
             yield "it does so only for some shapes or arguments, so run the model to be sure"
         elif facts.has_empty and outcome.highest_rank is None:
             yield "it may let a call with an empty tensor through"
         if not self.catalog.release.versions:
             yield "the release of this tree is not known"
         for version in self.catalog.release.versions:
-            if outcome.verdicts.get(version) is Outcome.RUNS:
+            if outcome.verdicts.get(version) is CallOutcome.RUNS:
                 yield f"{version} takes it, so pass --executorch-version"
             elif version not in outcome.refusing:
                 yield f"it was not measured in {version}"

@@ -9,7 +9,7 @@ from opsel.executorch.acceptance.grid import (
     CHANNELS_LAST,
     CONTIGUOUS_LETTERS,
     DTYPE_LETTERS,
-    Outcome,
+    CallOutcome,
     dtype_of,
     is_contiguous,
     layout_letter,
@@ -50,17 +50,17 @@ def rank_cause(call: MeasuredCall, highest: int) -> RefusalCause:
 def cause_of(form: CallForm, call: MeasuredCall) -> RefusalCause:
     """Explain a call that failed, or whose outcome varied."""
     on_dtypes, on_layouts = form.dtype_verdict(call), form.layout_verdict(call)
-    if on_dtypes.severity > on_layouts.severity or on_dtypes is Outcome.FAILS:
+    if on_dtypes.severity > on_layouts.severity or on_dtypes is CallOutcome.FAILS:
         return _dtype_cause(form, call, on_dtypes)
     contiguous = call._replace(tensors=tuple(map(_made_contiguous, call.tensors)))
     if form.layout_verdict(contiguous).severity < on_layouts.severity:
         return _dim_order_cause(form, call)
     first, *others = call.tensors
     as_float = call._replace(tensors=(first._replace(dtype=DType.Float), *others))
-    if form.layout_verdict(as_float) is Outcome.RUNS:
+    if form.layout_verdict(as_float) is CallOutcome.RUNS:
         fix = _conversion(_names(form)[0], first.dtype, set(REALS), ())
         return RefusalCause(f"{first.dtype.name} in a call with these ranks", fix)
-    if on_layouts is Outcome.VARIES:
+    if on_layouts is CallOutcome.VARIES:
         return RefusalCause(
             "calls with tensors of these ranks", f"If it fails, rewrite it, {_OR_DELEGATE}"
         )
@@ -95,7 +95,7 @@ def _dim_order_cause(form: CallForm, call: MeasuredCall) -> RefusalCause:
     names_by_order: dict[str, list[str]] = {}
     for place, (name, tensor) in enumerate(zip(_names(form), call.tensors, strict=False)):
         order = _order_text(tensor.dim_order)
-        # A dim order that a tensor never has is a plainer cause than a mix, so it is named alone.
+        # If the kernel never takes this dim order here, blame it alone and not the mix.
         never = layout_letter(tensor.dim_order) not in letters_that_run(form.layouts, place)
         if never and not is_contiguous(tensor.dim_order):
             return RefusalCause(f"{order} for {name}", fix)
@@ -128,10 +128,10 @@ def _ranks_text(ranks: Sequence[int]) -> str:
     return _listed([f"{rank}-D" for rank in ranks], "or")
 
 
-def _dtype_cause(form: CallForm, call: MeasuredCall, verdict: Outcome) -> RefusalCause:
+def _dtype_cause(form: CallForm, call: MeasuredCall, verdict: CallOutcome) -> RefusalCause:
     point = form.dtype_point(call)
     names = [_listed(group, "and").replace(LIST_MARK, "") for group in form.groups]
-    # A dtype that a tensor never takes is a plainer cause than a combination, so it comes first.
+    # First look for a dtype that the kernel never takes, and then for a bad combination.
     for alone in (True, False):
         for place, letter in enumerate(point):
             running = letters_that_run(form.dtypes, place, () if alone else point[:place])
@@ -145,7 +145,7 @@ def _dtype_cause(form: CallForm, call: MeasuredCall, verdict: Outcome) -> Refusa
                     what, _conversion(names[place], dtype_of(letter), taken, others)
                 )
     given = _listed(dtype_names(set(map(dtype_of, point))), "with")
-    if verdict is Outcome.FAILS:
+    if verdict is CallOutcome.FAILS:
         return RefusalCause(
             f"{given} beside this scalar", "Pass a scalar of the tensor's own kind."
         )
@@ -164,7 +164,7 @@ def _dtypes_that_run_instead(form: CallForm, call: MeasuredCall, place: int) -> 
     return {
         dtype_of(letter)
         for letter in letters_that_run(form.dtypes, place)
-        if look_up(form.dtypes, [*point[:place], letter, *point[place + 1 :]]) is Outcome.RUNS
+        if look_up(form.dtypes, [*point[:place], letter, *point[place + 1 :]]) is CallOutcome.RUNS
     }
 
 

@@ -15,7 +15,7 @@ from functools import cache
 from opsel.executorch.dtypes import REALS, DType
 
 
-class Outcome(Enum):
+class CallOutcome(Enum):
     """What a kernel did with the measured calls at one point, from best to worst."""
 
     RUNS = "+"
@@ -37,7 +37,7 @@ SCALAR_LETTERS = {"bool": "?", "int": "l", "float": "d"}
 HIGHEST_RANK = 16
 """The highest rank that has a letter. `tools/acceptance` measures whether a release loads more."""
 CHANNELS_LAST = {(0, 2, 3, 1): "c", (0, 2, 3, 4, 1): "C"}
-# These two are indexed by rank. Ranks 6 to 15 share a letter, as no kernel was seen to part them.
+# These two are indexed by rank. Ranks 6 to 15 share a letter, as no kernel treats them differently.
 CONTIGUOUS_LETTERS = "012345" + "6" * 10 + "X"
 _PERMUTED_LETTERS = "01pqrs" + "t" * 10 + "x"
 
@@ -75,13 +75,13 @@ def _rows(grid: str) -> list[list[str]]:
     return [row.split() for row in grid.split(",") if row]
 
 
-def look_up(grid: str, point: Sequence[str]) -> Outcome:
+def look_up(grid: str, point: Sequence[str]) -> CallOutcome:
     """Return the verdict of the first row that covers the point."""
     sought = ("", *point)  # Every string holds "", so the row's verdict always matches.
     for row in _rows(grid):
         if all(map(str.__contains__, row, sought)):
-            return Outcome(row[0])
-    return Outcome.UNMEASURED
+            return CallOutcome(row[0])
+    return CallOutcome.UNMEASURED
 
 
 def letters_that_run(grid: str, place: int, before: Sequence[str] = ()) -> set[str]:
@@ -89,6 +89,6 @@ def letters_that_run(grid: str, place: int, before: Sequence[str] = ()) -> set[s
     return {
         letter
         for verdict, *row in _rows(grid)
-        if verdict != Outcome.FAILS.value and all(map(str.__contains__, row, before))
+        if verdict != CallOutcome.FAILS.value and all(map(str.__contains__, row, before))
         for letter in row[place]
     }

@@ -2,7 +2,7 @@
 
 `data/acceptance.json` gives each operator of a library its *forms*, once for all the releases that
 agree. A form holds the calls whose kernel keys have one length: the tensors' names, a grid of
-dtypes and a grid of layouts. `acceptance_grid.py` explains grids.
+dtypes and a grid of layouts. `grid.py` explains grids.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from opsel.executorch.acceptance.grid import (
     DTYPE_LETTERS,
     SCALAR_LETTERS,
-    Outcome,
+    CallOutcome,
     dtype_of,
     family_letter,
     layout_letter,
@@ -72,29 +72,30 @@ class CallForm(NamedTuple):
             return []
         return [DTYPE_LETTERS[dtypes.pop()] for dtypes in groups]
 
-    def dtype_verdict(self, call: MeasuredCall) -> Outcome:
-        """Judge the dtypes. The best kind of scalar counts, since the exporter chose the out dtype
-        to suit the scalar, and a call's other scalars, such as `alpha`, cannot be told from it.
+    def dtype_verdict(self, call: MeasuredCall) -> CallOutcome:
+        """Judge the call's dtypes, with whichever kind of scalar gives the best verdict.
+
+        A call's facts do not say which scalar is the operand and which is, say, `alpha`.
         """
         if not (point := self.dtype_point(call)):
-            return Outcome.UNMEASURED
+            return CallOutcome.UNMEASURED
         if SCALAR not in self.places:
             return look_up(self.dtypes, point)
         kinds = call.scalars or SCALAR_LETTERS
         verdicts = (look_up(self.dtypes, [*point, SCALAR_LETTERS[kind]]) for kind in kinds)
         return min(verdicts, key=lambda verdict: verdict.severity)
 
-    def layout_verdict(self, call: MeasuredCall) -> Outcome:
+    def layout_verdict(self, call: MeasuredCall) -> CallOutcome:
         """Judge the ranks and the dim orders."""
         point = [layout_letter(tensor.dim_order) for tensor in call.tensors[: len(self.names)]]
         return look_up(self.layouts, [*point, family_letter(call.tensors[0].dtype)])
 
 
 @lru_cache(_CACHED_VERDICTS)
-def verdict_of(form: CallForm | None, call: MeasuredCall) -> Outcome:
+def verdict_of(form: CallForm | None, call: MeasuredCall) -> CallOutcome:
     """Return the worse of the verdicts on a call's dtypes and on its layouts."""
     if form is None:
-        return Outcome.UNMEASURED
+        return CallOutcome.UNMEASURED
     verdicts = form.dtype_verdict(call), form.layout_verdict(call)
     return max(verdicts, key=lambda verdict: verdict.severity)
 
@@ -125,7 +126,7 @@ class Acceptance(NamedTuple):
         later = (version for version in measured if _number(version) > newest)
         for version in sorted(later, key=_number):
             forms = Acceptance((version,)).forms(library, operator, len(call.tensors))
-            if verdict_of(forms.get(version), call) is Outcome.RUNS:
+            if verdict_of(forms.get(version), call) is CallOutcome.RUNS:
                 return version
         return None
 

@@ -78,11 +78,6 @@ class DistinctCall(NamedTuple):
     positions: list[Position]
 
 
-def distinct_calls(programs: Iterable[tuple[str, Model]]) -> list[DistinctCall]:
-    """Return the distinct calls of the programs, in the order of their first instructions."""
-    return read_calls(methods_of(programs))
-
-
 def methods_of(programs: Iterable[tuple[str, Model]]) -> list[MethodCalls]:
     """Return every method of the programs, for `read_calls` to fill."""
     return [MethodCalls(model, method) for model, program in programs for method in program.methods]

@@ -47,7 +47,7 @@ def list_uses(definition: Definition) -> list[ListUse]:
 
 
 def plain_macros(sources: Sources, also: Iterable[str]) -> frozenset[str]:
-    """Return the macros, of those passed to lists and of `also`, that are no case macros."""
+    """Return the macros, of those passed to lists and of `also`, that are not case macros."""
     names = {*also}
     for definition in _mentioning(sources, LIST_PREFIX):
         names.update(use.macro for use in list_uses(definition))

@@ -39,13 +39,16 @@ _DTYPE_WORDS = frozenset(
 _CONTEXT_TOKENS = 24
 _SCOPES = r"(?:(?:\w+ )?:: ){0,8}"
 # The code is matched as its tokens, with one space between them.
+# Matches `ScalarType :: Float` and `kFloat`.
 _ENUMERATOR = re.compile(rf"(?:(\w+) :: |\bk)({_NAMES})\b")
 _BARE_ENUMERATOR = re.compile(rf"()\b({_NAMES})\b")
 _FROM_C_TYPE = re.compile(rf"\bCppTypeToScalarType < {_SCOPES}([^>;]{{1,2000}}?)(?: [>;]|$)")
+# Matches `static_cast < ScalarType >`, `( ScalarType ) code` and `ScalarType :: dtype`.
 _COMPUTED = re.compile(
     rf"_cast < {_SCOPES}ScalarType >|\( {_SCOPES}ScalarType \) [\w(]|\bScalarType [({{] [^)}}]"
     rf"|\bScalarType :: (?!(?:{_NAMES}|Undefined|NumOptions)\b)\w+"
 )
+# Matches the text before the dtype in `== ScalarType :: Half` and `case ScalarType :: Half`.
 _ONLY_TESTED = re.compile(
     r"(?:==|!=|\bcase|\bScalarTypeToCppType <) (?:::\ )?(?:(?!return )\w+ :: ){0,8}$"
 )
@@ -55,7 +58,7 @@ _FIXED_BY_WORD = {
     **dict.fromkeys(("mask", "condition", "cond"), (DType.Bool,)),
 }
 _ENDS_AN_ALIAS = re.compile(r"ScalarType(?:[ \t]+\w+)?[ \t]*(?:;|\r?\n)")
-_ALIAS = re.compile(
+_ALIAS = re.compile(  # Matches `using ST = executorch::aten::ScalarType;`.
     r"(?:using|define) +(\w+)[ =]+[\w:]*\bScalarType\s*;?$|typedef [\w: ]*ScalarType +(\w+)"
 )
 _SWITCH_ALIAS = re.compile(r", (\w+) , \[ [&=\]]")

@@ -40,6 +40,7 @@ _DATA_TENSORS = frozenset({"input", "in", "self", "out", "output"})
 _SWITCH = re.compile(r"\bET_(?:SWITCH_|INTERNAL_SWITCH)")
 _CHECK = re.compile(r"\bET_(?:CHECK|DCHECK|KERNEL_CHECK|LOG)")
 _TAG = re.compile(TAG)
+# Matches `.out` and `aten::`, from which code may join a tag.
 _PIECE_OF_A_TAG = re.compile(r"\.\w+|\w+(::|\.)")
 
 UNREAD = Switches(frozenset({LAMBDA_TAG}), on_scalar=True, any_tag=True, any_dtype=True)
@@ -104,12 +105,12 @@ class SwitchScanner:
         found = _merged(fact.switches for fact in facts)
         has_switch = any(fact.has_switch for fact in facts)
         if has_switch and not found.tags:
-            # The tag is nowhere in sight, so it comes from code that was not found.
+            # A switch with no tag in these sources gets it from code that was not found.
             found = found._replace(tags=frozenset({LAMBDA_TAG}), any_tag=True)
         if unseen:
             found = found.merge(UNREAD)
         elif not has_switch:
-            # Its strings are no tags, but a hand-written switch may meet a dtype that it names.
+            # With no ET_SWITCH its strings are not tags. Keep its dtypes for hand-written switches.
             asks = any(case.case_macros for case in cases)
             found = (
                 Switches(constants=found.constants, any_dtype=found.any_dtype)
@@ -134,7 +135,7 @@ class SwitchScanner:
         for unit in self._units_with_lists:
             for node in references.own(unit):
                 definition = node.definition
-                # No selected kernel uses this function, so its caller is one that we cannot see.
+                # No selected kernel uses this function, so an unknown caller may pass any dtype.
                 if definition not in self._reached and definition.names.isdisjoint(self._kernels):
                     cases = self._case_switches(node)
                     open_tags |= cases.tags | cases.data_tags
@@ -204,7 +205,7 @@ class SwitchScanner:
         return _Facts(has_switch, switches, unresolved)
 
     def _read_flows(self, node: PlacedDefinition) -> _Facts:
-        """Return what follows from the dtypes that ExecuTorch's helpers give the definition."""
+        """Return whether a switch is on a scalar's dtype or on one from `toComplexType` or such."""
         references, definition = self._references, node.definition
         on_scalar = reaches_a_switch(references, node, "get_scalar_dtype")
         for name in sorted(_CONVERSIONS.intersection(definition.tokens)):
