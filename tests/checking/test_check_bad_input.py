@@ -112,6 +112,7 @@ def test_a_wrong_checksum_names_its_line(form, samples, here):
 def test_a_name_does_not_reach_across_a_gap_in_flash(here):
     for second, expected in ((0x107, []), (0x200, ["operator aten::add.out"])):
         records = [hex_record(second, 0, b"dd.out\0"), hex_record(0x100, 0, b"aten::a")]
+        records.append(hex_record(0, 0, struct.pack("<4I", 0x100, 0, 0xD, 0)))
         (here / "image").write_text("".join(records) + hex_record(0, 1))
         assert gaps(ADD, "--against=image") == expected
 
@@ -156,6 +157,6 @@ STATED = {
 
 @pytest.mark.parametrize("row", STATED)
 def test_every_limit_is_stated(row):
-    page = (REPO / "docs/check.md").read_text(encoding="utf-8")
+    page = (REPO / "docs/limits.md").read_text(encoding="utf-8")
     number, unit = re.search(rf"(?m)^\| {row}[^|]*\| ([\d,]+)( MiB)?", page).groups()
     assert int(number.replace(",", "")) * (MIB if unit else 1) == STATED[row]

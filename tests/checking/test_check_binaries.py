@@ -1,18 +1,15 @@
 """`check --against` a program, a library or a flash image that a real compiler and linker made."""
 
-import struct
-
 import pytest
 
-from opsel.binary.image import WINDOW_BYTES
-from support import MODELS, need_program, opsel
+from support import MODELS, REPO, need_program, opsel
 from support.binaries import (
     ANDROID,
     CORTEX_M,
     DECLARATIONS,
     HOST,
     RUNTIME,
-    bare_metal,
+    TARGETS,
     compile_object,
     converted,
     link,
@@ -32,18 +29,6 @@ CLONE = "dim_order_ops::_clone_dim_order.out"
 COPY = "dim_order_ops::_to_dim_order_copy.out"
 OTHERS = ("aten::add.out", "aten::relu.out", "aten::sub.out")
 NO_MUL = ["operator aten::mul.out"]
-TARGETS = {
-    "host": (HOST, "-shared", "-Wl,-z,norelro"),
-    "cortex-m": (CORTEX_M,),
-    "cortex-m-pic": (CORTEX_M, "-fPIC"),
-    **{abi: (compiler, "-shared") for abi, compiler in ANDROID.items()},
-    "thumb-pic": (ANDROID["armeabi-v7a"], "-shared", "-mthumb"),
-    "cortex-a": (bare_metal("armv7a-none-eabi"),),
-    "cortex-m-clang": (bare_metal("thumbv7em-none-eabi"), "-mexecute-only"),
-    "riscv": (bare_metal("riscv32-unknown-elf"), "-mno-relax"),
-    "riscv-pic": (bare_metal("riscv64-linux-gnu"), "-mno-relax", "-shared"),
-    "packed": (ANDROID["arm64-v8a"], "-shared", "-Wl,--pack-dyn-relocs=android"),
-}
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -56,8 +41,8 @@ def test_a_name_counts_only_where_a_registration_refers_to_it(target, form):
     program = link("app", source, *TARGETS[target], "-O2", "-Wl,-O2")
     assert program.read_bytes().count(b"aten::add.out\0") == 1
     tail, tag = checked(ADD_MUL, CLONE, COPY, "--against=app")["gaps"]
-    assert tail["name"] == "aten::mul.out" and "longer string" in tail["problem"]
-    assert tag["name"] == CLONE and "switch tag" in tag["problem"]
+    assert tail["name"] == "aten::mul.out" and "no registration" in tail["problem"]
+    assert tag["name"] == CLONE and "no registration" in tag["problem"]
 
 
 @pytest.mark.parametrize("target", ["host", "cortex-m", "arm64-v8a"])
@@ -75,14 +60,9 @@ def test_the_end_of_a_message_is_no_name(before, here):
     assert gaps(ADD, "--against=fw.bin") == ["operator aten::add.out"]
 
 
-def test_a_name_is_no_switch_tag_in_a_file_without_kernels(here):
-    (here / "names.bin").write_bytes(bytes(8) + CLONE.encode() + bytes(8))
-    assert gaps(CLONE, "--against=names.bin") == []
-
-
-def test_a_name_may_follow_a_float_with_no_nul_between(here):
-    (here / "fw.bin").write_bytes(bytes(8) + struct.pack("<f", 8.0) + b"aten::add.out\0")
-    assert gaps(ADD_MUL, "--against=fw.bin") == NO_MUL
+def test_a_name_that_the_app_prints_is_not_registered():
+    found = gaps(ADD_MUL, DELEGATED, "--against", REPO / "tests/data/cases/own_string.elf")
+    assert found == [*NO_MUL, "backend XnnpackBackend"]
 
 
 def test_debug_information_and_symbols_register_nothing():
@@ -106,14 +86,6 @@ def test_a_flash_image_gives_its_programs_answer(output_format):
     source = registration(*OTHERS, "aten::neg.out", extra=extra)
     converted(link("app", source, CORTEX_M, "-O2", "-Wl,-Ttext=0x08000000"), "image", output_format)
     assert gaps(ADD_MUL, CLONE, "--against=image") == [*NO_MUL, f"operator {CLONE}"]
-
-
-@pytest.mark.parametrize("offset", range(-16, 8, 3))
-def test_a_name_is_found_wherever_the_file_is_split_for_searching(offset, here):
-    for name, before, expected in (("whole", b"\0", []), ("tail", b"call_", ["operator"])):
-        padding = bytes(WINDOW_BYTES + offset - len(before))
-        (here / name).write_bytes(padding + before + b"aten::add.out\0" + bytes(99))
-        assert [gap["kind"] for gap in checked(ADD, "--against", name)["gaps"]] == expected
 
 
 APPLE_VERSION = "-Wl,-platform_version,macos,12.0,12.0"

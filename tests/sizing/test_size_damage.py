@@ -140,10 +140,10 @@ def test_random_damage_to_a_map_never_changes_the_totals(linker, here):
 
 
 def test_the_docs_state_each_limit():
-    page = (REPO / "docs/size.md").read_text(encoding="utf-8")
-    assert f"| a program's code | {limits.CODE_BYTES >> 20} MiB |" in page
-    assert f"| a program's symbols | {limits.SYMBOLS:,} |" in page
-    assert f"| a program's sections | {MOST_SECTIONS:,} |" in page
+    page = (REPO / "docs/limits.md").read_text(encoding="utf-8")
+    assert f"| a binary's code | {limits.CODE_BYTES >> 20} MiB |" in page
+    assert f"| a binary's symbols | {limits.SYMBOLS:,} |" in page
+    assert f"| a binary's sections | {MOST_SECTIONS:,} |" in page
     assert f"| a map's size | {limits.MAP_BYTES >> 20} MiB |" in page
     assert f"| sections that a map lists | {limits.MAP_SECTIONS:,} |" in page
     assert f"the first {limits.MODEL_CANDIDATES} places" in page

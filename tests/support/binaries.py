@@ -43,6 +43,20 @@ def bare_metal(triple):
     return ("clang++", "-fuse-ld=lld", f"--target={triple}")
 
 
+TARGETS = {
+    "host": (HOST, "-shared", "-Wl,-z,norelro"),
+    "cortex-m": (CORTEX_M,),
+    "cortex-m-pic": (CORTEX_M, "-fPIC"),
+    **{abi: (compiler, "-shared") for abi, compiler in ANDROID.items()},
+    "thumb-pic": (ANDROID["armeabi-v7a"], "-shared", "-mthumb"),
+    "cortex-a": (bare_metal("armv7a-none-eabi"),),
+    "cortex-m-clang": (bare_metal("thumbv7em-none-eabi"), "-mexecute-only"),
+    "riscv": (bare_metal("riscv32-unknown-elf"), "-mno-relax"),
+    "riscv-pic": (bare_metal("riscv64-linux-gnu"), "-mno-relax", "-shared"),
+    "packed": (ANDROID["arm64-v8a"], "-shared", "-Wl,--pack-dyn-relocs=android"),
+}
+
+
 def registration(*operators, backends=(), form="table", extra=""):
     """Return a source file that registers them before `main`.
 

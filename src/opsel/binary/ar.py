@@ -67,7 +67,7 @@ def require_few_members(count: int, where: str) -> None:
 
 
 def _require_indexed_members(data: memoryview, index: memoryview, width: int, where: str) -> None:
-    """Notice a library that is cut between two members: its index points past the end."""
+    """Refuse a library that is cut between two members, so that its index points past the end."""
     count = int.from_bytes(index[:width], "big")
     last = int.from_bytes(index[count * width : (count + 1) * width], "big")
     if count:

@@ -1,88 +1,95 @@
-"""The loaded bytes of an ELF file."""
+"""The `Image` of an ELF file, with the pointers that the dynamic loader would fill in."""
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
 
-from opsel.binary.elf import Elf, Section
-from opsel.binary.image import BinaryRole, Image, Region, damaged, require_no_overlap
+from opsel.binary.elf import Elf
+from opsel.binary.image import BinaryRole, Image, Region, damaged, holds, require_no_overlap
 
 MOST_PACKED_RELOCATIONS = 2_000_000
 
 _MACHINES = {"EM_ARM": "arm", "EM_AARCH64": "arm64", "EM_386": "x86", "EM_X86_64": "x86_64"}
-# These are loaded, but they hold the linker's names and tables, and none of the program's strings.
-_LINKER_TABLES = ("SHT_STRTAB", "SHT_DYNSYM", "SHT_NOTE", "SHT_HASH", "SHT_GNU_HASH", "SHT_REL")
 _ANDROID_RELA = ("SHT_ANDROID_RELA", str(0x60000002))
+# These are loaded, but hold only the linker's own names and tables.
+_LINKER_TABLES = ("SHT_STRTAB", "SHT_DYNSYM", "SHT_NOTE", "SHT_HASH", "SHT_GNU_HASH", "SHT_REL")
 _SAME_INFO, _SAME_STEP, _SAME_ADDEND, _HAS_ADDEND = 1, 2, 4, 8
-
-
-def has_elf_header(data: memoryview) -> bool:
-    """Return whether the word size, byte order and version, as far as they are there, are ELF's."""
-    return all(byte in (1, 2) for byte in data[4:6]) and bytes(data[6:7]) in (b"", b"\1")
+_EXECUTABLE_SEGMENT = 1
 
 
 def elf_image(elf: Elf) -> Image:
-    """Return the sections that are loaded, or the segments if the section table was stripped."""
-    sections = [
-        section
+    """Return the loaded sections, or the segments if the section table was stripped."""
+    has_pointers = elf.kind != "ET_REL" and any(
+        section.allocated and section.kind.startswith(("SHT_REL", *_ANDROID_RELA))
         for section in elf.sections
-        if section.allocated and section.in_file and section.kind not in _LINKER_TABLES
-    ]
-    regions = [
-        Region(
-            section.address, elf.contents(section), section.executable, section.kind == "SHT_RELA"
-        )
-        for section in sections
-    ]
-    if not elf.sections:
-        regions = [
-            Region(segment.address, elf.data[segment.offset : segment.offset + segment.file_size])
-            for segment in elf.segments
-            if segment.kind == "PT_LOAD"
-        ]
+    )
+    loaded = [section for section in elf.sections if section.allocated and section.in_file]
+    loaded = [s for s in loaded if not s.kind.startswith((*_LINKER_TABLES, *_ANDROID_RELA))]
+    regions = [Region(s.address, elf.contents(s), s.executable) for s in loaded]
+    for load in () if elf.sections else elf.segments:
+        if load.p_type == "PT_LOAD":
+            data = elf.data[load.p_offset :][: load.p_filesz]
+            regions.append(Region(load.p_vaddr, data, bool(load.p_flags & _EXECUTABLE_SEGMENT)))
     require_no_overlap(regions, elf.data, "ELF file", elf.where)
-    packed = [section for section in sections if section.kind in _ANDROID_RELA]
-    regions += [_unpacked_relocations(elf, section) for section in packed[:1]]
+    for index, section in enumerate(loaded):
+        if has_pointers and section.writable:
+            regions[index] = regions[index]._replace(
+                data=memoryview(bytearray(regions[index].data))
+            )
     code = [section for section in elf.sections if section.executable and section.size]
-    return Image(
-        tuple(regions),
+    image = Image(
+        elf.where,
+        regions,
         elf.data,
         _role(elf),
         _MACHINES.get(elf.machine, elf.machine.removeprefix("EM_").lower()),
         elf.pointer_size,
-        elf.little_endian,
+        elf.byte_order,
         needed=tuple(elf.needed_libraries()),
         debug_only=bool(code) and not any(section.in_file for section in code),
+        bytecode=elf.kind == "ET_REL" and holds(elf.data, b"__gnu_lto_slim"),
+        elf=elf,
     )
+    if has_pointers:
+        _relocate(image, elf)
+    return image
 
 
 def _role(elf: Elf) -> BinaryRole:
-    if elf.kind == "ET_REL":
-        return BinaryRole.OBJECT
-    interpreted = any(segment.kind == "PT_INTERP" for segment in elf.segments)
-    return (
-        BinaryRole.SHARED_LIBRARY
-        if elf.kind == "ET_DYN" and not interpreted
-        else BinaryRole.PROGRAM
-    )
+    if elf.kind == "ET_DYN" and all(segment.p_type != "PT_INTERP" for segment in elf.segments):
+        return BinaryRole.SHARED_LIBRARY
+    return BinaryRole.OBJECT if elf.kind == "ET_REL" else BinaryRole.PROGRAM
 
 
-def _unpacked_relocations(elf: Elf, section: Section) -> Region:
-    """Spell Android's packed relocations (APS2) out as an ordinary `RELA` table."""
-    entry = struct.Struct(elf.byte_order + ("QQQ" if elf.pointer_size == 8 else "III"))
-    mask = (1 << 8 * elf.pointer_size) - 1
-    table = bytearray()
-    try:
-        for offset, addend in _packed_entries(_signed_numbers(elf.contents(section)[4:])):
-            table += entry.pack(offset & mask, 0, addend & mask)
-    except ValueError as error:
-        raise damaged("ELF file", f"in {section.name}, {error}", elf.where) from None
-    return Region(section.address, memoryview(table), executable=False, relocations=True)
+def _relocate(image: Image, elf: Elf) -> None:
+    """Write each relocation's value into its place, as if the file were loaded at address 0."""
+    symbols = [symbol.address for symbol in elf.symbols(dynamic=True)] or [0]
+    size = elf.pointer_size
+    store = struct.Struct(elf.byte_order + ("I" if size == 4 else "Q")).pack_into
+    for address, info, addend in _relocations(elf):
+        place, number = image.read(address, size), info >> (8 if size == 4 else 32)
+        if len(place) == size and not place.readonly and number < len(symbols):
+            store(place, 0, (symbols[number] + addend) % 256**size)
 
 
-def _packed_entries(numbers: Iterator[int]) -> Iterator[tuple[int, int]]:
-    """Yield each relocation's offset and addend. A group states once what its entries share."""
+def _relocations(elf: Elf) -> Iterator[tuple[int, int, int]]:
+    """Yield the address, the symbol and type, and the addend of each dynamic relocation."""
+    for section in (section for section in elf.sections if section.allocated):
+        if section.kind == "SHT_RELA":
+            yield from elf.entries(section, "PPP")
+        elif section.kind == "SHT_REL":
+            # A relocation without a symbol has its value in place already.
+            yield from ((at, info, 0) for at, info in elf.entries(section, "PP") if info >> 8)
+        elif section.kind in _ANDROID_RELA:
+            try:
+                yield from _packed_entries(_signed_numbers(elf.contents(section)[4:]))
+            except ValueError as error:
+                raise damaged("ELF file", f"in {section.name}, {error}", elf.where) from None
+
+
+def _packed_entries(numbers: Iterator[int]) -> Iterator[tuple[int, int, int]]:
+    """Unpack Android's APS2 format, in which a group states once what its entries share."""
     left, offset, addend = next(numbers), next(numbers), 0
     if left > MOST_PACKED_RELOCATIONS:
         raise ValueError(f"there are over the limit of {MOST_PACKED_RELOCATIONS:,} relocations")
@@ -91,19 +98,17 @@ def _packed_entries(numbers: Iterator[int]) -> Iterator[tuple[int, int]]:
         if not 0 < count <= left:
             raise ValueError("a group has an impossible size")
         step = next(numbers) if flags & _SAME_STEP else None
-        if flags & _SAME_INFO:
-            next(numbers)
+        info = next(numbers) if flags & _SAME_INFO else 0
         if not flags & _HAS_ADDEND:
             addend = 0
         elif flags & _SAME_ADDEND:
             addend += next(numbers)
         for _ in range(count):
             offset += next(numbers) if step is None else step
-            if not flags & _SAME_INFO:
-                next(numbers)
+            info = info if flags & _SAME_INFO else next(numbers)
             if flags & _HAS_ADDEND and not flags & _SAME_ADDEND:
                 addend += next(numbers)
-            yield offset, addend
+            yield offset, abs(info), addend
         left -= count
 
 

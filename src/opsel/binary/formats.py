@@ -1,92 +1,73 @@
-"""Takes a file of compiled code, in any format, to the images that it holds."""
+"""Reads a binary in any format, and gives the images in it."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from opsel.binary import flash, mach_o, pe
 from opsel.binary.ar import ar_members
-from opsel.binary.elf import Elf, read_elf
-from opsel.binary.elf_image import elf_image, has_elf_header
-from opsel.binary.image import BinaryRole, Image, holds, raw_image, release_pages
+from opsel.binary.elf import read_elf
+from opsel.binary.elf_image import elf_image
+from opsel.binary.image import BinaryRole, Image, Region, release_pages
 from opsel.errors import OpselError
 from opsel.files.identify import EXECUTABLES, FileKind, kind_of
 from opsel.files.reading import read_file
 
 STRUCTURED_KINDS = frozenset({*EXECUTABLES, FileKind.AR, FileKind.INTEL_HEX, FileKind.S_RECORD})
-"""The kinds of compiled code that their content gives away. Raw bytes could be anything."""
+"""The kinds of binary that can be recognised by their content. Raw bytes cannot."""
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _TAR_MAGIC_AT = 257
-_GCC_BYTECODE = b"__gnu_lto_slim"
 
 
-class Unit(NamedTuple):
-    """A file of its own, one architecture of a universal file, or a static library's member."""
+def read_images(data: memoryview, where: str, folder: str | None = None) -> Iterator[Image]:
+    """Yield the file's image, or one for each architecture, UF2 family or archive member in it.
 
-    where: str
-    image: Image
-    elf: Elf | None = None
-    bytecode: bool = False
-    """True for an object from `-flto`, whose strings are encoded until it is linked."""
-    misleading_magic: bool = False
-    """True where the file starts like a program, has no such header, and is taken as raw bytes."""
-
-
-def read_units(data: memoryview, where: str, folder: str | None) -> Iterator[Unit]:
-    """Yield what the file holds. `folder` is where the paths in a thin archive start."""
+    `folder` is where the paths in a thin archive start. A file of no known format is raw bytes.
+    """
     for part in mach_o.universal_slices(data, where) or [data]:
         kind = kind_of(part)
         if kind is FileKind.AR:
             yield from _members(part, where, folder)
-        elif kind is FileKind.INTEL_HEX:
-            yield Unit(where, flash.intel_hex_image(part, where))
-        elif kind is FileKind.S_RECORD:
-            yield Unit(where, flash.s_record_image(part, where))
+        elif kind in (FileKind.INTEL_HEX, FileKind.S_RECORD):
+            yield flash.text_image(part, where, is_hex=kind is FileKind.INTEL_HEX)
         elif flash.is_uf2(part):
-            yield Unit(where, flash.uf2_image(part, where))
-        elif unit := _with_header(part, where):
-            yield unit
+            yield from flash.uf2_images(part, where)
+        elif image := _with_header(part, where):
+            yield image
         elif kind is FileKind.PE and where.lower().endswith((".exe", ".dll")):
             hint = "Copy or build it again."
             raise OpselError("the PE file is cut short or damaged", where=where, hint=hint)
         elif bytes(part[_TAR_MAGIC_AT : _TAR_MAGIC_AT + 5]) == b"ustar":
-            # As raw bytes, its programs and their debug information would all add up.
+            # Read as raw bytes, all its binaries would be taken for one.
             raise OpselError("this is a tar archive", where=where, hint="Unpack it first.")
         else:
-            yield Unit(where, raw_image(part), misleading_magic=kind in EXECUTABLES)
+            yield Image(where, [Region(0, part)], part, placed=False)
 
 
-def _with_header(data: memoryview, where: str) -> Unit | None:
-    if bytes(data[:4]) == b"\x7fELF" and has_elf_header(data):
-        elf = read_elf(data, where)
-        image = elf_image(elf)
-        slim = image.role is BinaryRole.OBJECT and holds(data, _GCC_BYTECODE)
-        return Unit(where, image, elf, bytecode=slim)
+def _with_header(data: memoryview, where: str) -> Image | None:
+    # After ELF's magic come the word size, the byte order and the version.
+    is_elf = all(byte in (1, 2) for byte in data[4:6]) and bytes(data[6:7]) in (b"", b"\1")
+    if bytes(data[:4]) == b"\x7fELF" and is_elf:
+        return elf_image(read_elf(data, where))
     if mach_o.has_mach_o_header(data):
-        return Unit(where, mach_o.mach_o_image(data, where))
-    if pe.has_pe_header(data):
-        return Unit(where, pe.pe_image(data, where))
+        return mach_o.mach_o_image(data, where)
     if bytes(data[:4]) in _BITCODE:
-        return Unit(where, Image((), data, BinaryRole.OBJECT), bytecode=True)
-    return None
+        return Image(where, (), data, BinaryRole.OBJECT, bytecode=True)
+    return pe.pe_image(data, where) if pe.has_pe_header(data) else None
 
 
-def _members(data: memoryview, where: str, folder: str | None) -> Iterator[Unit]:
-    # The list comes first, so that a cut or oversized library is refused before any search.
-    members = list(ar_members(data, where))
-    for name, contents in members:
+def _members(data: memoryview, where: str, folder: str | None) -> Iterator[Image]:
+    # List the members first, so that a cut or oversized library is refused before any search.
+    for name, contents in list(ar_members(data, where)):
         place = f"{where}({name})"
-        if contents is None:
-            contents = _thin_member(name, place, folder)
-        if unit := _with_header(contents, place):
-            yield unit
-        elif pe.has_coff_header(contents):
-            yield Unit(place, pe.pe_image(contents, place))
+        member = _thin_member(name, place, folder) if contents is None else contents
+        if pe.has_coff_header(member):
+            yield pe.pe_image(member, place)
         else:
-            yield Unit(place, raw_image(contents, BinaryRole.OBJECT))
+            raw = Image(place, [Region(0, member)], member, BinaryRole.OBJECT, placed=False)
+            yield _with_header(member, place) or raw
         release_pages(data)
 
 

@@ -1,22 +1,27 @@
-"""The bytes of compiled code that reach a device, whatever the format of their file."""
+"""`Image`: the loaded bytes of a binary in any format, read by address."""
 
 from __future__ import annotations
 
 import mmap
-from collections.abc import Iterator
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from opsel.errors import OpselError
 
-WINDOW_BYTES = 4 << 20
-"""A large file is searched this much at a time, so that its size does not decide the memory."""
+if TYPE_CHECKING:
+    from opsel.binary.elf import Elf
 
-_LONGEST_PATH = 1024
+WINDOW_BYTES = 4 << 20
+"""A large file is searched this much at a time, to keep memory use low."""
 
 
 class BinaryRole(Enum):
-    """What a file of compiled code is to the linker and the loader."""
+    """What a binary is to the linker and the loader."""
 
     PROGRAM = "program"
     SHARED_LIBRARY = "shared library"
@@ -30,39 +35,75 @@ class Region(NamedTuple):
     data: memoryview
     executable: bool = True
     """True also where the format does not say."""
-    relocations: bool = False
-    """True for an ELF `RELA` table, which holds the pointers that the loader will write."""
 
 
-class Image(NamedTuple):
-    """A program, a library or an object, without its debug information and symbol tables."""
+@dataclass(frozen=True)
+class Image:
+    """An executable, a shared library, a flash image or an object, as it is in memory at start-up.
 
-    regions: tuple[Region, ...]
+    Debug information and symbol tables are not in `regions`. Pointers are already relocated.
+    """
+
+    where: str
+    regions: Sequence[Region]
     file: memoryview
-    """All of the file, with what is not loaded."""
+    """The whole file, with the parts that are not loaded."""
     role: BinaryRole = BinaryRole.PROGRAM
     machine: str | None = None
-    """`arm`, `arm64`, `x86`, `x86_64` or another name. `None` where the format does not say."""
+    """`arm`, `arm64`, `x86`, `x86_64`, `riscv` or another name. `None` for a flash image."""
     pointer_size: int = 4
-    little_endian: bool = True
+    byte_order: str = "<"
+    """The prefix of a `struct` format."""
+    address_mask: int = -1
+    """The bits of a stored pointer that hold its address."""
     placed: bool = True
-    """False for raw bytes, whose load address is unknown and stands as 0."""
+    """False for raw bytes, whose load address is unknown and is given as 0."""
     needed: tuple[str, ...] = ()
     """The file names of the shared libraries that it loads."""
     debug_only: bool = False
-    """True for a file that was split from a program, and lists its code without holding it."""
+    """True for a separate debug file, which lists the code but does not hold it."""
+    bytecode: bool = False
+    """True for an object from `-flto`, whose strings cannot be read until it is linked."""
+    elf: Elf | None = None
 
+    @cached_property
+    def _sorted(self) -> tuple[list[int], list[Region]]:
+        regions = sorted((r for r in self.regions if r.data), key=lambda region: region.address)
+        return [region.address for region in regions], regions
 
-def raw_image(data: memoryview, role: BinaryRole = BinaryRole.PROGRAM) -> Image:
-    """Return the image of a file that has no format, all of whose bytes count."""
-    return Image((Region(0, data),), data, role, placed=False)
+    def region_at(self, address: int) -> Region | None:
+        """Return the region that holds `address`."""
+        starts, regions = self._sorted
+        index = bisect_right(starts, address) - 1
+        inside = index >= 0 and address - starts[index] < len(regions[index].data)
+        return regions[index] if inside else None
+
+    def read(self, address: int, size: int) -> memoryview:
+        """Return `size` bytes from `address`, or fewer if its region ends first."""
+        region = self.region_at(address)
+        return region.data[address - region.address :][:size] if region else memoryview(b"")
+
+    def words(self, address: int, count: int) -> tuple[int, ...]:
+        """Return up to `count` pointer-sized numbers from `address`."""
+        data = self.read(address, count * self.pointer_size)
+        letter = "I" if self.pointer_size == 4 else "Q"
+        return struct.unpack_from(
+            f"{self.byte_order}{len(data) // self.pointer_size}{letter}", data
+        )
+
+    def text(self, address: int, longest: int = 1024) -> str:
+        """Return the printable C string at `address`, or `""` if there is none."""
+        text, end, _ = bytes(self.read(address, longest + 1)).partition(b"\0")
+        printable = text.isascii() and text.replace(b"\n", b" ").decode().isprintable()
+        return text.decode() if end and printable else ""
+
+    def holds(self, needle: bytes) -> bool:
+        """Return whether the loaded bytes contain `needle`."""
+        return any(holds(region.data, needle) for region in self.regions)
 
 
 def windows(data: memoryview, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Yield each window of `data` with its offset. Each runs `overlap` bytes into the next.
-
-    A match that starts at or after `WINDOW_BYTES` in one window is seen again in the next.
-    """
+    """Yield each window of `data` with its offset. Each runs `overlap` bytes into the next."""
     for start in range(0, len(data), WINDOW_BYTES):
         window = bytes(data[start : start + WINDOW_BYTES + overlap])
         if len(data) > WINDOW_BYTES:
@@ -77,32 +118,22 @@ def release_pages(data: memoryview) -> None:
 
 
 def holds(data: memoryview, needle: bytes) -> bool:
-    """Return whether `needle` stands anywhere in `data`."""
+    """Return whether `data` contains `needle`."""
     return any(needle in window for _, window in windows(data, len(needle)))
 
 
 def part_of(data: memoryview, offset: int, size: int, what: str, where: str) -> memoryview:
     """Return the bytes that a header points to. `what` names the format, for the error."""
     if offset + size > len(data):
-        raise OpselError(
-            f"the {what} is cut short (truncated) or damaged: it has {len(data):,} bytes, "
-            f"and needs at least {offset + size:,}",
-            where=where,
-            hint="Copy or build it again.",
-        )
+        detail = f"it has {len(data):,} bytes, and needs at least {offset + size:,}"
+        raise damaged(what, detail, where, "cut short (truncated) or damaged")
     return data[offset : offset + size]
 
 
-def name_at(data: memoryview, offset: int) -> str:
-    """Return the C string at `offset`, which is a library's name or path."""
-    return bytes(data[offset : offset + _LONGEST_PATH]).split(b"\0")[0].decode("utf-8", "replace")
-
-
-def damaged(what: str, detail: str, where: str) -> OpselError:
-    """Return the error for a file whose format is known and whose content breaks it."""
-    return OpselError(
-        f"the {what} is damaged: {detail}", where=where, hint="Copy or build it again."
-    )
+def damaged(what: str, detail: str, where: str, state: str = "damaged") -> OpselError:
+    """Return the error for a file that breaks the rules of its format."""
+    hint = "Copy or build it again."
+    return OpselError(f"the {what} is {state}: {detail}", where=where, hint=hint)
 
 
 def require_no_overlap(regions: list[Region], file: memoryview, what: str, where: str) -> None:

@@ -1,4 +1,4 @@
-"""Bounds on a linked program and its map. docs/size.md states each of them."""
+"""Bounds on a linked binary and its map. docs/size.md states each of them."""
 
 from opsel.files.limits import MIB
 

@@ -13,21 +13,24 @@ from typing import NamedTuple
 
 from opsel.binary import limits
 from opsel.binary.elf import Elf
-from opsel.binary.linked_image import checked_symbols
 from opsel.binary.symbol_names import readable
 from opsel.errors import OpselError, quoted
 from opsel.files.reading import Data
-from opsel.files.text import decode, detect_encoding
+from opsel.files.text import decode, is_binary
 
 _HEX = r"0x([0-9a-fA-F]{1,16})"
 # GNU ld continues on the next line after a long name. Only an input section is indented.
+# ` .text.main     0x00008000       0x1c main.o`
 _GNU_SECTION = re.compile(
     rf"\n( ?)([^ \t\n]+|\*\* fill)[ \t]*\n?[ \t]{{1,80}}{_HEX}[ \t]{{1,80}}{_HEX}\b([^\n]*)"
 )
+# `libc.a(puts.o)    main.o (puts)`
 _GNU_PULL = re.compile(r"\n([^ \t\n][^\n()]{0,999}\([^\n()]{1,999}\))\s{1,99}([^\n]+?) \(([^\n]+)")
+# `                0x00008000                main`
 _GNU_SYMBOL = re.compile(rf"\n {{16}}{_HEX} {{16}}([^ \n][^\n]*)")
 _LLD_SYMBOL = re.compile(r"\n *([0-9a-f]{1,16}) +[0-9a-f]+ +[0-9a-f]+ +[0-9]+ {17}([^ \n][^\n]*)")
 _LLD_HEADING = re.compile(r"\s{0,999}VMA +LMA +Size +Align +Out +In +Symbol")
+# `    8000     8000       1c     4         main.o:(.text.main)`
 _LLD_SECTION = re.compile(r"\n *([0-9a-f]+) +[0-9a-f]+ +([0-9a-f]+) +[0-9]+ ( {8})?([^ \n][^\n]*)")
 _HINT = "Link again with -Wl,-Map=FILE, and pass that file with --map."
 
@@ -55,7 +58,7 @@ class LinkerMap(NamedTuple):
     pulls: Mapping[str, Pull]
     """By archive member. lld does not list them."""
     symbols: Mapping[int, str]
-    """Names by address, for a stripped program only. GNU ld lists no local symbol."""
+    """Names by address, for a stripped binary only. GNU ld lists no local symbol."""
 
 
 class _Row(NamedTuple):
@@ -65,7 +68,7 @@ class _Row(NamedTuple):
 
 def read_map(data: Data, where: str, elf: Elf) -> LinkerMap:
     """Read the map of `elf`. A damaged map, or that of another link, raises `OpselError`."""
-    if detect_encoding(data) is None:
+    if is_binary(data):
         raise OpselError("this is binary data, not a linker map", where=where, hint=_HINT)
     text = "\n" + decode(data, where, limits.MAP_BYTES)
     is_lld = _LLD_HEADING.match(text) is not None
@@ -101,7 +104,7 @@ def read_map(data: Data, where: str, elf: Elf) -> LinkerMap:
 
 
 def _symbols(text: str, pattern: re.Pattern[str]) -> dict[int, str]:
-    """A script's assignments and Arm's `$t` marks look like symbols, and are left out."""
+    """Return the map's symbols by address, without a script's assignments and Arm's `$t` marks."""
     return {
         int(match[1], 16): match[2].rstrip()
         for match in islice(pattern.finditer(text), limits.MAP_SECTIONS)
@@ -149,7 +152,7 @@ def _check_sections(
     elf: Elf,
     where: str,
 ) -> None:
-    """A map that is left over from an earlier link would give every byte to the wrong file."""
+    """Refuse a map whose sections differ from the binary's, as one from an earlier link may."""
     for (name, address), size in wanted.items():
         if sizes.get((name, address)) != size:
             raise OpselError(
@@ -171,14 +174,14 @@ def _check_sections(
 def _check_functions(
     inputs: Mapping[tuple[str, int], list[InputSection]], elf: Elf, where: str
 ) -> None:
-    """The sections can keep their sizes when lines are lost, or when a new link moves functions."""
+    """Refuse a map that misses a function: lines were lost, or a new link has moved the code."""
     ends: dict[int, int] = {}
     for listed in inputs.values():
         for address, size, _, _ in listed:
             ends[address] = max(ends.get(address, 0), address + size)
     starts = sorted(ends)
     thumb_bit = 1 if elf.machine == "EM_ARM" else 0
-    for name, address, size, kind, _, section in checked_symbols(elf):
+    for name, address, size, kind, _, section in elf.symbols():
         if kind == "function" and size and section and elf.sections[section].allocated:
             start = address & ~thumb_bit
             position = bisect_right(starts, start)

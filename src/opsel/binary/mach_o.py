@@ -4,16 +4,10 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 
-from opsel.binary.image import (
-    BinaryRole,
-    Image,
-    Region,
-    damaged,
-    name_at,
-    part_of,
-    require_no_overlap,
-)
+from opsel.binary.elf import string_at
+from opsel.binary.image import BinaryRole, Image, Region, damaged, part_of, require_no_overlap
 from opsel.errors import OpselError
 
 _WHAT = "Mach-O file"
@@ -25,6 +19,8 @@ _MOST_SLICES = 30
 _ROLES = {1: BinaryRole.OBJECT, 2: BinaryRole.PROGRAM}
 _SEGMENT_COMMANDS = (0x1, 0x19)
 _DEBUG_FILE = 10
+# Apple's linker keeps flags in the high half of a stored pointer.
+_ADDRESS = 0xFFFFFFFF
 _LIBRARY_COMMANDS = (0xC, 0x80000018, 0x8000001F)
 _ENCRYPTION_COMMANDS = (0x21, 0x2C)
 _ZERO_FILLED = (0x1, 0xC, 0x12)
@@ -63,14 +59,14 @@ def mach_o_image(data: memoryview, where: str) -> Image:
         if kind in _SEGMENT_COMMANDS:
             regions += _sections(command, data, pointer_size, where)
         elif kind in _LIBRARY_COMMANDS:
-            needed.append(name_at(command, int.from_bytes(command[8:12], "little")))
+            needed.append(string_at(bytes(command), int.from_bytes(command[8:12], "little")))
         elif kind in _ENCRYPTION_COMMANDS and any(command[16:20]):
             hint = "Pass the build that you uploaded."
             raise OpselError("the App Store has encrypted this file", where=where, hint=hint)
     require_no_overlap(regions, data, _WHAT, where)
     role = _ROLES.get(file_type, BinaryRole.SHARED_LIBRARY)
-    image = Image(tuple(regions), data, role, _MACHINES[processor], pointer_size)
-    return image._replace(needed=tuple(needed), debug_only=file_type == _DEBUG_FILE)
+    image = Image(where, regions, data, role, _MACHINES[processor], pointer_size, "<", _ADDRESS)
+    return replace(image, needed=tuple(needed), debug_only=file_type == _DEBUG_FILE)
 
 
 def _commands(commands: memoryview, where: str) -> Iterator[tuple[int, memoryview]]:
@@ -93,4 +89,4 @@ def _sections(
         # A .dSYM lists the program's sections with no offset, since it does not hold them.
         if offset and not flags & _DEBUG and flags & 0xFF not in _ZERO_FILLED:
             contents = part_of(data, offset, size, _WHAT, where)
-            yield Region(address, contents, executable=bool(flags & _INSTRUCTIONS))
+            yield Region(address & _ADDRESS, contents, executable=bool(flags & _INSTRUCTIONS))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import struct
+from dataclasses import replace
 from itertools import takewhile
 
-from opsel.binary.image import BinaryRole, Image, Region, name_at, part_of, require_no_overlap
+from opsel.binary.image import BinaryRole, Image, Region, part_of, require_no_overlap
 
 _WHAT = "PE file"
 _MACHINES = {0x14C: "x86", 0x8664: "x86_64", 0x1C4: "arm", 0xAA64: "arm64"}
@@ -52,29 +53,11 @@ def pe_image(data: memoryview, where: str) -> Image:
         if not section_flags & _DISCARDABLE:
             regions.append(Region(base + address, contents, bool(section_flags & _EXECUTE)))
     require_no_overlap(regions, data, _WHAT, where)
-    role = (
-        (BinaryRole.SHARED_LIBRARY if flags & _DLL else BinaryRole.PROGRAM)
-        if linked
-        else BinaryRole.OBJECT
-    )
+    role = BinaryRole.SHARED_LIBRARY if flags & _DLL else BinaryRole.PROGRAM
+    role = role if linked else BinaryRole.OBJECT
+    image = Image(where, regions, data, role, _MACHINES.get(machine), 8 if wide else 4)
     imports = int.from_bytes(optional[120:124] if wide else optional[104:108], "little")
-    needed = _imported(regions, base, imports) if imports else ()
-    return Image(
-        tuple(regions), data, role, _MACHINES.get(machine), 8 if wide else 4, needed=needed
-    )
-
-
-def _imported(regions: list[Region], base: int, imports: int) -> tuple[str, ...]:
-    """Return the name of each DLL in the import table, which ends with an empty entry."""
-
-    def loaded_at(address: int) -> memoryview:
-        starts = ((region, base + address - region.address) for region in regions[:_MOST_IMPORTS])
-        found = (region.data[at:] for region, at in starts if 0 <= at < len(region.data))
-        return next(found, memoryview(b""))
-
-    table = loaded_at(imports)
-    count = min(len(table) // _IMPORT.size, _MOST_IMPORTS)
-    names = takewhile(
-        bool, (name for (name,) in _IMPORT.iter_unpack(table[: count * _IMPORT.size]))
-    )
-    return tuple(name_at(loaded_at(name), 0) for name in names)
+    table = image.read(base + imports, _MOST_IMPORTS * _IMPORT.size if imports else 0)
+    entries = _IMPORT.iter_unpack(table[: len(table) // _IMPORT.size * _IMPORT.size])
+    # The import table ends with an empty entry.
+    return replace(image, needed=tuple(image.text(base + at) for (at,) in takewhile(any, entries)))

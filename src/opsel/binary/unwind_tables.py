@@ -6,8 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opsel.binary.elf import Section
-from opsel.binary.linked_image import LinkedImage
+from opsel.binary.elf import Elf
 
 
 class UnwindEntry(NamedTuple):
@@ -20,33 +19,17 @@ class UnwindEntry(NamedTuple):
     """Arm's index does not give it."""
 
 
-def unwind_entries(image: LinkedImage) -> Iterator[UnwindEntry]:
-    """Yield the entries of each table."""
-    for section in image.sections:
-        if section.kind == "SHT_ARM_EXIDX":
-            yield from _arm_index(image, section)
-        elif section.name == ".eh_frame":
-            yield from _frames(image, section)
-
-
-def _arm_index(image: LinkedImage, section: Section) -> Iterator[UnwindEntry]:
-    data = image.read(section.address, section.size - section.size % 8)
-    entries = struct.iter_unpack(image.elf.byte_order + "I4x", data[: len(data) // 8 * 8])
-    for number, (distance,) in enumerate(entries):
-        entry = section.address + 8 * number
-        # The distance is a signed number of 31 bits.
-        yield UnwindEntry(
-            entry, entry + 8, entry + (distance & 0x3FFFFFFF) - (distance & 0x40000000)
-        )
-
-
-def _frames(image: LinkedImage, section: Section) -> Iterator[UnwindEntry]:
-    """GCC and Clang give a frame's function as a signed 32-bit distance."""
-    data = image.read(section.address, section.size)
-    offset, start = 0, struct.Struct(image.elf.byte_order + "IIiI")
-    while offset + start.size <= len(data):
-        length, parent, distance, size = start.unpack_from(data, offset)
-        entry = section.address + offset
-        offset += 4 + length
-        if parent and length and offset <= len(data):
-            yield UnwindEntry(entry, entry + 4 + length, entry + 8 + distance, size)
+def unwind_entries(elf: Elf) -> Iterator[UnwindEntry]:
+    """Yield the entries of `.ARM.exidx` and `.eh_frame`. Each has a signed distance to its code."""
+    for section in (section for section in elf.sections if section.allocated):
+        data, at = elf.contents(section), 0
+        while section.kind == "SHT_ARM_EXIDX" and at + 8 <= len(data):
+            (distance,) = struct.unpack_from(elf.byte_order + "I", data, at)
+            entry, at = section.address + at, at + 8
+            distance = (distance & 0x3FFFFFFF) - (distance & 0x40000000)
+            yield UnwindEntry(entry, entry + 8, entry + distance)
+        while section.name == ".eh_frame" and at + 16 <= len(data):
+            length, parent, distance, size = struct.unpack_from(elf.byte_order + "IIiI", data, at)
+            entry, at = section.address + at, at + 4 + length
+            if parent and length and at <= len(data):
+                yield UnwindEntry(entry, entry + 4 + length, entry + 8 + distance, size)

@@ -1,4 +1,4 @@
-"""What a file of compiled code registers, and the selections that its ELF notes carry."""
+"""What a binary registers, and the selections that its ELF notes carry."""
 
 from __future__ import annotations
 
@@ -7,21 +7,22 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from opsel.binary.formats import Unit, read_units
+from opsel.binary.formats import read_images
 from opsel.binary.image import BinaryRole, Image, holds
-from opsel.checking.registrations import Sought, find_registrations
+from opsel.binary.registrations import Evidence, find_registrations
+from opsel.checking.registrations import Sought
 from opsel.errors import OpselError
-from opsel.files.identify import PROGRAM_ID
+from opsel.files.identify import EXECUTABLES, PROGRAM_ID, kind_of
 
 MOST_NOTES = 64
 """The distinct selections that one file may carry."""
 
-_NOTE_SECTION, _NOTE_OWNER, _NOTE_KIND = ".note.opsel", "opsel", 1
 SHARED_RUNTIME = r"(?i)(?:lib)?executorch\.(?:so[.\d]*|dylib|dll)"
+_ONLY_A_STRING = "the binary holds the name as a string, and no registration of it was found"
 
 
 class Binary(NamedTuple):
-    """One architecture of a program, a shared library or a static library."""
+    """One architecture of an executable, a shared library or a static library."""
 
     where: str
     role: BinaryRole
@@ -59,53 +60,37 @@ def read_binaries(
     data: memoryview, where: str, sought: Sought, folder: str | None = None
 ) -> list[Binary]:
     """Return a `Binary` for each architecture in the file."""
-    by_machine: dict[str | None, list[Binary]] = defaultdict(list)
-    for unit in read_units(data, where, folder):
-        by_machine[unit.image.machine].append(_searched(unit, sought))
+    groups: dict[tuple[str, str | None], list[Binary]] = defaultdict(list)
+    for image in read_images(data, where, folder):
+        name = where if image.role is BinaryRole.OBJECT else image.where
+        groups[name, image.machine].append(_searched(image, sought))
     # A member that states no architecture, such as LLVM bitcode, may belong to any.
-    unstated = by_machine.pop(None, [])
-    merged = [_merged(units + unstated, where, machine) for machine, units in by_machine.items()]
+    unstated = groups.pop((where, None), [])
+    merged = [_merged(parts + unstated, *key) for key, parts in groups.items()]
     return merged or [_merged(unstated, where, None)]
 
 
-def _searched(unit: Unit, sought: Sought) -> Binary:
-    image = unit.image
-    try:
-        found = find_registrations(image, sought)
-    except OpselError as error:
-        raise error.at(unit.where) from None
-    notes = unit.elf.notes(_NOTE_SECTION) if unit.elf else ()
-    hides_names = unit.bytecode and (
-        holds(image.file, b"register_kernel") or holds(image.file, b"register_backend")
-    )
+def _searched(image: Image, sought: Sought) -> Binary:
+    found = find_registrations(image, sought.operators, sought.backends)
+    names = frozenset(name for name, evidence, *_ in found if evidence is not Evidence.STRING)
+    notes = image.elf.notes(".note.opsel") if image.elf else ()
+    registers = (holds(image.file, mark) for mark in (b"register_kernel", b"register_backend"))
+    linked = image.role is not BinaryRole.OBJECT
     return Binary(
-        unit.where,
+        image.where,
         image.role,
         image.machine,
-        found.names,
-        found.rejected,
-        notes=tuple(
-            note.description
-            for note in notes
-            if (note.owner, note.kind) == (_NOTE_OWNER, _NOTE_KIND)
-        ),
+        names,
+        {sighting.name: _ONLY_A_STRING for sighting in found if sighting.name not in names},
+        notes=tuple(text for owner, kind, text in notes if (owner, kind) == (b"opsel", 1)),
         needed=image.needed,
-        loads_runtime=_loads_runtime(image),
-        unreadable=(unit.where,) if hides_names else (),
-        misleading_magic=unit.misleading_magic,
-        raw=not image.placed and image.role is BinaryRole.PROGRAM,
+        loads_runtime=any(re.fullmatch(SHARED_RUNTIME, n.split("/")[-1]) for n in image.needed),
+        unreadable=(image.where,) if image.bytecode and any(registers) else (),
+        misleading_magic=linked and not image.placed and kind_of(image.file) in EXECUTABLES,
+        raw=linked and not image.placed,
         debug_only=image.debug_only,
-        loads_models=not found.names and _loads_models(image),
+        loads_models=linked and not names and image.holds(PROGRAM_ID),
     )
-
-
-def _loads_models(image: Image) -> bool:
-    linked = image.role is not BinaryRole.OBJECT
-    return linked and any(holds(region.data, PROGRAM_ID) for region in image.regions)
-
-
-def _loads_runtime(image: Image) -> bool:
-    return any(re.fullmatch(SHARED_RUNTIME, name.rpartition("/")[2]) for name in image.needed)
 
 
 def _merged(units: list[Binary], where: str, machine: str | None) -> Binary:

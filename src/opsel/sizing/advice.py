@@ -1,15 +1,14 @@
-"""Advice on what can go from a program. Each piece of it rests on something in that program."""
+"""Advice on what to remove from a binary, with the bytes that each removal saves."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opsel.binary.linked_image import in_ram
+from opsel.binary.registrations import KERNEL_WORDS
 from opsel.files.terminal import counted, some_of
 from opsel.pte.model import Model
 from opsel.sizing.assignment import Assigned
 from opsel.sizing.library_advice import library_advice, named
-from opsel.sizing.registrations import KERNEL_WORDS
 from opsel.sizing.results import Advice, Group
 
 _SPARE_SLOTS = 16
@@ -17,7 +16,7 @@ _SHRINK = "Give opsel_add_ops SHRINK_RUNTIME, or build with opsel-in-place.cmake
 
 
 def advise(assigned: Assigned, given: Sequence[Model]) -> list[Advice]:
-    """Return the advice for a program that must run the `given` models, the largest gain first."""
+    """Return the advice for a binary that must run the `given` models, the largest gain first."""
     advice = [
         *library_advice(assigned),
         *_unused_operators(assigned, given),
@@ -98,7 +97,7 @@ def _verification(assigned: Assigned) -> Iterator[Advice]:
 
 def _models_in_ram(assigned: Assigned) -> Iterator[Advice]:
     for piece, group in zip(assigned.graph.pieces, assigned.groups, strict=True):
-        if group is Group.MODELS and in_ram(piece.section):
+        if group is Group.MODELS and piece.ram:
             finding = f"the model {piece.name} is writable, so start-up copies it to RAM"
             yield Advice("model-in-ram", finding, "Declare its array const.", 0, piece.size)
 

@@ -111,7 +111,7 @@ class _Run:
         return model_size(item.data, item.name, program, self.catalog.release.versions)
 
     def _comparable(self, old: Elf, name: str) -> tuple[ProgramSize, ProgramSize]:
-        """A map moves bytes between groups, so it is used only if both programs have one."""
+        """Size both binaries with their maps, or both without: a map moves bytes between groups."""
         new, old_map = self.programs[name], self._map(old, None)
         if old_map and new.map_file:
             return self._program(old, old_map), new

@@ -1,4 +1,4 @@
-"""Gives each piece of a program to one group, and to the one operator that needs it, if any."""
+"""Gives each piece of a binary to one group, and to the one operator that needs it, if any."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from opsel.binary.elf import Elf
-from opsel.binary.linked_image import LinkedImage, in_flash, in_ram
+from opsel.binary.elf_image import elf_image
+from opsel.binary.image import Image
 from opsel.binary.linker_map import LinkerMap
+from opsel.binary.registrations import KERNEL_WORDS, Evidence, find_registrations
 from opsel.executorch.catalog import Catalog
-from opsel.sizing import registrations
 from opsel.sizing.embedded import EmbeddedModel, embedded_models
 from opsel.sizing.graph import PieceGraph
+from opsel.sizing.operator_roots import operator_roots
 from opsel.sizing.origins import origin
 from opsel.sizing.pieces import Layout, Piece, cut_at, lay_out
 from opsel.sizing.references import build_graph
@@ -22,9 +24,10 @@ _SHARED = ""
 
 
 class Assigned(NamedTuple):
-    """A program, taken apart. Each list has an item for each of `graph.pieces`."""
+    """A binary whose pieces each have a group. Each list has an item for each of `graph.pieces`."""
 
     elf: Elf
+    image: Image
     layout: Layout
     linker_map: LinkerMap | None
     graph: PieceGraph
@@ -41,27 +44,26 @@ class Assigned(NamedTuple):
 
     def flash(self, indices: Collection[int]) -> int:
         """Return the flash that these pieces take."""
-        pieces = (self.graph.pieces[index] for index in indices)
-        return sum(piece.size for piece in pieces if in_flash(piece.section))
+        return sum(self.graph.pieces[index].flash for index in indices)
 
     def ram(self, indices: Collection[int]) -> int:
         """Return the RAM that these pieces take."""
-        pieces = (self.graph.pieces[index] for index in indices)
-        return sum(piece.size for piece in pieces if in_ram(piece.section))
+        return sum(self.graph.pieces[index].ram for index in indices)
 
 
 def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> Assigned:
-    """Take a linked program apart."""
-    image = LinkedImage(elf)
-    layout = lay_out(image, linker_map)
+    """Cut a binary into pieces, and find the group and the operator of each."""
+    image = elf_image(elf)
+    layout = lay_out(elf, linker_map)
     models = embedded_models(image, layout.pieces)
     pieces, of_models = _with_models(layout.pieces, models)
-    outside = [piece for piece in pieces if piece.address not in of_models]
-    named = registrations.named_operators(image, outside, catalog)
-    entries = registrations.table_entries(image, outside, named)
-    cuts = (entry.address + offset for entry in entries for offset in (0, entry.size))
-    graph = build_graph(image, list(cut_at(pieces, cuts)), layout, of_models)
-    roots = registrations.operator_roots(graph, entries, named, catalog)
+    found = find_registrations(image, frozenset(catalog.operator_names()))
+    found = [sighting for sighting in found if sighting.evidence is not Evidence.STRING]
+    entries = [sighting.address for sighting in found if sighting.evidence is Evidence.TABLE]
+    entry_size = KERNEL_WORDS * image.pointer_size
+    pieces = list(cut_at(pieces, [*entries, *(entry + entry_size for entry in entries)]))
+    graph = build_graph(image, elf, pieces, layout, of_models)
+    roots = operator_roots(graph, found, entry_size, catalog)
     if not layout.knows_functions:
         roots = {name: set() for name in roots}
     prims = frozenset(
@@ -79,7 +81,18 @@ def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> A
         if owner and groups[index] is not Group.MODELS
     }
     return Assigned(
-        elf, layout, linker_map, graph, origins, groups, owned, roots, len(entries), models, prims
+        elf,
+        image,
+        layout,
+        linker_map,
+        graph,
+        origins,
+        groups,
+        owned,
+        roots,
+        len(entries),
+        models,
+        prims,
     )
 
 
@@ -114,7 +127,7 @@ def _owners(graph: PieceGraph, roots: Mapping[str, set[int]]) -> dict[int, str]:
 
 
 def _origins(graph: PieceGraph, of_models: set[int], *, mapped: bool) -> list[Group]:
-    """A piece whose file and name say nothing goes with the one group that uses it."""
+    """Return each piece's origin: from its file or name, or else that of the pieces that use it."""
     found = [
         Group.MODELS if piece.address in of_models else origin(piece, mapped=mapped)
         for piece in graph.pieces

@@ -1,12 +1,11 @@
-"""Adds the pieces of a linked program up, by group, by operator and by name."""
+"""Adds up the pieces of a binary by group, by operator and by name."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from opsel.binary.linked_image import in_flash, in_ram
-from opsel.binary.machine_code import scanner_for
+from opsel.binary.instructions import decoders_for
 from opsel.sizing.assignment import LIBRARIES, Assigned
 from opsel.sizing.origins import short_file
 from opsel.sizing.pieces import LOADER_TABLES, PADDING, Piece, is_from_lto
@@ -16,7 +15,7 @@ _MAP_FLAG = "link with -Wl,-Map=FILE"
 
 
 def program_size(assigned: Assigned, advice: list[Advice], map_file: str | None) -> ProgramSize:
-    """Return the figures of a program that has been taken apart."""
+    """Return the figures of a binary."""
     parts = _parts(assigned)
     flash = {group.value: 0 for group in Group}
     ram = dict(flash)
@@ -41,8 +40,8 @@ def _parts(assigned: Assigned) -> list[Part]:
     ram: Counter[tuple[Group, str, str]] = Counter()
     for index, piece in enumerate(assigned.graph.pieces):
         key = (assigned.groups[index], assigned.owners.get(index, ""), _label(piece))
-        flash[key] += piece.size if in_flash(piece.section) else 0
-        ram[key] += piece.size if in_ram(piece.section) else 0
+        flash[key] += piece.flash
+        ram[key] += piece.ram
     parts = (Part(*key, size, ram[key]) for key, size in flash.items())
     return sorted(parts, key=lambda part: (-part.flash, -part.ram, part.name, part.operator))
 
@@ -84,7 +83,7 @@ def _caveats(assigned: Assigned, parts: list[Part]) -> Iterator[str]:
             "Link-time optimisation moves code between functions and files. Inlined code counts "
             "with its caller, so the application's figure may hold a part of the runtime."
         )
-    if scanner_for(elf) is None:
+    if not decoders_for(assigned.image):
         yield (
             f"opsel cannot follow calls in {elf.machine} code, so an operator's figure leaves out "
             "its helpers in other files, and may be well below what leaving it out saves."

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from opsel.binary import limits
-from opsel.binary.linked_image import LinkedImage
+from opsel.binary.image import Image
 from opsel.pte.embedded.finder import model_at, model_length, model_starts
 from opsel.pte.model import Model
 from opsel.sizing.pieces import Piece
@@ -21,14 +21,14 @@ class EmbeddedModel(NamedTuple):
     program: Model
 
 
-def embedded_models(image: LinkedImage, pieces: Sequence[Piece]) -> list[EmbeddedModel]:
+def embedded_models(image: Image, pieces: Sequence[Piece]) -> list[EmbeddedModel]:
     """Return every program in the loaded sections that reads as a whole one."""
     named = {piece.address: piece for piece in pieces if piece.name and not piece.is_code}
     models: list[EmbeddedModel] = []
     for address in islice(_candidates(image), limits.MODEL_CANDIDATES):
         if models and address < models[-1].address + models[-1].size:
             continue
-        data = image.read(address, len(image.elf.data))
+        data = image.read(address, len(image.file))
         if program := model_at(data):
             piece = named.get(address)
             if piece and model_at(data[: piece.size]):
@@ -40,7 +40,7 @@ def embedded_models(image: LinkedImage, pieces: Sequence[Piece]) -> list[Embedde
     return models
 
 
-def _candidates(image: LinkedImage) -> Iterator[int]:
-    for section in image.sections:
-        for start in model_starts(image.read(section.address, section.size)):
-            yield section.address + start
+def _candidates(image: Image) -> Iterator[int]:
+    for region in image.regions:
+        for start in model_starts(region.data):
+            yield region.address + start

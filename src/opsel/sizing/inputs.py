@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from opsel.binary import limits as size_limits
 from opsel.binary.elf import Elf, read_elf
-from opsel.binary.linked_image import with_copies_in_ram
 from opsel.binary.linker_map import LinkerMap, read_map
 from opsel.errors import Note, OpselError
 from opsel.files import limits
@@ -55,12 +54,8 @@ def read_linked(data: Data, where: str) -> Elf:
             where=where,
             hint=_HINT,
         )
-    if sum(section.size for section in loaded) > len(data):
-        raise OpselError(
-            "the ELF file is damaged: its sections overlap", where=where, hint="Link it again."
-        )
     _check_limits(elf)
-    return with_copies_in_ram(elf)
+    return elf.with_copies_in_ram()
 
 
 def _check_limits(elf: Elf) -> None:

@@ -30,7 +30,7 @@ def named(assigned: Assigned, pattern: str) -> set[int]:
 
 
 def library_advice(assigned: Assigned) -> Iterator[Advice]:
-    """Yield advice on printf, the unwinder and the heap, where the program holds them."""
+    """Yield advice on printf, the unwinder and the heap, where the binary holds them."""
     for topic, title, pattern, fix in (
         ("printf", "printf", _PRINTF, _printf_fix),
         ("unwinder", "the exception unwinder", _UNWINDER, _unwinder_fix),
@@ -64,7 +64,7 @@ def _callers(assigned: Assigned, members: set[int]) -> list[str]:
 
 
 def _first_referrers(assigned: Assigned, members: set[int]) -> list[str]:
-    """Unwind tables refer to the unwinder in a way that only the map shows."""
+    """Return the files that pulled `members` in, by the map: unwind tables show no other trace."""
     pulls = assigned.linker_map.pulls if assigned.linker_map else {}
     found = set()
     for index in members:
@@ -91,7 +91,7 @@ def _describe(piece: Piece) -> str:
 
 
 def _is_full_newlib(assigned: Assigned) -> bool:
-    """newlib's small build formats with `_printf_i`, and allocates without `__malloc_av_`."""
+    """Return False for newlib-nano, which has `_printf_i` and lacks `__malloc_av_`."""
     return bool(named(assigned, "__malloc_av_$|_dtoa_r$")) and not named(assigned, "_printf_i$")
 
 

@@ -1,4 +1,4 @@
-"""Cuts a program's sections into pieces, so that every byte is in exactly one of them."""
+"""Cuts a binary's sections into pieces, so that every byte is in exactly one of them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.binary.elf import Elf, Section, Symbol
-from opsel.binary.linked_image import LinkedImage, checked_symbols
 from opsel.binary.linker_map import InputSection, LinkerMap
 from opsel.binary.symbol_names import readable, without_parameters
 from opsel.binary.unwind_tables import unwind_entries
@@ -40,6 +39,17 @@ class Piece(NamedTuple):
     is_code: bool
     unit: int = -1
     """The number of its input section, which the linker keeps or drops as a whole."""
+
+    @property
+    def flash(self) -> int:
+        """Its size, if binutils' `size` counts its section as text or data."""
+        section = self.section
+        return self.size * (section.in_file or section.executable or not section.writable)
+
+    @property
+    def ram(self) -> int:
+        """Its size, if it is writable. Unlike binutils' `size`, this counts code too."""
+        return self.size * self.section.writable
 
 
 class _Span(NamedTuple):
@@ -75,15 +85,14 @@ class Layout(NamedTuple):
         return known > _LEAST_KNOWN_CODE * sum(piece.size for piece in code)
 
 
-def lay_out(image: LinkedImage, linker_map: LinkerMap | None) -> Layout:
+def lay_out(elf: Elf, linker_map: LinkerMap | None) -> Layout:
     """Cut each loaded section at its symbols and, given a map, at its input sections."""
-    elf = image.elf
-    symbols = list(checked_symbols(elf))
+    symbols = list(elf.symbols())
     has_symbols = any(symbol.kind == "function" for symbol in symbols)
-    named = symbols if has_symbols else list(checked_symbols(elf, dynamic=True))
+    named = symbols if has_symbols else list(elf.symbols(dynamic=True))
     spans = _symbol_spans(named, elf)
     listed_symbols = sorted(linker_map.symbols.items()) if linker_map else []
-    framed = [] if has_symbols or linker_map else _framed_spans(image)
+    framed = [] if has_symbols or linker_map else _framed_spans(elf)
     pieces: list[Piece] = []
     for index, section in enumerate(elf.sections):
         if section.allocated and section.size and _LOADER_SECTION.match(section.kind):
@@ -137,7 +146,7 @@ def _symbol_spans(symbols: Sequence[Symbol], elf: Elf) -> dict[int, list[_Span]]
     for symbol in symbols:
         if symbol.kind == "file":
             file = symbol.name
-        elif symbol.binding == "local" and symbol.section in loaded and symbol.kind != "section":
+        elif symbol.is_local and symbol.section in loaded and symbol.kind != "section":
             files[symbol.address & ~thumb_bit] = file
     marked = sorted(files) if thumb_bit else []
     for name, address, size, kind, _, section in symbols:
@@ -151,7 +160,7 @@ def _symbol_spans(symbols: Sequence[Symbol], elf: Elf) -> dict[int, list[_Span]]
 
 
 def _input_spans(inputs: Sequence[InputSection], first_unit: int) -> list[_Span]:
-    """GNU ld lists merged strings at their old size, so each section ends where the next starts."""
+    """End each section where the next starts: GNU ld lists merged strings at their old size."""
     ordered = sorted(inputs, key=lambda section: section.address)
     spans: list[_Span] = []
     for index, (address, size, name, file) in enumerate(ordered, 1):
@@ -164,11 +173,11 @@ def _input_spans(inputs: Sequence[InputSection], first_unit: int) -> list[_Span]
     return spans
 
 
-def _framed_spans(image: LinkedImage) -> list[_Span]:
+def _framed_spans(elf: Elf) -> list[_Span]:
     """Return the functions that the unwind tables describe, which `strip` leaves in place."""
     return sorted(
         _Span(entry.function, entry.function + entry.function_size, "", "", is_code=True)
-        for entry in unwind_entries(image)
+        for entry in unwind_entries(elf)
         if entry.function_size
     )
 
@@ -239,7 +248,7 @@ def _covering(spans: list[_Span], addresses: list[int]) -> Iterator[_Span | None
 
 
 def _name_of_section(name: str) -> str:
-    """With -ffunction-sections the map names each function, even of a stripped program."""
+    """Return `main` for `.text.main`. This names the functions of a stripped binary."""
     if name in ("*fill*", "** fill"):
         return PADDING
     match = _NAMED_SECTION.match(name)
