@@ -143,7 +143,7 @@ def test_the_docs_state_each_limit():
     page = (REPO / "docs/limits.md").read_text(encoding="utf-8")
     assert f"| a binary's code | {limits.CODE_BYTES >> 20} MiB |" in page
     assert f"| a binary's symbols | {limits.SYMBOLS:,} |" in page
-    assert f"| a binary's sections | {MOST_SECTIONS:,} |" in page
+    assert f"| sections of an ELF file | {MOST_SECTIONS:,} |" in page
     assert f"| a map's size | {limits.MAP_BYTES >> 20} MiB |" in page
     assert f"| sections that a map lists | {limits.MAP_SECTIONS:,} |" in page
     assert f"the first {limits.MODEL_CANDIDATES} places" in page

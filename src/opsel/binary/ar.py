@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opsel.binary.image import damaged, part_of, release_pages
+from opsel.binary.damage import damaged, part_of
+from opsel.binary.image import release_pages
 from opsel.errors import OpselError
 
 MOST_MEMBERS = 100_000

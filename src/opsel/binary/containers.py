@@ -15,7 +15,8 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from opsel.binary.ar import require_few_members
-from opsel.binary.image import damaged, release_pages
+from opsel.binary.damage import damaged
+from opsel.binary.image import release_pages
 from opsel.errors import OpselError
 from opsel.files import limits
 from opsel.files.folders import files_under, is_litter

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from opsel.binary.image import damaged, part_of
+from opsel.binary.damage import damaged, part_of
 from opsel.errors import OpselError
 from opsel.files import limits
 from opsel.files.reading import Data

@@ -5,8 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
+from opsel.binary.damage import damaged
 from opsel.binary.elf import Elf
-from opsel.binary.image import BinaryRole, Image, Region, damaged, holds, require_no_overlap
+from opsel.binary.image import BinaryRole, Image, Region, holds, require_no_overlap
 
 MOST_PACKED_RELOCATIONS = 2_000_000
 

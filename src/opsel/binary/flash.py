@@ -7,7 +7,8 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 
-from opsel.binary.image import Image, Region, damaged
+from opsel.binary.damage import damaged
+from opsel.binary.image import Image, Region
 from opsel.errors import OpselError
 from opsel.files import limits
 from opsel.files.text import check_size, decode

@@ -9,12 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from opsel.errors import OpselError
-
-if TYPE_CHECKING:
-    from opsel.binary.elf import Elf
+from opsel.binary.damage import damaged
+from opsel.binary.elf import Elf
 
 WINDOW_BYTES = 4 << 20
 """A large file is searched this much at a time, to keep memory use low."""
@@ -120,20 +118,6 @@ def release_pages(data: memoryview) -> None:
 def holds(data: memoryview, needle: bytes) -> bool:
     """Return whether `data` contains `needle`."""
     return any(needle in window for _, window in windows(data, len(needle)))
-
-
-def part_of(data: memoryview, offset: int, size: int, what: str, where: str) -> memoryview:
-    """Return the bytes that a header points to. `what` names the format, for the error."""
-    if offset + size > len(data):
-        detail = f"it has {len(data):,} bytes, and needs at least {offset + size:,}"
-        raise damaged(what, detail, where, "cut short (truncated) or damaged")
-    return data[offset : offset + size]
-
-
-def damaged(what: str, detail: str, where: str, state: str = "damaged") -> OpselError:
-    """Return the error for a file that breaks the rules of its format."""
-    hint = "Copy or build it again."
-    return OpselError(f"the {what} is {state}: {detail}", where=where, hint=hint)
 
 
 def require_no_overlap(regions: list[Region], file: memoryview, what: str, where: str) -> None:

@@ -6,8 +6,9 @@ import struct
 from collections.abc import Iterator
 from dataclasses import replace
 
+from opsel.binary.damage import damaged, part_of
 from opsel.binary.elf import string_at
-from opsel.binary.image import BinaryRole, Image, Region, damaged, part_of, require_no_overlap
+from opsel.binary.image import BinaryRole, Image, Region, require_no_overlap
 from opsel.errors import OpselError
 
 _WHAT = "Mach-O file"

@@ -6,7 +6,8 @@ import struct
 from dataclasses import replace
 from itertools import takewhile
 
-from opsel.binary.image import BinaryRole, Image, Region, part_of, require_no_overlap
+from opsel.binary.damage import part_of
+from opsel.binary.image import BinaryRole, Image, Region, require_no_overlap
 
 _WHAT = "PE file"
 _MACHINES = {0x14C: "x86", 0x8664: "x86_64", 0x1C4: "arm", 0xAA64: "arm64"}
