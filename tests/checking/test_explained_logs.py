@@ -50,6 +50,10 @@ def checked(here, lines, *args, prefix=PREFIX):
             "wrong_shape",
             "dynamic_shapes",
         ),
+        ("Failed to allocate scratch buffer of 96 bytes from temp_", "temp_pool", "temp pool"),
+        ("offset 64 + size 128 > size_ 100, or overflow detected", "cut_file", "cut short"),
+        ("Could not find ShaderInfo with name abs_int8_texture3d", "missing_shader", "Vulkan"),
+        ("***ERROR*** A stack overflow in task main", "stack_overflow", "stack"),
         ("The sky is falling", "other", "does not know"),
     ],
 )
@@ -94,6 +98,22 @@ def test_the_codes_are_those_of_the_installed_runtime():
     assert {name: ErrorCode[name].value for name in declared} == {
         name: int(value, 16) for name, value in declared.items()
     }
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["value 0x14", "model output[3] = 0x12", "inference result: class 0x11", "interrupt 0x20"],
+)
+def test_a_number_that_an_application_prints_is_no_code(line, here):
+    lines = [MISSING_MUL, *(f"I 00:00:0{n} app: sample {n} {line}" for n in range(5))]
+    status, errors = checked(here, lines, prefix="")
+    assert (status, len(errors)) == (0, 1)
+
+
+@pytest.mark.parametrize("line", ["Segmentation fault (core dumped)", "os: ***** HARD FAULT *****"])
+def test_a_crash_is_reported_only_where_nothing_explains_it(line, here):
+    assert [error["kind"] for error in checked(here, [line], prefix="")[1]] == ["crash"]
+    assert checked(here, [MISSING_MUL, line], prefix="")[0] == 0
 
 
 def test_every_known_message_has_advice_of_its_own():

@@ -281,6 +281,24 @@ def test_a_log_without_errors_is_named_as_that(here):
     assert is_log((here / "run.log").read_bytes())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Loading the model: ok: 3 methods\n  method one: forward\n",
+        "[INFO] start\n[INFO] done\n",
+        "I (312) app: ready\nI (340) app: done: 1\n",
+    ],
+)
+def test_a_plain_log_is_never_bad_yaml(text, here):
+    (here / "run.log").write_text(text)
+    assert "this is a log, and it holds no error" in refusal("inspect", "run.log")
+
+
+def test_a_code_that_selecting_the_model_may_mend_is_not_called_unmendable(here):
+    warned = warnings_of("load_method failed with status 0x14\n", here)
+    assert "unless you select the model itself" in warned
+
+
 def test_firmware_and_selectors_are_no_logs():
     firmware = b"\0Missing operator: [%zd] %s\0aten::add.out\0Extended header may be corrupt\n\0"
     quoting = b"aten::add.out  # Missing operator: [3] aten::add.out\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import opsel
+from support import MODELS, opsel
 from support.selections import FLOAT_KEY, dtypes_of, inspected, refusal
 
 BOTH = {"aten::add.out": None, "aten::mul.out": None}
@@ -94,3 +94,58 @@ def test_a_nested_dim_order_selects_but_cannot_be_built(here):
 @pytest.mark.parametrize("name", ["conv1d", "conv2d"])
 def test_an_operator_that_export_rewrites_names_the_one_to_select(name):
     assert "convolution.out" in opsel("inspect", name).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "op,count,dtypes\naten::add.out,3,Half\naten::mul.out,1,\n",
+        'Calls;Name;Operator;Type\n"1;2";x;add.out;Half\n3;y;mul.out;any\n',
+        "| op | dtypes | calls |\n|---|---|--:|\n| `add.out` | Half | 3 |\n| mul.out | | 1 |\n",
+        "count\top\tdtype\n3\tadd.out\tHalf\n\t\t\n1\tmul.out\t\n",
+        "ops:\n  - aten::add.out: Half\n  - aten::mul.out\n",
+        '{"ops": ["mul.out"], "ops_dict": {"add.out": ["Half"]}}',
+        "# ops\u2028add.out,Half\u2029# more\x85mul.out\n",
+    ],
+)
+def test_a_table_or_a_list_under_a_key(text, here):
+    (here / "ops").write_text(text, encoding="utf-8")
+    assert dtypes_of("ops") == {"aten::add.out": ["Half"], "aten::mul.out": None}
+
+
+def test_the_table_of_inspect_is_read_whole_or_refused(here):
+    selectors = ['{"add.out": ["Float", "Half"]}', "mul.out"]
+    (here / "table").write_text(opsel("inspect", *selectors).stdout)
+    assert dtypes_of("table") == dtypes_of(*selectors)
+    for more in ("Y", MODELS / "linear_xnnpack.pte"):
+        (here / "table").write_text(opsel("inspect", *selectors, more).stdout)
+        assert "--format yaml" in refusal("inspect", "table")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("op,dtypes,count\nadd.out,Float,Half,3\n", "ops:2: the table has 3 columns"),
+        ("      3 aten::add.out\n", "'3' is a number"),
+        ("name: app\nops: [add.out]\n", "unknown key 'name'"),
+        ("ops add mul\n", "no operator 'aten::ops'"),
+    ],
+)
+def test_a_table_that_is_not_clear_is_refused_for_its_cause(text, cause, here):
+    (here / "ops").write_text(text)
+    assert cause in refusal("inspect", "ops")
+
+
+def test_the_error_of_an_export_selects_its_operators(here):
+    line = "RuntimeError: Missing out variants: {'aten::relu', 'acme::gate.out'}"
+    traceback = 'Traceback (most recent call last):\n  File "e.py", line 3\n    go()\n'
+    (here / "ops").write_text(f"mul.out\n{traceback}{line}\n")
+    assert list(dtypes_of(line)) == ["acme::gate.out", "aten::relu.out"]
+    assert list(dtypes_of("ops")) == ["acme::gate.out", "aten::mul.out", "aten::relu.out"]
+
+
+def test_hints_are_true():
+    assert "Did you mean aten::convolution.out?" in refusal("inspect", "aten::conv2d.out")
+    assert "every overload" not in opsel("inspect", "relu").stderr
+    assert "every overload" in opsel("inspect", "add").stderr
+    assert "both" not in refusal("generate", "add")

@@ -43,6 +43,8 @@ class Explanation(NamedTuple):
     selecting_helps: bool
     subject: str | None = None
     count: int = 1  # type: ignore[assignment]
+    needs_model: bool = False
+    """Whether the log does not name what is missing, so that only the model can select it."""
 
 
 class _Verdict(NamedTuple):
@@ -70,7 +72,7 @@ def explain_logs(loaded: Loaded, build: KnownBuild | None = None) -> list[Explan
             subject = ", ".join(error.operators) or error.subject or None
             explained[key] = Explanation(
                 error.where, error.text, error.fault.value, *verdict, subject
-            )
+            )._replace(needs_model=(cause or error).hides_its_operator)
     return list(explained.values())
 
 
@@ -95,8 +97,8 @@ def other_notes(loaded: Loaded) -> tuple[Note, ...]:
 
 def _identity(error: LoggedError, *, follows: bool) -> tuple[object, ...]:
     """Return what the lines have in common that are explained as one error."""
-    has_name = error.fault is Fault.MISSING_OPERATOR
-    return error.fault, error.subject if has_name else error.text, follows
+    by_subject = error.fault in (Fault.MISSING_OPERATOR, Fault.STACK_OVERFLOW)
+    return error.fault, error.subject if by_subject else error.text, follows
 
 
 def _verdict(error: LoggedError, catalog: Catalog, build: KnownBuild | None) -> _Verdict:

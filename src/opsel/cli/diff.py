@@ -8,13 +8,13 @@ from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, load_selectors, selection_options
 from opsel.explain.diff import diff
-from opsel.explain.diff_report import diff_json, diff_text
+from opsel.explain.diff_report import diff_github, diff_json, diff_markdown, diff_text
 
 
 @click.command("diff")
 @click.argument("old", type=ANY_PATH)
 @click.argument("new", type=ANY_PATH)
-@format_option()
+@format_option("markdown", "github")
 @selection_options
 def command(old: str, new: str, output_format: str, **options: Any) -> Status:
     """Show what changed between two selectors.
@@ -24,9 +24,15 @@ def command(old: str, new: str, output_format: str, **options: Any) -> Status:
     \b
     Examples:
       opsel diff v1/model.pte v2/model.pte
-      opsel diff release/selected_operators.yaml @app.ops --format json
+      opsel diff release/selected_operators.yaml @app.ops --format markdown
     """
-    found = diff(load_selectors([old], **options), load_selectors([new], **options))
-    as_json = output_format == "json"
-    console.result(diff_json(found) if as_json else diff_text(found, console.style_for()))
+    before = load_selectors([old], **options)
+    after = load_selectors([new], keep_programs=output_format == "github", **options)
+    found = diff(before, after)
+    if output_format == "github":
+        console.result(diff_github(found, after))
+    elif output_format == "table":
+        console.result(diff_text(found, console.style_for()))
+    else:
+        console.result(diff_json(found) if output_format == "json" else diff_markdown(found))
     return Status.FINE if found.same else Status.NO

@@ -74,8 +74,10 @@ def command(
       opsel generate models/ '{"aten::add.out": ["Half"]}' -o build/ops
       opsel generate model.pte --kernels cortex_m --kernels portable -o build/ops
     """
-    if bool(output_dir) == bool(output_path):
-        raise click.UsageError("say where to write, with -o DIR or with --output_path, not both")
+    if output_dir and output_path:
+        raise click.UsageError("give -o or --output_path, not both")
+    if not (output_dir or output_path):
+        raise click.UsageError("say where to write, with -o DIR")
     stands_in = bool(output_path) or any(options[name] for name in _GEN_OPLIST_SELECTORS)
     selectors = _all_selectors(options)
     if not selectors and output_dir:

@@ -47,7 +47,8 @@ class Resolver:
                 f"PyTorch has no operator {quoted(str(name))}", hint=self._suggestion(name)
             )
         if found and found != [str(name)]:
-            how = "becomes its out variant" if name.overload else "means every overload:"
+            how = "means every overload:" if found[1:] else "means"
+            how = "becomes its out variant" if name.overload else how
             self._notes.append(Note(f"{typed} {how} {', '.join(found)}"))
         return found or [str(name)]
 
@@ -88,6 +89,18 @@ class Resolver:
         ]
 
     def _suggestion(self, name: OperatorName) -> str:
-        near = did_you_mean(str(name), self._known, cutoff=0.8)
-        near = near or did_you_mean(str(name), self._catalog.aten.all_names(), cutoff=0.8)
-        return f"{near or 'Check the spelling.'} --allow-unknown lets it through."
+        """Compare the names alone, since `aten::` and `.out` make any two look alike."""
+        from difflib import get_close_matches
+
+        bases = {bare[len(ATEN) + 2 :] for bare in self._by_bare if bare.startswith(f"{ATEN}::")}
+        # The export turns conv2d into convolution.
+        stem = re.sub(r"\dd$", "", name.base)
+        near = [base for base in sorted(bases) if stem != name.base and base.startswith(stem)]
+        near = get_close_matches(name.base.lower(), near, 1, 0) or get_close_matches(
+            name.base.lower(), bases, 2, 0.75
+        )
+        every = {OperatorName.split(known).base for known in self._catalog.aten.all_names()}
+        near = near or get_close_matches(name.base.lower(), every, 1, 0.8)
+        names = [full for base in near for full in self._every_overload(name._replace(base=base))]
+        hint = did_you_mean(str(name), names, cutoff=0) or "Check the spelling."
+        return f"{hint} --allow-unknown lets it through."

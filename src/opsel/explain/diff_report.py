@@ -2,25 +2,75 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from opsel.executorch.dtypes import ALL_DTYPES, dtype_names
 from opsel.explain.diff import Diff, DtypeChange
 from opsel.explain.inspection_report import dtypes_json, dtypes_text
-from opsel.files.terminal import Style, json_report
+from opsel.files.markup import annotation, markdown_table
+from opsel.files.terminal import Style, counted, json_report
+from opsel.pte.annotations import call_annotations
+from opsel.pte.call_sites import call_sites_in
+from opsel.selection.loading import Loaded
+
+_SAME = "No difference in operators, dtypes or delegates."
+
+
+class _Change(NamedTuple):
+    """One line of a report, such as `~`, `aten::add.out`, `Float -> Float, Half`."""
+
+    sign: str
+    name: str
+    dtypes: str = ""
+    is_growth: bool = False
+
+
+_WORDS = {"+": "added", "-": "removed", "~": "changed"}
 
 
 def diff_text(diff: Diff, style: Style) -> str:
-    if diff.same:
-        return "No difference in operators, dtypes or delegates."
-    had_all, has_all = diff.include_all_operators
+    paint = {"+": style.good, "-": style.bad, "~": style.caution}
+    lines = (
+        paint[sign](f"{sign} {name}: {dtypes}" if dtypes else f"{sign} {name}")
+        for sign, name, dtypes, _ in _changes(diff)
+    )
+    return "\n".join(lines) or _SAME
+
+
+def diff_markdown(diff: Diff) -> str:
+    """Return a summary for a pull request."""
+    rows = [(_WORDS[change.sign], change.name, change.dtypes) for change in _changes(diff)]
+    if not rows:
+        return f"### opsel diff: no difference\n\n{_SAME}"
+    title = f"### opsel diff: {counted(len(rows), 'change')}"
+    return "\n".join([title, "", *markdown_table(("Change", "Name", "Dtypes"), rows)])
+
+
+def diff_github(diff: Diff, new: Loaded) -> str:
+    """Return an annotation for each change. What a build must gain is a warning, at its call."""
     lines = []
+    for sign, name, dtypes, is_growth in _changes(diff):
+        calls = call_sites_in(new.programs, name.removeprefix("delegate "))
+        had = diff.dtypes[name].old if name in diff.dtypes else None
+        calls = [call for call in calls if not (had and call.key.dtypes <= had)]
+        message = f"{name} is {_WORDS[sign]}" + (f": {dtypes}" if dtypes else "")
+        lines += call_annotations(
+            "warning" if is_growth else "notice", "opsel diff", [message], calls
+        )
+    return "\n".join(lines) or annotation("notice", "opsel diff", _SAME)
+
+
+def _changes(diff: Diff) -> Iterator[_Change]:
+    had_all, has_all = diff.include_all_operators
     if had_all != has_all:
-        lines.append(style.good("+ every operator") if has_all else style.bad("- every operator"))
+        yield _Change("+" if has_all else "-", "every operator", is_growth=has_all)
     for prefix, names in (("", diff.operators), ("delegate ", diff.backends)):
-        lines += [style.good(f"+ {prefix}{name}") for name in names.added]
-        lines += [style.bad(f"- {prefix}{name}") for name in names.removed]
+        yield from (_Change("+", prefix + name, is_growth=True) for name in names.added)
+        yield from (_Change("-", prefix + name) for name in names.removed)
     for name, (old, new) in diff.dtypes.items():
-        lines.append(style.caution(f"~ {name}: {dtypes_text(old)} -> {dtypes_text(new)}"))
-    return "\n".join(lines)
+        is_growth = old is not None and (new is None or not new <= old)
+        yield _Change("~", name, f"{dtypes_text(old)} -> {dtypes_text(new)}", is_growth)
 
 
 def diff_json(diff: Diff) -> str:
@@ -30,13 +80,13 @@ def diff_json(diff: Diff) -> str:
             "same": diff.same,
             "include_all_operators": {"old": old, "new": new},
             "operators": diff.operators._asdict(),
-            "dtypes": {name: _change(change) for name, change in diff.dtypes.items()},
+            "dtypes": {name: _change_json(change) for name, change in diff.dtypes.items()},
             "backends": diff.backends._asdict(),
         }
     )
 
 
-def _change(change: DtypeChange) -> dict[str, list[str] | None]:
+def _change_json(change: DtypeChange) -> dict[str, list[str] | None]:
     old, new = (ALL_DTYPES if dtypes is None else dtypes for dtypes in change)
     return {
         "old": dtypes_json(change.old),

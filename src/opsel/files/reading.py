@@ -5,10 +5,11 @@ from __future__ import annotations
 import mmap
 import os
 import stat
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 from opsel.errors import OpselError, did_you_mean, quoted
 from opsel.files import limits
@@ -17,6 +18,49 @@ Data = bytes | mmap.mmap | memoryview
 StrPath = str | os.PathLike[str]
 
 _MAP_FROM = 64 * 1024
+
+
+class HasBuffer(Protocol):
+    """An exported model, such as ExecuTorch's program manager."""
+
+    @property
+    def buffer(self) -> Any: ...
+
+
+Readable = StrPath | Data | bytearray | BinaryIO | HasBuffer
+"""A file, as the library takes it: by its path or by its content."""
+
+
+class InMemory(str):
+    """Stands for a path, such as `<bytes 1a2b3c4d>`. `read_file` returns its `data`."""
+
+    data: Data
+
+
+def as_path(value: object) -> str:
+    """Return a `Readable` as a path for `read_file`, and refuse any other value."""
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    kind = type(value).__name__
+    try:
+        content: Any = getattr(value, "buffer", value)
+        if hasattr(content, "read") and not isinstance(content, mmap.mmap):
+            # A file that was just written stands at its end.
+            if hasattr(content, "seekable") and content.seekable():
+                content.seek(0)
+            content = content.read()
+    except (OSError, ValueError) as error:
+        raise OpselError(f"cannot read the {kind}: {error}") from None
+    if not isinstance(content, Data | bytearray):
+        raise OpselError(
+            f"cannot read a value of the type {kind}",
+            hint="Pass a path, bytes, a binary file, or what to_executorch() returns.",
+        )
+    data = content if isinstance(content, mmap.mmap) else bytes(content)
+    # The checksum tells two models apart, in reports and where repeated paths are dropped.
+    path = InMemory(f"<{kind} {zlib.crc32(data):08x}>")
+    path.data = data
+    return path
 
 
 class Record:
@@ -50,7 +94,7 @@ def record_folder(path: StrPath) -> None:
 def read_file(path: StrPath, where: str | None = None) -> Data:
     """Return a file's bytes, and record the file as an input. `where` is its name in errors."""
     data = peek_file(path, where)
-    for record in _open_records.get():
+    for record in () if isinstance(path, InMemory) else _open_records.get():
         record.files.add(os.path.abspath(path))
     return data
 
@@ -60,6 +104,8 @@ def peek_file(path: StrPath, where: str | None = None) -> Data:
 
     A large file is mapped, so only the parts that are used get read.
     """
+    if isinstance(path, InMemory):
+        return path.data
     where = where or os.fspath(path)
     try:
         with open(path, "rb") as file:
@@ -102,8 +148,7 @@ def no_such_file(path: str, where: str) -> OpselError:
     return OpselError("no such file", where=where, hint=hint)
 
 
-def path_list(paths: Iterable[StrPath] | StrPath) -> list[str]:
-    """Return the paths as strings. A lone string counts as one path, not as its letters."""
-    if isinstance(paths, str | os.PathLike):
-        return [os.fspath(paths)]
-    return [os.fspath(path) for path in paths]
+def path_list(paths: Iterable[Readable] | Readable) -> list[str]:
+    """Return one file or several as paths. A string counts as one, and not as its letters."""
+    is_one = isinstance(paths, str | Data | bytearray) or hasattr(paths, "read")
+    return list(map(as_path, paths if isinstance(paths, Iterable) and not is_one else [paths]))

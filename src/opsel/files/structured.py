@@ -12,6 +12,10 @@ from opsel.files import limits
 from opsel.files.text import require_text
 
 
+class YamlSyntaxError(OpselError):
+    """The text is not YAML at all."""
+
+
 class Document(dict[str, Any]):
     """A mapping. Where a key comes again, `pairs` has every value and the dict the last."""
 
@@ -90,7 +94,7 @@ def parse_yaml(text: str, where: str) -> list[Any]:
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         tabs = re.search(r"(?m)^ *\t", text)
-        raise OpselError(
+        raise YamlSyntaxError(
             f"invalid YAML{place}: {error.problem}",
             where=where,
             hint="YAML is indented with spaces, never tabs."
@@ -99,7 +103,7 @@ def parse_yaml(text: str, where: str) -> list[Any]:
         ) from None
     except yaml.YAMLError as error:
         reason = getattr(error, "reason", "it holds an invalid character")
-        raise OpselError(f"invalid YAML: {reason}", where=where) from None
+        raise YamlSyntaxError(f"invalid YAML: {reason}", where=where) from None
     return builder.documents
 
 

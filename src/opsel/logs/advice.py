@@ -28,6 +28,12 @@ OF_FAULTS: dict[Fault, Advice] = {
         "Export with the ExecuTorch release, and for the chip, that the runtime was built for. "
         "The delegate's own lines above say more.",
     ),
+    Fault.MISSING_SHADER: (
+        "The Vulkan delegate has no shader of that name, which spells the operator, the dtype and "
+        "the storage. The export gave it a call that it cannot run.",
+        "Export with the runtime's release. If that does not help, cast the tensor, or keep the "
+        "operator on the CPU with VulkanPartitioner(operator_blocklist=[...]).",
+    ),
     Fault.REGISTERED_TWICE: (
         "The operator is registered twice: two of the linked libraries have it.",
         "Link one registration library in place of the full one, or generate with "
@@ -55,6 +61,11 @@ OF_FAULTS: dict[Fault, Advice] = {
         "The method allocator or the temp allocator ran out of memory.",
         f"Give it a larger pool. {_SIZES}",
     ),
+    Fault.TEMP_POOL: (
+        "The temp pool is smaller than the scratch memory that the delegate needs.",
+        "Give the temp allocator at least that many bytes, and 16 for alignment. "
+        "`opsel size MODEL` gives the size.",
+    ),
     Fault.PLANNED_MEMORY: (
         "The planned buffers are missing, or smaller than this model's memory plan.",
         f"Size each by MethodMeta::memory_planned_buffer_size. {_SIZES}",
@@ -71,6 +82,11 @@ OF_FAULTS: dict[Fault, Advice] = {
         "The bytes on the device are not a whole .pte: cut short, misplaced or another file.",
         "Compare their address, length and checksum with the file's. A .bpte must be unpacked "
         "with get_program_data first.",
+    ),
+    Fault.CUT_FILE: (
+        "The .pte or .ptd on the device is cut short: its data ends before its own tables say.",
+        "Copy it again, and compare its length with the original's. For a model in memory, check "
+        "the length that the data loader is given.",
     ),
     Fault.UNSUPPORTED_TENSOR: (
         "The model has a tensor that this runtime cannot hold: its rank is over 16, its size has "
@@ -116,6 +132,16 @@ OF_FAULTS: dict[Fault, Advice] = {
     Fault.ENDLESS_LOOP: (
         "The method ran more instructions than the runtime allows, as an endless loop would.",
         "Check the loop's condition. The message names the setting that raises the limit.",
+    ),
+    Fault.STACK_OVERFLOW: (
+        "The thread ran out of stack.",
+        "Enlarge the stack of the thread that runs the model (on Zephyr, CONFIG_MAIN_STACK_SIZE), "
+        "and make the pools static, not local arrays.",
+    ),
+    Fault.CRASH: (
+        "The program crashed, and ExecuTorch logged no error before that.",
+        "Check the stack's size, the model's alignment, and that each result is tested before it "
+        f"is used. {_LOGGING}",
     ),
     Fault.ASSERTION: (
         "A condition that the runtime or the application requires was false, so it aborted.",

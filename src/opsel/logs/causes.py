@@ -12,7 +12,10 @@ _FROM_ANY_EARLIER = {
     ErrorCode.OperatorMissing: Fault.MISSING_OPERATOR,
     ErrorCode.NotFound: Fault.MISSING_DELEGATE,
 }
+_FAIL_A_DELEGATE = (Fault.CUT_FILE, Fault.TEMP_POOL)
 _RETURNED_AFTER = {
+    Fault.TEMP_POOL: (ErrorCode.MemoryAllocationFailed,),
+    Fault.CUT_FILE: (ErrorCode.InvalidArgument, ErrorCode.InvalidProgram),
     Fault.OUT_OF_MEMORY: (ErrorCode.MemoryAllocationFailed,),
     Fault.PLANNED_MEMORY: (ErrorCode.MemoryAllocationFailed,),
     Fault.NO_TEMP_ALLOCATOR: (ErrorCode.NotFound,),
@@ -44,6 +47,8 @@ def _cause(
 ) -> LoggedError | None:
     if error.fault is Fault.MISSING_COUNT:
         return latest.get(Fault.MISSING_OPERATOR)
+    if error.fault is Fault.DELEGATE_FAILED and previous and previous.fault in _FAIL_A_DELEGATE:
+        return previous
     if error.fault is not Fault.CODE or not error.code:
         return None
     if previous and previous.fault is not Fault.CODE:

@@ -13,7 +13,7 @@ _HEX = r"0[xX]0{0,8}(?:\d\n?)?\d(?![\w.])"
 _DECIMAL = r"[ :=(#]([1-5]\d)(?![\w%]|[.:,-]\d| (?:ms|us|bytes|of)\b)"
 _NAMED = (r"(OperatorMissing)\b", r"Error(?:::|\.|: ?)([A-Z]\w+)")
 _FAILURE = re.compile(
-    r"fail|err|status|code|result|return|abort|could not|cannot|\b(?:rc|ret|res)\b"
+    r"fail|(?<!int)err|status|code|result|return|abort|could not|cannot|\b(?:rc|ret|res)\b"
 )
 _RUNTIME = re.compile(
     r"executorch|method|forward|program|module|model|load|execut|infer|\brun|\bpte"
@@ -23,6 +23,8 @@ _BEFORE_DECIMAL = re.compile(
 )
 # `make: *** [run] Error 20` or `exit code 20`
 _OF_ANOTHER_PROGRAM = r"\*\*\* \[|exit(?:ed)?(?: with)? (?:code|status)|errno|signal"
+# `at 0x20` or `output[3] = 0x12`
+_NO_CODE = r"(?:@|\b(?:at|id)|addr\w*|size|offset|value|input|output|class|index)[\W\d]*$"
 _CONTEXT = 80
 
 
@@ -57,14 +59,18 @@ def _is_decimal_error(before: str) -> bool:
 
 
 def _is_hex_error(text: str, match: re.Match[str], code: ErrorCode) -> bool:
-    before = _before(text, match.start())
-    if not before:
-        return text[match.end() : match.end() + 1] in ("", "\n")
-    # Every driver logs small numbers, so those count only beside a word of the runtime's.
-    signs = (words.search(before) for words in (_FAILURE, _RUNTIME))
-    if not (all(signs) if code < ErrorCode.NotSupported else any(signs)):
+    """Judge `load_method failed: 0x14` and `status 0x14`, but not `sample 3 value 0x14`."""
+    if match[0] == text:
+        return True
+    # A terminal may have wrapped the line just before the code.
+    before = _before(text, match.start()) or _before(text, max(0, match.start() - 1)) + " "
+    if before[-1].isalnum() or re.search(_NO_CODE, before):
         return False
-    return not (before[-1].isalnum() or re.search(r"(?:@|\bat|addr\w*|size|offset)\W*$", before))
+    if _FAILURE.search(before) and _RUNTIME.search(before):
+        return True
+    # Every driver logs small numbers, so those need both kinds of word.
+    last = " ".join(before.split()[-2:])
+    return code >= ErrorCode.NotSupported and bool(_FAILURE.search(last) or _RUNTIME.search(last))
 
 
 def _before(text: str, offset: int) -> str:

@@ -40,16 +40,19 @@ class Fault(str, Enum):
     MISSING_DELEGATE = "missing_delegate"
     DELEGATE_UNAVAILABLE = "delegate_unavailable"
     DELEGATE_FAILED = "delegate_failed"
+    MISSING_SHADER = "missing_shader"
     REGISTERED_TWICE = "registered_twice"
     REGISTRY_FULL = "registry_full"
     UNHANDLED_DTYPE = "unhandled_dtype"
     KERNEL_FAILED = "kernel_failed"
     CHECK_FAILED = "check_failed"
     OUT_OF_MEMORY = "out_of_memory"
+    TEMP_POOL = "temp_pool"
     PLANNED_MEMORY = "planned_memory"
     NO_TEMP_ALLOCATOR = "no_temp_allocator"
     NO_METHOD = "no_method"
     DAMAGED_PROGRAM = "damaged_program"
+    CUT_FILE = "cut_file"
     UNSUPPORTED_TENSOR = "unsupported_tensor"
     NEWER_PROGRAM = "newer_program"
     OLDER_PROGRAM = "older_program"
@@ -61,6 +64,8 @@ class Fault(str, Enum):
     WRONG_SHAPE = "wrong_shape"
     WRONG_ORDER = "wrong_order"
     ENDLESS_LOOP = "endless_loop"
+    STACK_OVERFLOW = "stack_overflow"
+    CRASH = "crash"
     ASSERTION = "assertion"
     CODE = "code"
     OTHER = "other"
@@ -96,6 +101,13 @@ class LoggedError(NamedTuple):
     """The selector that the log was loaded as."""
     operators: tuple[str, ...] = ()
     """The operators that were selected for it."""
+
+    @property
+    def hides_its_operator(self) -> bool:
+        """Whether it shows that the selection lacks something, but not what."""
+        is_code = self.fault is Fault.CODE and self.code is ErrorCode.OperatorMissing
+        is_dtype = self.fault is Fault.DTYPE_NOT_SELECTED and not self.operators
+        return is_code or is_dtype or self.fault is Fault.MISSING_COUNT
 
     @property
     def where(self) -> str:

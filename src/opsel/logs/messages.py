@@ -42,6 +42,7 @@ _TEMPLATES = {
         "Failed to load data for backend {tail}",
         "Failed to get compile specs for backend {tail}",
     ),
+    Fault.MISSING_SHADER: ("Could not find ShaderInfo with name",),
     Fault.REGISTERED_TWICE: ("Re-registering {operator}, f", "Re-registering {operator}"),
     Fault.REGISTRY_FULL: (
         "The total number of kernels to be registered is larger than the limit {numbers}",
@@ -68,6 +69,7 @@ _TEMPLATES = {
         "Malloc failed to allocate",
         "allocate() on zero-capacity allocator",
     ),
+    Fault.TEMP_POOL: ("Failed to allocate scratch buffer of {digits} bytes",),
     Fault.PLANNED_MEMORY: (
         "offset_bytes ({value}) + size_bytes ({value}) >= allocator size",
         "HierarchicalAllocator must not be null",
@@ -84,6 +86,10 @@ _TEMPLATES = {
         "Program data size {value} is too small",
         "Root table offset {value} is invalid",
         "Failed to parse model file",
+    ),
+    Fault.CUT_FILE: (
+        "offset {digits} + size {digits} > file_size_",
+        "offset {digits} + size {digits} > size_",
     ),
     Fault.UNSUPPORTED_TENSOR: (
         "Tensor rank too large",
@@ -141,6 +147,21 @@ _TEMPLATES = {
         "Cannot reset until EndOfMethod",
     ),
     Fault.ENDLESS_LOOP: ("Instruction execution limit",),
+    # Zephyr, FreeRTOS, ESP-IDF, Android and the C++ libraries print these.
+    Fault.STACK_OVERFLOW: ("Stack overflow", "stack overflow", "Stack canary watchpoint"),
+    Fault.CRASH: (
+        "HardFault",
+        "HARD FAULT",
+        "USAGE FAULT",
+        "BUS FAULT",
+        "MPU FAULT",
+        "Guru Meditation Error",
+        "Segmentation fault",
+        "(SIGSEGV)",
+        "what(): ",
+        "terminate called",
+        "terminating due to uncaught exception",
+    ),
     Fault.DETAIL: ("arg {value} with type id", "======== Kernels"),
     Fault.CHECK_FAILED: ("Check failed ({anything}):",),
     Fault.CODE: (

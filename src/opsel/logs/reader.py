@@ -20,6 +20,8 @@ _SHOWN_LENGTH = 240
 _RUNTIME_PREFIX = r"executorch:[\w.]+:\w+[^\]\n]{0,100}\] ?|\b[DIWEF][ /]ExecuTorch[ (\d)]*: ?"
 # `12:00:01`, the kernel's `[ 3.141]` or Docker's `#12 3.1 `
 _TIME_OF_DAY = r"\d:\d\d:\d\d|\[ *\d+\.\d+\]|(?m:^#\d+ \d+\.\d+ )"
+# `[INFO]`, `WARNING:` or ESP-IDF's `I (312) `
+_LEVEL = r"(?m:^(?:\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b|[DIWE] \(\d+\) ))"
 # `load failed: 0x99`
 _ANY_CODE = r"(?i:(?:error|failed|status)\W{1,3}0x[0-9a-f])"
 # Each of these says less than a more specific message on the same line. The vaguest comes last.
@@ -49,6 +51,8 @@ def read_log(text: str, known: KnownNames) -> Log:
             if key not in best or _rank(error) > _rank(best[key]):
                 best[key] = error
     errors = sorted(best.values(), key=lambda error: error.line)
+    # A crash follows from any other error, and is news only alone.
+    errors = [error for error in errors if error.fault is not Fault.CRASH] or errors
     return Log(_without_repeats(list(_without_fragments(errors))), all_readings)
 
 
@@ -59,8 +63,8 @@ def has_errors(text: str) -> bool:
 
 def looks_logged(text: str) -> bool:
     """Tell whether a running program wrote `text`, even if it holds no error that opsel knows."""
-    has_times = len(re.findall(_TIME_OF_DAY, text[:65536])) > 1
-    return has_times or re.search(f"{_RUNTIME_PREFIX}|{_ANY_CODE}", text) is not None
+    has_prefixes = len(re.findall(f"{_TIME_OF_DAY}|{_LEVEL}", text[:65536])) > 1
+    return has_prefixes or re.search(f"{_RUNTIME_PREFIX}|{_ANY_CODE}", text) is not None
 
 
 def is_capture(text: str) -> bool:

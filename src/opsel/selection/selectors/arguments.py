@@ -2,36 +2,58 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, KeysView, Mapping
 from functools import partial
+from typing import Any
 
 from opsel.errors import OpselError
+from opsel.executorch.dtypes import DType
 from opsel.files import limits
 from opsel.files.identify import known_mistake
-from opsel.files.reading import no_such_file, read_file, read_stream
+from opsel.files.reading import InMemory, Readable, as_path, no_such_file, read_file, read_stream
 from opsel.files.text import decode, require_text, without_invisibles
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.content import load_content, load_document, load_python
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import Kind, detect, is_python, unquoted
 
-Argument = str | os.PathLike[str]
+Selector = Readable | Collection[Readable] | Mapping[str, Any]
+"""What `opsel.load` takes: see docs/library.md."""
+_LISTS = (list, tuple, set, frozenset, KeysView)
 _LABEL_LENGTH = 60
 
 
-def load_arguments(arguments: Iterable[Argument], base_dir: str, context: Context) -> Selection:
+def load_arguments(arguments: Iterable[Selector], base_dir: str, context: Context) -> Selection:
     """Load and union the arguments. A string is detected; a path object is always a path."""
     walk = _Walk(context)
     for argument in arguments:
-        if isinstance(argument, str):
-            walk.argument(argument, base_dir, "")
-        else:
-            path = os.fspath(argument)
-            walk.path(os.path.join(base_dir, path), path)
+        for item in argument if isinstance(argument, _LISTS) else [argument]:
+            if isinstance(item, str) and not isinstance(item, InMemory):
+                walk.argument(item, base_dir, "")
+            elif isinstance(item, Mapping):
+                walk.argument(json.dumps(_as_json(item)), base_dir, "")
+            elif isinstance(path := as_path(item), InMemory):
+                walk.path(path, str(path))
+            else:
+                walk.path(os.path.join(base_dir, path), path)
     return Selection.union(walk.selections)
+
+
+def _as_json(value: Any, depth: int = 0) -> Any:
+    """Spell a dict as a selector does. `torch.float16` prints as a name that opsel knows."""
+    if depth > limits.NESTING_DEPTH:
+        raise OpselError(f"nesting is over the limit of {limits.NESTING_DEPTH} levels")
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, _LISTS):
+        return [_as_json(item, depth + 1) for item in value]
+    if isinstance(value, DType):
+        return value.name
+    return value if isinstance(value, int | None) else str(value)
 
 
 class _Walk:

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from opsel.errors import OpselError
+from opsel.errors import OpselError, quoted
 from opsel.files import c_array
 from opsel.files.identify import FileKind, is_stored_selection, kind_of, not_a_program
 from opsel.files.reading import Data
@@ -86,10 +86,11 @@ def _load_text(data: Data, selector: str, context: Context) -> Selection:
 def _load_written(text: str, selector: str, context: Context) -> Selection:
     """Load text that a person or a tool wrote as a selector."""
     from opsel.selection.selectors.names import load_names
+    from opsel.selection.selectors.table import is_table
 
     if is_python(text):
         return load_python(text, selector, context)
-    if not re.search(_YAML_LINE, text):
+    if is_table(text) or not re.search(_YAML_LINE, text):
         return load_names(text, selector, context, in_file=True)
     documents = _parse_structured(text, selector)
     return Selection.union(load_document(document, selector, context) for document in documents)
@@ -134,15 +135,27 @@ def _parse_structured(text: str, selector: str) -> list[Any]:
         raise
 
 
+def _is_named_list(pair: tuple[str, Any]) -> bool:
+    """Tell `ops: [...]` from an operator with its dtypes."""
+    key, value = pair
+    return key in ("ops", "ops_dict", "root_ops") and value is not None
+
+
 def load_document(document: Any, selector: str, context: Context) -> Selection:
     """Load parsed JSON or YAML: a kernel library, a stored selection, a dict or a list."""
     from opsel.executorch.kernel_yaml import is_kernel_library, read_kernel_library
+    from opsel.files.structured import Document
     from opsel.selection.selectors.dictionary import load_dictionary
     from opsel.selection.selectors.stored import load_stored
     from opsel.selection.stored.reader import read_stored_selection
 
     if document is None:
         return Selection()
+    if isinstance(document, Document) and any(map(_is_named_list, document.pairs)):
+        if other := next((pair[0] for pair in document.pairs if not _is_named_list(pair)), None):
+            message = f"unknown key {quoted(other)} beside a list of operators"
+            raise OpselError(message, where=selector, hint="Keep only the list.")
+        return Selection.union(load_document(part, selector, context) for _, part in document.pairs)
     if is_kernel_library(document):
         names = read_kernel_library([document], selector, names_only=True)
         context.declared.update(names)

@@ -7,7 +7,7 @@ from typing import Any
 from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
-from opsel.files.validation import validate
+from opsel.files.structured import Document
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.names import split_names, typed_uses
@@ -15,7 +15,12 @@ from opsel.selection.selectors.names import split_names, typed_uses
 
 def load_dictionary(document: Any, selector: str, context: Context) -> Selection:
     """Select the operators of a parsed dict or list."""
-    validate(document, "selector", selector)
+    lists = [value for _, value in document.pairs] if isinstance(document, Document) else [document]
+    # Importing jsonschema doubles the time of a run, so it judges only an unusual shape.
+    if not all(type(items) is list and set(map(type, items)) <= {str} for items in lists):
+        from opsel.files.validation import validate
+
+        validate(document, "selector", selector)
     uses: list[tuple[str, OperatorUse]] = []
     for typed, value in _pairs(document):
         try:

@@ -13,12 +13,12 @@ from opsel.files.text import require_text
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
+from opsel.selection.selectors.table import only_operator_columns
 
 # A kernel key such as `v1/6;0,1|6;0,1`, which holds separators, or any other word
 _WORD = re.compile(r"[\"']?\bv\d/[\d|,;]*[\d;][\"']?|[^\s,;|]+")
 # Quotes, line continuations and the escape of CMake's `\;` are left over from a script.
 _LEFT_OVER = "\"'\u2018\u2019\u201c\u201d`\\"
-_HEADING = r"(?i)sep=|op(?:erator)?s?(?:_?names?)?|names?|d?types?|kernels?"
 _DTYPE_WORD = re.compile(
     r"(?i)(?:torch\.|(?:\w+::)*ScalarType::)?"
     r"(?:b?float|q?u?int|complex|bits|fp|bf|byte|char|short|long|half|double|bool)\w*"
@@ -29,7 +29,7 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
     """Select the names in `text`. The dtypes on a line belong to the operator before them."""
     uses: list[tuple[str, OperatorUse]] = []
     seen: set[str] = set()
-    for number, words in _rows(text):
+    for number, words in _rows(only_operator_columns(text, selector)):
         try:
             require_text(" ".join(words))
             seen.update(words)
@@ -72,7 +72,7 @@ def line_uses(
         try:
             uses += typed_uses(word, keys, selector, context)
         except OpselError as error:
-            raise (error if word == words[0] else _in_a_later_column(word) or error) from None
+            raise (_better_cause(word, is_first=word == words[0]) or error) from None
     return uses
 
 
@@ -87,16 +87,11 @@ def typed_uses(
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each line's number and words. Code fences and a row of headings are left out."""
-    is_top = True
+    """Yield each line's number and words. Code fences are left out."""
     for number, line in enumerate(text.split("\n"), 1):
         words = _words(line)
-        if not words or re.fullmatch(r"```\w*\s*", line):
-            continue
-        if is_top and "\n" in text and all(re.fullmatch(_HEADING, word) for word in words):
-            continue
-        is_top = False
-        yield number, words
+        if words and not re.fullmatch(r"```\w*\s*", line):
+            yield number, words
 
 
 def _words(line: str) -> list[str]:
@@ -121,12 +116,12 @@ def _with_dtypes(words: list[str]) -> list[tuple[str, list[KernelKey]]]:
     return [(name, leading + keys) for name, keys in pairs]
 
 
-def _in_a_later_column(word: str) -> OpselError | None:
-    """Return a better error for a word after an operator: a count, or a misspelt dtype."""
+def _better_cause(word: str, *, is_first: bool) -> OpselError | None:
+    """Return a better error for a count, or for a misspelt dtype after an operator."""
     if word.isdigit():
         return OpselError(
             f"{quoted(word)} is a number, not an operator or a dtype",
-            hint="A list has operators, each with the names of its dtypes, and no other column.",
+            hint="To have other columns passed over, add a row of headings, such as op,count.",
         )
     near = did_you_mean(word, (dtype.name for dtype in DType), cutoff=0.75)
-    return OpselError(f"unknown dtype {quoted(word)}", hint=near) if near else None
+    return OpselError(f"unknown dtype {quoted(word)}", hint=near) if near and not is_first else None

@@ -5,18 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from opsel.errors import OpselError
+from opsel.errors import Note, OpselError
 from opsel.files import limits
 from opsel.files.identify import TEXT_KINDS, FileKind, is_stored_selection, kind_of
 from opsel.files.reading import Data
+from opsel.files.structured import YamlSyntaxError
 from opsel.logs.reader import has_errors, is_capture, looks_logged, uncommented
 from opsel.logs.text import log_text
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.log.errors import load_log
+from opsel.selection.selectors.names import load_names
 
 # `- op: add.out`, `["aten::add.out"` or `aten::add.out: [Float]`
 _ENTRY = r"(?m)^[ \t]*(?:- (?:op|func): |[\[{]\s*\"|\"?\w+::\w+\.\w+\"?: *[\[A-Z])"
+# A line with two plain words in a row, such as `Loading model: ok`
+_SENTENCE = r"(?m)^.{0,200}?(?<!\S)[A-Za-z]+ [A-Za-z]+\b(?![.:]\S)"
+# `RuntimeError: Missing out variants: {'aten::a', 'acme::b'}`, with any traceback above it
+_EXPORT_ERROR = (
+    r"(?m)^(?:Traceback .*\n(?: .*\n)*)?(?:\w+Error: )?Missing out variants: \{([^{}]*)\}"
+)
 # What may quote an error in C++: a comment, a string, `Error::NotFound` or `0x14`
 _QUOTED_IN_CODE = r'(?s)/\*.*?(?:\*/|\Z)|(?<!\S)//[^\n]*|"[^"\n]*"|Error::\w+|0[xX]\w+'
 
@@ -31,6 +39,10 @@ def load_log_or(
     """
     if is_stored_selection(text):
         return load_written()
+    if re.search(_EXPORT_ERROR, text) and not has_errors(text):
+        cause = "the export failed for lack of these out variants, which Python must register too"
+        context.notes.append(Note(f"{selector}: {cause}", warning=True))
+        return load_names(re.sub(_EXPORT_ERROR, r"\1", text), selector, context, in_file=True)
     body, note_count = uncommented(text), len(context.notes)
     if has_errors(body) and (log := load_log(text, selector, context)):
         return log
@@ -46,12 +58,14 @@ def load_log_or(
     del context.notes[note_count:]
     if log := load_log(text, selector, context):
         return log
-    if looks_logged(body):
+    # Sentences that fail as YAML were not meant as YAML.
+    is_prose = len(re.findall(_SENTENCE, body)) * 2 > body.strip().count("\n")
+    if looks_logged(body) or (is_prose and isinstance(failure, YamlSyntaxError)):
         raise OpselError(
             "this is a log, and it holds no error of ExecuTorch's",
             where=selector,
-            hint="A release build logs nothing: configure with -DEXECUTORCH_ENABLE_LOGGING=ON, "
-            "or select the model itself.",
+            hint="Pass the log of a run that failed, or the model itself. If the runtime printed "
+            "nothing, configure it with -DEXECUTORCH_ENABLE_LOGGING=ON.",
         )
     if failure:
         raise failure

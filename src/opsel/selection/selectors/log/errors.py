@@ -156,7 +156,9 @@ def _warnings(errors: list[LoggedError]) -> list[Note]:
             left.setdefault(error.text, error)
     unmended = list(left.values())
     texts = [
-        f"{error.where}: {_NOT_MENDED}, which `opsel check` explains: {error.text}"
+        f"{error.where}: {_NOT_MENDED}, unless you select the model itself: {error.text}"
+        if error.hides_its_operator
+        else f"{error.where}: {_NOT_MENDED}, which `opsel check` explains: {error.text}"
         for error in unmended[:_WARNINGS_SHOWN]
     ]
     if more := unmended[_WARNINGS_SHOWN:]:

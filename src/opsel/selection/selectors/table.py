@@ -1,0 +1,72 @@
+"""A table of operators under a row of headings: CSV, Markdown, or what `opsel inspect` prints."""
+
+from __future__ import annotations
+
+import csv
+import re
+
+from opsel.errors import OpselError
+
+# `op` or `Operator name`; else `kernel` or `name`; and `dtypes` or `type`
+_OPERATORS = r"(?i)op(?:erator)?s?(?:[_ ]?names?)?"
+_NAMES = r"(?i)names?|kernels?"
+_DTYPES = r"(?i)d?types?"
+# A blank line, a comment, a code fence, Excel's `sep=;`, Markdown's `|---|`, or inspect's total
+_NO_ROW = r"\s*(?:#.*|```\w*|sep=.|[-|:,;\s]*|Selected: [\d,]+ operators?)\s*"
+
+
+def is_table(text: str) -> bool:
+    """Tell whether `text` starts with a row of headings, one of which names the operators."""
+    first = next((line for line in text.split("\n") if not re.fullmatch(_NO_ROW, line)), "")
+    headings = _cells(first, first)
+    is_plain = "\n" in text and not re.search(r"[:.=\[]", first)
+    return is_plain and bool(_columns(_OPERATORS, headings) or _columns(_NAMES, headings))
+
+
+def only_operator_columns(text: str, where: str) -> str:
+    """Blank a table's headings and other columns: `op,count` `add.out,3` leaves `add.out`.
+
+    Each line keeps its number. Text that is no table is returned as it is.
+    """
+    if not is_table(text):
+        return text
+    lines = ["" if re.fullmatch(_NO_ROW, line) else line for line in text.split("\n")]
+    top = next(filter(None, lines))
+    lines[lines.index(top)] = ""
+    headings = _cells(top, top)
+    named = _columns(_OPERATORS, headings) or _columns(_NAMES, headings)
+    typed = _columns(_DTYPES, headings)
+    # With no other column, each row is a line of a list, and may go on with more dtypes.
+    if len(named + typed) == sum(map(bool, headings)):
+        return "\n".join(lines)
+    if not any(lines):
+        return text
+    for index, line in enumerate(lines):
+        if not line:
+            continue
+        cells = _cells(line, top)
+        if len(cells) != len(headings):
+            raise OpselError(
+                f"the table has {len(headings)} columns, and this line has {len(cells)}",
+                where=f"{where}:{index + 1}",
+                hint="Quote a cell that holds a separator. To store what `opsel inspect` shows, "
+                "use --format yaml.",
+            )
+        lines[index] = " ".join(cells[at] for at in named + typed if cells[at] != "any")
+    return "\n".join(lines)
+
+
+def _columns(pattern: str, headings: list[str]) -> list[int]:
+    return [at for at, heading in enumerate(headings) if re.fullmatch(pattern, heading)]
+
+
+def _cells(line: str, headings: str) -> list[str]:
+    """Split a line as its headings are split: at a separator, or else at two spaces."""
+    separator = next((mark for mark in "\t|;," if mark in headings), None)
+    if separator is None:
+        return re.split(r" {2,}" if "  " in headings.strip() else " ", line.strip())
+    try:
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+    return [cell.strip() for cell in row]
