@@ -32,7 +32,7 @@ _FLAGS = {
     "d": _numbers.Float64Flags,
 }
 _WIDTHS = {code: struct.calcsize(f"<{code}") for code in _FLAGS}
-_SLOTS = 16
+_SLOTS = 20
 _TABLE_COST = 8
 read_u32 = struct.Struct("<I").unpack_from
 read_i32 = struct.Struct("<i").unpack_from

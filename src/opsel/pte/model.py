@@ -84,6 +84,15 @@ class Frame(NamedTuple):
     code: str
 
 
+class Blob(NamedTuple):
+    """What opsel can read of the data that was compiled for one delegate."""
+
+    nodes: Mapping[str, frozenset[str]] | None = None
+    """Each node type with the datatypes that it reads and writes. `None` if they are unknown."""
+    scratch: int = 0
+    """The bytes that each call takes from the temp allocator, where the blob states them."""
+
+
 class Method(NamedTuple):
     """One entry point of a program. The reader has checked every index in it."""
 
@@ -106,6 +115,8 @@ class Method(NamedTuple):
 
     The exporter leaves out a view whose shape is static, so only their place joins it to its base.
     """
+    blobs: tuple[Blob, ...] = ()
+    """The blob of each of `backends`."""
 
     def tensors_in(self, value: Value) -> list[Tensor]:
         """Return the tensor that `value` is, or the tensors that it lists."""

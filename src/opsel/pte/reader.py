@@ -10,6 +10,7 @@ from opsel.files.flatbuffer import DamageError, Table, open_root
 from opsel.files.identify import BUNDLE_ID, PROGRAM_ID, identifier, not_a_program
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
+from opsel.pte.delegates.blobs import BlobReader
 from opsel.pte.model import Frame, Method, Model
 from opsel.pte.values import (
     check_indices,
@@ -31,7 +32,8 @@ def read_model(data: Data, where: str, *, details: bool = True) -> Model:
         if not root.field(fb.PROGRAM_EXECUTION_PLAN):
             raise DamageError("it has no methods")
         plans = root.tables(fb.PROGRAM_EXECUTION_PLAN)
-        methods = tuple(_method(plan, details=details) for plan in plans)
+        blobs = BlobReader(root)
+        methods = tuple(_method(plan, blobs, details=details) for plan in plans)
         return Model(methods, bool(root.table_positions(fb.PROGRAM_NAMED_DATA)))
 
 
@@ -69,7 +71,7 @@ def _check_nothing_is_cut(root: Table) -> None:
             inline_data.byte_view(fb.ONLY_FIELD)
 
 
-def _method(plan: Table, *, details: bool) -> Method:
+def _method(plan: Table, blobs: BlobReader, *, details: bool) -> Method:
     if not plan.field(fb.PLAN_NAME) and not plan.field(fb.PLAN_CHAINS):
         raise DamageError("a method has neither a name nor instructions")
     values = read_values(plan.buffer, plan.table_positions(fb.PLAN_VALUES))
@@ -93,6 +95,7 @@ def _method(plan: Table, *, details: bool) -> Method:
         sum(len(delegate.table_positions(fb.DELEGATE_COMPILE_SPECS)) for delegate in delegates),
         _stack_traces(chains) if details else (),
         planned_places(plan) if details else {},
+        tuple(map(blobs.read, backends, delegates)),
     )
 
 

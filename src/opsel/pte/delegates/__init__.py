@@ -1,0 +1,1 @@
+"""What is inside the blobs that delegates compiled. Their weights are never read."""
