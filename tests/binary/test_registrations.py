@@ -57,3 +57,18 @@ def test_a_name_is_found_wherever_the_file_is_split_for_searching(offset):
     assert evidence(bytes(WINDOW_BYTES + offset) + name) == [{ADD: "STRING"}]
     in_model = struct.pack("<I", len(ADD)) + name
     assert evidence(bytes(WINDOW_BYTES + offset - 4) + in_model) == [{}]
+
+
+@pytest.mark.parametrize("target", ["x86_64", "arm64-v8a", "cortex-m"])
+def test_every_entry_of_a_long_table_that_code_fills_is_found(target):
+    names = [f"acme::op{number}.out" for number in range(400)]
+    binary = link("app", registration(*names, form="code"), *TARGETS[target], "-s")
+    assert evidence(binary)[0].keys() == set(names)
+
+
+def test_one_kernel_that_an_apple_library_registers_at_start_up():
+    compiler = ("clang++", "-fuse-ld=lld", "--target=arm64-apple-macos12")
+    flags = ("-shared", "-Wl,-platform_version,macos,12.0,12.0")
+    assert evidence(link("app", registration(ADD, form="code"), compiler, *flags)) == [
+        {ADD: "CODE"}
+    ]

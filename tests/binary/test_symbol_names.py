@@ -11,6 +11,7 @@ NAMES = {
     "_ZZN12_GLOBAL__N_14holdEvENKUlvE_clEv": "hold",
     "_ZN6MethodlsIiEEvT_": "Method::operator<<",
     "_ZNK6MethodclEv": "Method::operator()",
+    "_Z4pickIiEPFfPvET_": "pick",
     "_ZdaPv": "operator delete[]",
     "_ZN6MethodD2Ev": "Method::~Method",
     "_ZTV6Method": "vtable of Method",

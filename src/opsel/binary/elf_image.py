@@ -39,6 +39,7 @@ def elf_image(elf: Elf) -> Image:
                 data=memoryview(bytearray(regions[index].data))
             )
     code = [section for section in elf.sections if section.executable and section.size]
+    starts = [section for section in loaded if section.kind == "SHT_INIT_ARRAY"]
     image = Image(
         elf.where,
         regions,
@@ -50,6 +51,7 @@ def elf_image(elf: Elf) -> Image:
         needed=tuple(elf.needed_libraries()),
         debug_only=bool(code) and not any(section.in_file for section in code),
         bytecode=elf.kind == "ET_REL" and holds(elf.data, b"__gnu_lto_slim"),
+        initialisers=[(s.address, s.size, elf.pointer_size) for s in starts],
         elf=elf,
     )
     if has_pointers:

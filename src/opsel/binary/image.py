@@ -62,6 +62,8 @@ class Image:
     """True for a separate debug file, which lists the code but does not hold it."""
     bytecode: bool = False
     """True for an object from `-flto`, whose strings cannot be read until it is linked."""
+    initialisers: Sequence[tuple[int, int, int]] = ()
+    """The address, the size and the word size of each list of functions that run before `main`."""
     elf: Elf | None = None
 
     @cached_property

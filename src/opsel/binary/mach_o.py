@@ -24,6 +24,7 @@ _DEBUG_FILE = 10
 _ADDRESS = 0xFFFFFFFF
 _LIBRARY_COMMANDS = (0xC, 0x80000018, 0x8000001F)
 _ENCRYPTION_COMMANDS = (0x21, 0x2C)
+_INIT_POINTERS, _INIT_OFFSETS = 0x9, 0x16
 _ZERO_FILLED = (0x1, 0xC, 0x12)
 _DEBUG, _INSTRUCTIONS = 0x02000000, 0x80000400
 # A segment gives its file offset, file size and count of sections. A section gives its address,
@@ -54,11 +55,14 @@ def mach_o_image(data: memoryview, where: str) -> Image:
     header = part_of(data, 0, 24 + pointer_size, _WHAT, where)
     processor, file_type, commands_size = struct.unpack_from("<4xI4xI4xI", header)
     regions: list[Region] = []
-    needed = []
+    needed, starts = [], []
     commands = part_of(data, len(header), commands_size, _WHAT, where)
     for kind, command in _commands(commands, where):
         if kind in _SEGMENT_COMMANDS:
-            regions += _sections(command, data, pointer_size, where)
+            for region, flags in _sections(command, data, pointer_size, where):
+                regions.append(region)
+                if width := {_INIT_POINTERS: pointer_size, _INIT_OFFSETS: 4}.get(flags & 0xFF):
+                    starts.append((region.address, len(region.data), width))
         elif kind in _LIBRARY_COMMANDS:
             needed.append(string_at(bytes(command), int.from_bytes(command[8:12], "little")))
         elif kind in _ENCRYPTION_COMMANDS and any(command[16:20]):
@@ -67,7 +71,9 @@ def mach_o_image(data: memoryview, where: str) -> Image:
     require_no_overlap(regions, data, _WHAT, where)
     role = _ROLES.get(file_type, BinaryRole.SHARED_LIBRARY)
     image = Image(where, regions, data, role, _MACHINES[processor], pointer_size, "<", _ADDRESS)
-    return replace(image, needed=tuple(needed), debug_only=file_type == _DEBUG_FILE)
+    return replace(
+        image, needed=tuple(needed), debug_only=file_type == _DEBUG_FILE, initialisers=starts
+    )
 
 
 def _commands(commands: memoryview, where: str) -> Iterator[tuple[int, memoryview]]:
@@ -81,7 +87,7 @@ def _commands(commands: memoryview, where: str) -> Iterator[tuple[int, memoryvie
 
 def _sections(
     command: memoryview, data: memoryview, pointer_size: int, where: str
-) -> Iterator[Region]:
+) -> Iterator[tuple[Region, int]]:
     segment, section = _SEGMENT[pointer_size], _SECTION[pointer_size]
     offset, size, count = segment.unpack(part_of(command, 0, segment.size, _WHAT, where))
     part_of(data, offset, size, _WHAT, where)
@@ -90,4 +96,7 @@ def _sections(
         # A .dSYM lists the program's sections with no offset, since it does not hold them.
         if offset and not flags & _DEBUG and flags & 0xFF not in _ZERO_FILLED:
             contents = part_of(data, offset, size, _WHAT, where)
-            yield Region(address & _ADDRESS, contents, executable=bool(flags & _INSTRUCTIONS))
+            yield (
+                Region(address & _ADDRESS, contents, executable=bool(flags & _INSTRUCTIONS)),
+                flags,
+            )

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
 from enum import Enum
+from itertools import pairwise
 from typing import NamedTuple
 
 from opsel.binary.image import BinaryRole, Image, Region, holds
@@ -196,10 +197,11 @@ def _paired(is_name: Mapping[int, bool], branches: Set[int]) -> list[int]:
     Pairs with no branch between them come first: a name that is printed is followed by a call.
     """
     left = set(is_name)
-    for barriers in (branches, set()):
+    gaps = {at + 1 for at, after in pairwise(sorted(left)) if after - at > 4 * _ENTRY_CODE_BYTES}
+    for barriers in (branches | gaps, gaps):
         waiting: list[int] = []
         for site in sorted(left | barriers):
-            if site not in left or (waiting and site - waiting[-1] > POOL_REACH):
+            if site not in left:
                 waiting.clear()
             if waiting and is_name[waiting[-1]] != is_name[site]:
                 left -= {site, waiting.pop()}
@@ -227,9 +229,12 @@ def _registry_functions(image: Image) -> dict[int, str]:
 
 
 def _initialisers(image: Image) -> list[int]:
-    """Return the addresses of the functions that an ELF file runs before `main`."""
-    arrays = [s for s in image.elf.sections if s.kind == "SHT_INIT_ARRAY"] if image.elf else []
-    return [at & ~1 for s in arrays for at in image.words(s.address, s.size // image.pointer_size)]
+    """Return the addresses of the functions that run before `main`."""
+    return [
+        (at & image.address_mask) & ~1
+        for address, size, width in image.initialisers
+        for at in replace(image, pointer_size=width).words(address, size // width)
+    ]
 
 
 def _load_address(image: Image, names: Mapping[int, str]) -> int:

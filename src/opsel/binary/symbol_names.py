@@ -8,6 +8,8 @@ import re
 _CLONE = re.compile(r"\.(?:isra|constprop|part|cold|lto_priv|llvm|localalias|__uniq)\b.*")
 # `vtable for ` in `vtable for Method`.
 _KIND = re.compile(r"(vtable|typeinfo|guard)[a-z ]* for ")
+# The parentheses in `float (*pick<int>(int))(void*)` and `decltype(auto) pick()`.
+_IN_RETURN_TYPE = re.compile(r" \([*&](?=\w)|decltype\(auto\)")
 # A bracket, or a name that may hold one, such as `operator<<` or `operator new[]`.
 _TOKEN = re.compile(r"\boperator(?:\(\)| new| delete|<=>|<<(?!\w)=?|>>=?|->|[<>]=?)|[<>( ]")
 _LONGEST = 200
@@ -30,6 +32,7 @@ def without_parameters(demangled: str) -> str:
     A lambda or a static variable gets the name of the function that holds it.
     """
     text = demangled.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "")
+    text = _IN_RETURN_TYPE.sub(" ", text)
     kind = _KIND.match(text)
     name, depth, at = "", 0, kind.end() if kind else 0
     for token in _TOKEN.finditer(text, at):
