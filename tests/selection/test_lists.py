@@ -128,7 +128,8 @@ def test_the_table_of_inspect_is_read_whole_or_refused(here):
         ("op,dtypes,count\nadd.out,Float,Half,3\n", "ops:2: the table has 3 columns"),
         ("      3 aten::add.out\n", "'3' is a number"),
         ("name: app\nops: [add.out]\n", "unknown key 'name'"),
-        ("ops add mul\n", "no operator 'aten::ops'"),
+        ("op,dtype\n", "ops:1: the table has headings and no rows"),
+        ("Operators of v2,,\n\nop,count\nadd.out,3\n", "ops:1: this line stands above"),
     ],
 )
 def test_a_table_that_is_not_clear_is_refused_for_its_cause(text, cause, here):

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import csv
 import re
+from itertools import islice
 
 from opsel.errors import OpselError
 
 # `op` or `Operator name`; else `kernel` or `name`; and `dtypes` or `type`
-_OPERATORS = r"(?i)op(?:erator)?s?(?:[_ ]?names?)?"
-_NAMES = r"(?i)names?|kernels?"
-_DTYPES = r"(?i)d?types?"
+_OPERATORS = r"op(?:erator)?s?(?:[_ ]?names?)?"
+_NAMES = r"names?|kernels?"
+_DTYPES = r"d?types?"
+_MOST_TITLES = 5
 # A blank line, a comment, a code fence, Excel's `sep=;`, Markdown's `|---|`, or inspect's total
 _NO_ROW = r"\s*(?:#.*|```\w*|sep=.|[-|:,;\s]*|Selected: [\d,]+ operators?)\s*"
 
 
 def is_table(text: str) -> bool:
-    """Tell whether `text` starts with a row of headings, one of which names the operators."""
-    first = next((line for line in text.split("\n") if not re.fullmatch(_NO_ROW, line)), "")
-    headings = _cells(first, first)
-    is_plain = "\n" in text and not re.search(r"[:.=\[]", first)
-    return is_plain and bool(_columns(_OPERATORS, headings) or _columns(_NAMES, headings))
+    """Tell whether `text` has a row of headings, one of which names the operators."""
+    rows = (line for line in text.split("\n") if not re.fullmatch(_NO_ROW, line))
+    return "\n" in text and any(map(_is_headings, islice(rows, _MOST_TITLES)))
+
+
+def _is_headings(line: str) -> bool:
+    return not re.search(r"[:.=\[]", line) and bool(
+        _columns(f"{_OPERATORS}|{_NAMES}", _cells(line, line))
+    )
 
 
 def only_operator_columns(text: str, where: str) -> str:
@@ -32,15 +38,20 @@ def only_operator_columns(text: str, where: str) -> str:
         return text
     lines = ["" if re.fullmatch(_NO_ROW, line) else line for line in text.split("\n")]
     top = next(filter(None, lines))
+    place = f"{where}:{lines.index(top) + 1}"
+    if not _is_headings(top):
+        hint = "Remove it, or start it with #."
+        raise OpselError("this line stands above the table's headings", where=place, hint=hint)
     lines[lines.index(top)] = ""
+    if not any(lines):
+        hint = "To select nothing, pass N."
+        raise OpselError("the table has headings and no rows", where=place, hint=hint)
     headings = _cells(top, top)
     named = _columns(_OPERATORS, headings) or _columns(_NAMES, headings)
     typed = _columns(_DTYPES, headings)
     # With no other column, each row is a line of a list, and may go on with more dtypes.
     if len(named + typed) == sum(map(bool, headings)):
         return "\n".join(lines)
-    if not any(lines):
-        return text
     for index, line in enumerate(lines):
         if not line:
             continue
@@ -57,7 +68,7 @@ def only_operator_columns(text: str, where: str) -> str:
 
 
 def _columns(pattern: str, headings: list[str]) -> list[int]:
-    return [at for at, heading in enumerate(headings) if re.fullmatch(pattern, heading)]
+    return [at for at, heading in enumerate(headings) if re.fullmatch(pattern, heading, re.I)]
 
 
 def _cells(line: str, headings: str) -> list[str]:
