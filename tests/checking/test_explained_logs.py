@@ -179,3 +179,17 @@ def test_against_finds_a_dtype_header_that_was_not_used(here):
 def test_a_logs_text_cannot_control_the_terminal(here):
     (here / "run.log").write_text(f"{PREFIX}odd \x1b]0;title \x9b2J \u202e text\n", "utf-8")
     assert not re.search("[\x1b\x9b\u202e]", opsel("check", "run.log").stdout)
+
+
+def test_a_pruned_delegate_is_the_cause_of_the_errors_after_it(here):
+    lines = (
+        "opsel: XnnpackBackend was pruned, and lacks the node XNNAdd in xnn_datatype_fp16",
+        "XNNCompiler::compileModel failed: 0x14",
+        "Init failed for backend XnnpackBackend: 0x14",
+    )
+    (here / "run.log").write_text("".join(f"E executorch:method.cpp:9] {line}\n" for line in lines))
+    first, *later = opsel("check", "run.log", "--format=json").json("check")["log_errors"]
+    assert (first["kind"], first["subject"]) == ("pruned_delegate", "XnnpackBackend")
+    assert "PRUNE_DELEGATES" in first["cause"]
+    assert ["follows from" in error["cause"] for error in later] == [True, True]
+    assert opsel("inspect", "run.log", "--format=json").json()["backends"] == ["XnnpackBackend"]

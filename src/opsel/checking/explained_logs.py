@@ -118,7 +118,7 @@ def _verdict(error: LoggedError, catalog: Catalog, build: KnownBuild | None) -> 
         fix += _slots_needed(error.detail)
     if error.fault is Fault.DELEGATE_FAILED and error.code:
         cause += f" {OF_CODES[error.code][0]}"
-    return _Verdict(_code_name(error) + cause, fix)
+    return _Verdict(_code_name(error) + cause, fix, error.needs_its_delegate)
 
 
 def _by_source_file(stem: str) -> Advice:

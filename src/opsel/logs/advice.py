@@ -19,6 +19,12 @@ OF_FAULTS: dict[Fault, Advice] = {
         "Some operators have no kernel, and the lines that name them are not in this log.",
         "Select the model itself, or run `opsel check MODEL --against BUILD`.",
     ),
+    Fault.PRUNED_DELEGATE: (
+        "PRUNE_DELEGATES pruned the delegate for other models, which do not have that node, or "
+        "not in that datatype.",
+        "Select the model itself, and build again. `opsel check MODEL --against BUILD` lists every "
+        "node that it lacks.",
+    ),
     Fault.DELEGATE_UNAVAILABLE: (
         "The delegate is linked, but this device lacks its hardware, driver or system version.",
         "Run on a device that has it, or export the model without that delegate.",

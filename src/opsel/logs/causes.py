@@ -12,8 +12,9 @@ _FROM_ANY_EARLIER = {
     ErrorCode.OperatorMissing: Fault.MISSING_OPERATOR,
     ErrorCode.NotFound: Fault.MISSING_DELEGATE,
 }
-_FAIL_A_DELEGATE = (Fault.CUT_FILE, Fault.TEMP_POOL)
+_FAIL_A_DELEGATE = (Fault.CUT_FILE, Fault.TEMP_POOL, Fault.PRUNED_DELEGATE)
 _RETURNED_AFTER = {
+    Fault.PRUNED_DELEGATE: (ErrorCode.OperatorMissing,),
     Fault.TEMP_POOL: (ErrorCode.MemoryAllocationFailed,),
     Fault.CUT_FILE: (ErrorCode.InvalidArgument, ErrorCode.InvalidProgram),
     Fault.OUT_OF_MEMORY: (ErrorCode.MemoryAllocationFailed,),

@@ -38,6 +38,7 @@ class Fault(str, Enum):
     MISSING_COUNT = "missing_count"
     DTYPE_NOT_SELECTED = "dtype_not_selected"
     MISSING_DELEGATE = "missing_delegate"
+    PRUNED_DELEGATE = "pruned_delegate"
     DELEGATE_UNAVAILABLE = "delegate_unavailable"
     DELEGATE_FAILED = "delegate_failed"
     MISSING_SHADER = "missing_shader"
@@ -108,6 +109,11 @@ class LoggedError(NamedTuple):
         is_code = self.fault is Fault.CODE and self.code is ErrorCode.OperatorMissing
         is_dtype = self.fault is Fault.DTYPE_NOT_SELECTED and not self.operators
         return is_code or is_dtype or self.fault is Fault.MISSING_COUNT
+
+    @property
+    def needs_its_delegate(self) -> bool:
+        """Whether selecting all of the delegate `subject` mends it."""
+        return self.fault in (Fault.MISSING_DELEGATE, Fault.PRUNED_DELEGATE)
 
     @property
     def where(self) -> str:

@@ -35,6 +35,7 @@ _TEMPLATES = {
         "not selected for operator {tail}",
     ),
     Fault.MISSING_DELEGATE: ("Backend {subject} is not reg",),
+    Fault.PRUNED_DELEGATE: ("opsel: {subject} was pruned, and lacks",),
     Fault.DELEGATE_UNAVAILABLE: ("Backend {subject} is not avail",),
     Fault.DELEGATE_FAILED: (
         "Init failed for backend {subject}: {code}",

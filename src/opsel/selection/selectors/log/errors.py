@@ -66,9 +66,7 @@ def load_log(text: str, selector: str, context: Context) -> Selection | None:
         context.notes.append(Note(f"{selector}:{line}: {lost}", warning=True))
     uses = [use for error in errors for use in _uses(error, selector, context)]
     delegates = {
-        error.subject: frozenset({selector})
-        for error in errors
-        if error.fault is Fault.MISSING_DELEGATE
+        error.subject: frozenset({selector}) for error in errors if error.needs_its_delegate
     }
     reported = Selection(Selection.of(uses).operators, MappingProxyType(delegates))
     return Selection.union([reported, names_beside(log, reported, known, selector, context)])
@@ -152,7 +150,7 @@ def _uses(error: LoggedError, selector: str, context: Context) -> list[tuple[str
 def _warnings(errors: list[LoggedError]) -> list[Note]:
     left: dict[str, LoggedError] = {}
     for error, cause in zip(errors, causes(errors), strict=True):
-        if not (cause or error.operators or error.fault is Fault.MISSING_DELEGATE):
+        if not (cause or error.operators or error.needs_its_delegate):
             left.setdefault(error.text, error)
     unmended = list(left.values())
     texts = [
