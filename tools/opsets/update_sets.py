@@ -15,8 +15,10 @@ from typing import Any
 import torch
 import yaml
 
+from opsel.executorch import tree
 from opsel.executorch.catalog import load_catalog
 from opsel.executorch.dtypes import parse_dtype
+from opsel.executorch.schemas import schema_types
 from opsel.executorch.signatures import OUTPUTS, QUANTIZED
 from opsets import store
 from opsets.torch_ops import lookup, name_of, version_of
@@ -127,7 +129,24 @@ def signatures(members: list[str]) -> dict[str, Any]:
     view = "executorch_prim::et_view.default"
     found[view] = {**names_for(view, members), "arguments": "self size out"}
     source = f"torch {version_of('torch')}, executorch {version_of('executorch')}"
-    return {"source": source, "licence": "BSD-3-Clause", "kernels": dict(sorted(found.items()))}
+    kernels = dict(sorted(found.items()))
+    return {"source": source, "licence": "BSD-3-Clause", "kernels": kernels, "types": types()}
+
+
+def types() -> dict[str, str]:
+    """Return the types of each operator that a kernel library's YAML may name without a schema.
+
+    Those are ATen's that write into an argument, and those that ExecuTorch's own YAMLs declare.
+    """
+    found = {
+        name: schema_types(str(torch._C._get_schema(*name.partition(".")[::2])))
+        for name in registered("aten")
+    }
+    for place in tree.LIBRARIES.values():
+        if (path := resources.files("executorch") / place.yaml).is_file():
+            for operator, (kernel, *_) in tree.read_library_yaml(str(path), place.yaml).items():
+                found[operator] = kernel.types or found[operator]
+    return {operator: text for operator, text in sorted(found.items()) if "!" in text}
 
 
 def quantized_schemas() -> dict[str, Any]:

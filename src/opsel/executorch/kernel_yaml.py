@@ -11,6 +11,7 @@ from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import KernelKey, KeyTensor
 from opsel.executorch.library import Kernel
 from opsel.executorch.names import OperatorName, checked_name
+from opsel.executorch.schemas import schema_types
 from opsel.files import limits
 from opsel.files.validation import validate
 
@@ -70,14 +71,20 @@ def _names(entry: Any) -> list[str]:
 
 def _kernels(entry: Any) -> list[Kernel]:
     kernels = []
+    types = schema_types(entry.get("func", ""))
     for item in entry.get("kernels") or ():
-        function = item.get("kernel_name", "").rpartition("::")[2]
         keys = _keys(item["arg_meta"], entry) if item.get("arg_meta") else [None]
-        kernels += [Kernel(function, key) for key in keys]
+        kernels += [_kernel(item.get("kernel_name", ""), key, types) for key in keys]
         if len(kernels) > limits.KERNEL_SPECIALISATIONS:
             raise _too_many_kernels(limits.KERNEL_SPECIALISATIONS)
     dispatched = next(iter((entry.get("dispatch") or {}).values()), "")
-    return kernels or [Kernel(dispatched.rpartition("::")[2])]
+    return kernels or [_kernel(dispatched, None, types)]
+
+
+def _kernel(name: str, key: KernelKey | None, types: str) -> Kernel:
+    """ExecuTorch's code generator looks for `my::add_out` in `my::native`."""
+    namespace, _, function = name.rpartition("::")
+    return Kernel(function, key, f"{namespace or 'at'}::native", types)
 
 
 def _keys(arg_meta: dict[str, list[str]], entry: Any) -> list[KernelKey | None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opsel.executorch.keys import KernelKey
@@ -15,11 +16,18 @@ PROVIDED = "your code"
 """The name that stands for the operators of `--provided`. No real library's name has a space."""
 
 
-class Kernel(NamedTuple):
+@dataclass(frozen=True)
+class Kernel:
+    """One kernel. It is equal to itself whether a YAML or the shipped tables describe it."""
+
     function: str
     """The C++ function, without its namespace. It is empty where the library does not say."""
     key: KernelKey | None = None
     """Set for a specialised (`arg_meta`) kernel, which serves only calls with this key."""
+    namespace: str = field(default="", compare=False)
+    """The function's C++ namespace, if it was read from a YAML."""
+    types: str = field(default="", compare=False)
+    """The types of a `func:` entry's schema, as `executorch.schemas` spells them."""
 
 
 class KernelLibrary(NamedTuple):
