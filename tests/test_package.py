@@ -30,7 +30,7 @@ LAYERS = [
     ("pte", "logs"),
     ("selection",),
     ("pruning", "partition", "opsets"),
-    ("emit",),
+    ("emit", "builds"),
     ("cmake_bridge", "checking", "sizing", "explain"),
     ("cli",),
     ("__init__", "__main__"),

@@ -8,8 +8,9 @@ import pytest
 
 import opsel as library
 from opsel.binary import ar, containers, elf, flash, references
-from opsel.checking import binary, bundles
+from opsel.builds import binaries, folders, reading
 from opsel.files.limits import MIB
+from opsel.selection.stored import packed
 from support import REPO
 from support.binaries import (
     CORTEX_M,
@@ -20,7 +21,7 @@ from support.binaries import (
     static_library,
     zipped,
 )
-from support.checks import gaps
+from support.checks import stock_gaps
 from support.selections import ADD, ADD_MUL, refusal
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -69,14 +70,15 @@ def hex_record(address, kind, payload=b""):
 def test_damage_gives_an_answer_or_one_error_and_never_a_new_operator(form, samples, here):
     loaded, generator, refused = library.load(ADD_MUL), random.Random(form), 0
     (here / "build").write_bytes(samples[form])
-    assert gaps(ADD_MUL, "--against=build") == NO_MUL
+    assert stock_gaps(ADD_MUL, "--against=build") == NO_MUL
     for _ in range(40):
         data = bytearray(samples[form])
         for _ in range(4):
             data[generator.randrange(8, len(data))] = generator.choice([0, 0x7F, 0xFF, ord("7")])
         (here / "build").write_bytes(data[: generator.choice([None, None, len(data) // 2 + 1])])
         try:
-            assert not library.check(loaded, "build").operators["aten::mul.out"].ok
+            found = library.check(loaded, "build", assume="all-dtypes")
+            assert not found.operators["aten::mul.out"].ok
         except library.OpselError:
             refused += 1
     assert refused
@@ -97,7 +99,7 @@ SAVED_AS = {
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_flash_image_is_read_however_it_was_saved(form, way, samples, here):
     (here / "image").write_bytes(SAVED_AS[way](samples[form].decode()))
-    assert gaps(ADD_MUL, "--against=image") == NO_MUL
+    assert stock_gaps(ADD_MUL, "--against=image") == NO_MUL
 
 
 @pytest.mark.parametrize("form", ["ihex", "srec"])
@@ -114,7 +116,7 @@ def test_a_name_does_not_reach_across_a_gap_in_flash(here):
         records = [hex_record(second, 0, b"dd.out\0"), hex_record(0x100, 0, b"aten::a")]
         records.append(hex_record(0, 0, struct.pack("<4I", 0x100, 0, 0xD, 0)))
         (here / "image").write_text("".join(records) + hex_record(0, 1))
-        assert gaps(ADD, "--against=image") == expected
+        assert stock_gaps(ADD, "--against=image") == expected
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,7 @@ def test_a_name_does_not_reach_across_a_gap_in_flash(here):
         ("zip", ar, "MOST_MEMBERS"),
         ("zip", containers, "ZIP_INDEX_BYTES"),
         ("zip", containers, "UNPACKED_BYTES"),
-        ("zip", bundles, "MOST_BINARIES"),
+        ("zip", folders, "MOST_FILES"),
         ("elf", elf, "MOST_SECTIONS"),
         ("ihex", flash, "MOST_RUNS"),
         ("srec", flash, "FLASH_FILE_BYTES"),
@@ -142,15 +144,16 @@ STATED = {
     "what an archive unpacks to": containers.UNPACKED_BYTES,
     "the same, as a multiple": containers.UNPACKED_RATIO,
     "a zip archive's list": containers.ZIP_INDEX_BYTES,
-    "archives inside": bundles.ARCHIVE_DEPTH,
+    "archives inside": folders.ARCHIVE_DEPTH,
     "members of": ar.MOST_MEMBERS,
-    "binaries and archives": bundles.MOST_BINARIES,
-    "builds": bundles.MOST_BUILDS,
+    "binaries, archives": folders.MOST_FILES,
+    "builds": reading.MOST_BUILDS,
     "an Intel HEX": flash.FLASH_FILE_BYTES,
     "gaps in": flash.MOST_RUNS,
     "sections": elf.MOST_SECTIONS,
     "the note section": elf.NOTE_BYTES,
-    "selections in": binary.MOST_NOTES,
+    "records and notes": binaries.MOST_RECORDS,
+    "what one record": packed.RECORD_BYTES,
     "references": references.MOST_REFERENCES,
 }
 

@@ -12,7 +12,7 @@ import opsel as library
 from opsel.executorch.dtypes import DType
 from opsel.pruning.dtype_table import dtype_table
 from support import DATA, MODELS, opsel
-from support.checks import checked, gaps
+from support.checks import ALL_DTYPES, ENOUGH_MEMORY, checked, gaps
 from support.programs import program
 from support.selections import ADD, ADD_HALF, ADD_INT, ADD_MUL, library_yaml, refusal
 
@@ -30,8 +30,8 @@ def generate(*args, to="build"):
 
 def test_a_refused_call_is_named_with_its_cause_and_a_change_that_helps():
     result = opsel("check", DOUBLE, ADD, "--kernels=optimized", "--executorch-version=1.4.1")
-    first, needed_by, call, fix = result.stdout.splitlines()[:4]
-    assert result.status == 1
+    answer, _, first, needed_by, call, fix = result.stdout.splitlines()[:6]
+    assert (result.status, answer) == (1, "Not OK: 1 gap in the kernel libraries")
     assert first.startswith("refused aten::_log_softmax.out: optimized refuses Double")
     assert needed_by == f"  needed by {DOUBLE}"
     assert call == f"    {DOUBLE}, forward, instruction 0: Double[2,3] -> Double[2,3]"
@@ -59,8 +59,8 @@ def test_a_build_keeps_the_library_that_it_took_an_operator_from():
 def test_a_build_that_names_no_library_may_have_the_one_that_refuses():
     generate("_log_softmax.out")
     report = checked(DOUBLE, "--against=build")
-    assert report["ok"] and "optimized refuses Double" in report["warnings"][0]
-    assert not checked(DOUBLE, "--against=build", "--kernels=portable")["warnings"]
+    assert "optimized refuses Double" in report["undecided"][0]["problem"]
+    assert gaps(DOUBLE, "--against=build", "--kernels=portable") == []
 
 
 def test_every_operator_means_those_of_the_builds_libraries():
@@ -97,7 +97,9 @@ def test_a_vendors_kernel_is_judged_by_the_table_that_its_header_came_from(here)
     (here / "op_gate.cpp").write_text(f"void gate_out() {{ {switch} }}")
     for dtype in (DType.Float, DType.Double):
         (here / f"{dtype.name}.pte").write_bytes(program(["acme::gate.out"], dtype=dtype))
-    generate('{"acme::gate.out": "Float"}', "--kernel-sources=op_gate.cpp")
+    generate(
+        '{"acme::gate.out": "Float"}', "--kernel-sources=op_gate.cpp", "--provided=acme::gate.out"
+    )
     assert "Double" not in (here / "build/selected_op_variants.h").read_text()
     assert gaps("Float.pte", "--against=build") == []
     assert gaps("Double.pte", "--against=build") == ["dtype acme::gate.out Double"]
@@ -115,14 +117,15 @@ def test_an_ok_means_that_the_header_allows_every_switch_that_the_model_took(pro
             table = dtype_table(built.selection, built.catalog)
             taken = (switch.rsplit(" ", 1) for switch in switches)
             runs = all(DType[dtype] in table.allowed(tag) for tag, dtype in taken)
-            answers[library.check(wanted, build).ok, runs] += 1
+            answers[library.check(wanted, build, assume="enough-memory").ok, runs] += 1
     assert not answers[True, False] and answers[True, True] and answers[False, False]
 
 
-def test_another_tools_selection_says_what_was_assumed():
-    report = checked(ADD, "--against", FAULTS / "from_gen_oplist_half.yaml")
-    assert report["ok"] and "its dtype header" in report["not_checked"]
-    assert "opsel's dtype header" in report["notes"][0] and "assumed" in report["notes"][0]
+def test_another_tools_selection_is_undecided_on_dtypes_and_delegates():
+    build = ("--against", FAULTS / "from_gen_oplist_half.yaml")
+    assert gaps(ADD, *build) == gaps(ADD_HALF, *build) == ["? dtype aten::add.out"]
+    assert gaps(ADD, *build, ALL_DTYPES) == []
+    assert gaps(DELEGATED, *build, ALL_DTYPES) == ["? backend XnnpackBackend"]
 
 
 def test_an_older_selection_keeps_the_header_that_it_was_built_with():
@@ -145,32 +148,27 @@ def test_a_librarys_share_has_only_its_own_operators():
     assert gaps(INT8, "--against=build/portable") == QUANTIZE
 
 
-def test_two_builds_that_register_one_operator_are_a_warning():
+def test_two_selections_of_one_program_that_register_one_operator_are_a_gap():
     generate(ADD, to="one")
     for selector in (ADD_MUL, "Y"):
         generate(selector, to="two")
-        result = opsel("check", ADD_MUL, "--against=one", "--against=two")
-        assert result.status == 0
-        assert "both register aten::add.out" in result.stderr and "before main" in result.stderr
+        result = opsel("check", ADD, "--against=one", "--against=two")
+        assert result.status == 1
+        assert "both register aten::add.out" in result.stdout and "before main" in result.stdout
     generate("mul.out", to="two")
-    assert not checked(ADD_MUL, "--against=one", "--against=two")["warnings"]
+    assert gaps(ADD_MUL, "--against=one", "--against=two", ENOUGH_MEMORY) == []
 
 
-def test_the_releases_in_a_folder_do_not_add_up():
+@pytest.mark.parametrize("other", [ADD_MUL, "mul.out"])
+def test_the_selections_in_a_folder_are_listed_and_do_not_add_up(other):
     generate(ADD, to="releases/1")
-    generate(ADD_MUL, ADD_INT, to="releases/2")
-    old = "releases/1/selected_operators.yaml"
-    assert gaps(ADD_MUL, ADD_INT, "--against=releases") == [
-        f"dtype aten::add.out Int {old}",
-        f"operator aten::mul.out {old}",
-    ]
+    generate(other, to="releases/2")
+    (doubt,) = checked(ADD, "--against=releases")["undecided"]
+    assert "releases/1/selected_operators.yaml, releases/2/" in doubt["problem"]
 
 
-def test_selections_that_could_be_one_program_add_up_and_say_so():
-    generate(ADD, to="build/a")
-    generate("mul.out", to="build/b")
-    report = checked(ADD_MUL, "--against=build")
-    assert report["ok"] and "parts of one program" in " ".join(report["notes"])
+def test_old_models_stand_for_one_build_together():
+    assert gaps(ADD_HALF, "--against", ADD, "--against", ADD_HALF, "--against", ADD_INT) == []
 
 
 def test_a_release_folder_is_its_selection_and_not_the_model_in_it():
@@ -189,7 +187,7 @@ def test_a_packed_build_does_not_leave_the_model_to_stand_for_it(here):
     (here / "release").mkdir()
     shutil.copy(ADD, "release")
     (here / "release/firmware.tar.gz").write_bytes(gzip.compress(bytes(99)))
-    assert "firmware.tar.gz" in refusal("check", ADD, "--against=release")
+    assert "firmware.tar.gz" in checked(ADD, "--against=release")["undecided"][0]["problem"]
 
 
 def test_a_kernel_library_is_not_checked_against_itself(here):
@@ -256,20 +254,22 @@ def test_an_operator_of_the_users_own_code_can_be_declared():
 @pytest.mark.parametrize(
     ("against", "evidence"),
     [
-        ([], "the kernel tables of ExecuTorch 1.3"),
+        ([], "the tables of ExecuTorch 1.3"),
         (["--against=build"], "the stored selection"),
         (["--against", ADD_MUL], "the build's selectors"),
-        (["--against", FAULTS / "firmware.hex"], "the names in the binary"),
+        (
+            ["--against", DATA / "cases/names_only.hex", ALL_DTYPES],
+            "the registrations in the binary",
+        ),
     ],
 )
-def test_every_ok_says_what_it_rests_on(against, evidence):
+def test_every_ok_says_what_it_leaves_open(against, evidence):
     arguments = (ADD, "--executorch-version=1.3.1")
     generate(*arguments)
     report = checked(*arguments, *against)
     assert report["rests_on"][0] == evidence and "ExecuTorch 1.3" in report["rests_on"][-1]
-    basis, verdict = opsel("check", *arguments, *against).stdout.splitlines()[-2:]
-    assert basis.startswith(f"Rests on {evidence}") and verdict.startswith("OK")
-    assert basis.endswith(f"Not checked: {'; '.join(report['not_checked'])}.")
+    answer, *_, last = opsel("check", *arguments, *against).stdout.splitlines()
+    assert answer.startswith("OK") and last == f"Not checked: {'; '.join(report['not_checked'])}."
 
 
 def test_the_function_gives_the_commands_answer():

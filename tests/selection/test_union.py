@@ -45,7 +45,8 @@ def test_order_and_repetition_change_nothing(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_adding_a_selector_removes_nothing(seed):
-    small, large = library.load(*mix(seed)), library.load(*mix(seed), *mix(seed + 100))
+    small = library.load(*mix(seed), provided=["acme::gate.out"])
+    large = library.load(*mix(seed), *mix(seed + 100), provided=["acme::gate.out"])
     assert small.selection.backends.keys() <= large.selection.backends.keys()
     for name, use in small.selection.operators.items():
         grown = large.selection.operators[name].dtypes

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from opsel.checking.explained_logs import explanation_lines
-from opsel.checking.result import Check, Gap
+from opsel.checking.result import Check, Doubt, Gap
 from opsel.executorch.catalog import MACRO, PRIM
 from opsel.files.terminal import Style, counted, json_report, printable, some_of
 from opsel.pte.call_sites import NO_SOURCE_HINT, site_json, site_text
@@ -15,38 +14,80 @@ from opsel.pte.call_sites import NO_SOURCE_HINT, site_json, site_text
 CALLS_SHOWN = 2
 """The calls that the text gives for each gap. The JSON has them all."""
 
+_GAP_WORDS = {"refused": "refused", "memory": "too large", "duplicate": "twice"}
 _SPECIAL = {PRIM: "prim, part of the runtime", MACRO: "registered by macro"}
 
 
 def check_text(check: Check, style: Style) -> str:
-    """Return the report: logged errors, gaps, what to link, notes, and last the verdict."""
-    lines = []
-    logged = explanation_lines(check.log_errors, style)
-    for block in (logged, [line for gap in check.gaps for line in _gap_lines(gap, style)]):
-        if block:
-            lines += [*block, ""]
-    lines += map(printable, _link_lines(check))
-    lines += map(style.caution, check.notes)
-    calls = [call for gap in check.gaps if gap.kind != "backend" for call in gap.calls]
+    """Return the report: the answer, and then its reasons.
+
+    Not OK: 1 gap in build/shipped
+
+    missing aten::add.out: the build lacks Half
+      needed by add_half.pte
+      Rebuild with the model selected, or '{"aten::add.out": ["Half"]}'.
+    """
+    reasons = [
+        explanation_lines(check.log_errors, style),
+        [line for gap in check.gaps for line in _gap_lines(gap, style)],
+        [line for doubt in check.undecided for line in _doubt_lines(doubt, style)],
+    ]
+    rest = [*map(printable, _link_lines(check)), *map(style.caution, check.notes)]
+    calls = [call for gap in check.gaps if gap.kind == "refused" for call in gap.calls]
     if calls and not any(call.source for call in calls):
-        lines.append(style.dim(NO_SOURCE_HINT))
+        rest.append(style.dim(NO_SOURCE_HINT))
     if check.ok:
-        basis = f"Rests on {_listed(check.rests_on)}. Not checked: {'; '.join(check.not_checked)}."
-        lines.append(printable(basis))
-    return "\n".join([*lines, _verdict(check, style)])
+        rest.append(style.dim(f"Not checked: {'; '.join(check.not_checked)}."))
+    blocks = [[_answer_line(check, style)], *filter(None, [*reasons, rest])]
+    return ("\n\n" if any(reasons) else "\n").join(map("\n".join, blocks))
+
+
+def _answer_line(check: Check, style: Style) -> str:
+    paint = {"ok": style.good, "gap": style.bad, "undecided": style.caution}[check.answer]
+    return paint(answer_text(check))
+
+
+def answer_text(check: Check) -> str:
+    """Return one line, such as `OK: 7 operators found in fw.hex, assuming all-dtypes`."""
+    target = check.against or "the kernel libraries"
+    if check.builds:
+        target += f" ({some_of(check.builds, most=4)})"
+    if check.answer == "undecided":
+        return f"Undecided: cannot tell whether this runs on {target}"
+    if check.answer == "gap":
+        unmended = sum(not error.selecting_helps for error in check.log_errors)
+        failures = {
+            f"{counted(len(check.gaps), 'gap')} in {target}": check.gaps,
+            f"{counted(unmended, 'logged error')} that selecting will not mend": unmended,
+        }
+        return f"Not OK: {', and '.join(text for text, any_ in failures.items() if any_)}"
+    found = f"{counted(len(check.operators), 'operator')} found in {target}"
+    if check.log_errors:
+        return f"Selecting the log mends its errors: {found}"
+    assuming = f", assuming {' and '.join(check.assumed)}" if check.assumed else ""
+    return f"OK: {found if check.operators else 'no operator needs a kernel'}{assuming}"
 
 
 def _gap_lines(gap: Gap, style: Style) -> Iterator[str]:
-    word = "refused" if gap.kind == "refused" else "missing"
-    yield f"{style.bad(word)} {style.bold(gap.name)}: {printable(gap.problem)}"
+    word = style.bad(_GAP_WORDS.get(gap.kind, "missing"))
+    yield f"{word} {style.bold(gap.name)}: {printable(gap.problem)}"
     if gap.builds:
         yield printable(f"  in {', '.join(gap.builds)}")
-    yield printable(f"  needed by {some_of(gap.needed_by)}")
+    if gap.needed_by:
+        yield printable(f"  needed by {some_of(gap.needed_by)}")
     for call in gap.calls[:CALLS_SHOWN]:
         yield printable(f"    {site_text(call)}")
     if len(gap.calls) > CALLS_SHOWN:
         yield f"    and {counted(len(gap.calls) - CALLS_SHOWN, 'more call')}"
     yield printable(f"  {gap.fix}")
+
+
+def _doubt_lines(doubt: Doubt, style: Style) -> Iterator[str]:
+    subject = f" {style.bold(some_of(doubt.names))}" if doubt.names else ""
+    yield f"{style.caution('undecided')}{subject}: {printable(doubt.problem)}"
+    if doubt.builds:
+        yield printable(f"  in {', '.join(doubt.builds)}")
+    yield printable(f"  {doubt.fix}")
 
 
 def _link_lines(check: Check) -> Iterator[str]:
@@ -63,50 +104,19 @@ def _link_lines(check: Check) -> Iterator[str]:
             yield f"delegate {name}: in the build"
 
 
-def _listed(items: tuple[str, ...]) -> str:
-    return (", and " if len(items) > 2 else " and ").join(
-        filter(None, [", ".join(items[:-1]), *items[-1:]])
-    )
-
-
-def _verdict(check: Check, style: Style) -> str:
-    target = f"in {check.against}" if check.against else "in the kernel libraries"
-    if check.builds:
-        target += f" ({some_of(check.builds, most=4)})"
-    unmended = [error for error in check.log_errors if not error.selecting_helps]
-    failures = []
-    if check.gaps:
-        failures.append(f"{counted(len(check.gaps), 'gap')} {target}")
-    if unmended:
-        failures.append(f"{counted(len(unmended), 'logged error')} that selecting will not mend")
-    if failures:
-        return style.bad(f"Not OK: {', and '.join(failures)}")
-    found = f"{counted(len(check.operators), 'operator')} found {target}"
-    if check.log_errors:
-        return style.good(f"Selecting the log mends its errors: {found}")
-    return style.good(f"OK: {found if check.operators else 'no operator needs a kernel'}")
-
-
 def check_json(check: Check) -> str:
     """Return the report that `schemas/check.schema.json` describes."""
     return json_report(
         {
             "ok": check.ok,
-            "against": check.against,
-            "against_kind": check.against_kind,
-            "builds": check.builds,
-            "rests_on": check.rests_on,
-            "not_checked": check.not_checked,
-            "dtypes_checked": check.dtypes_checked,
+            "answer": check.answer,
+            **check._asdict(),
             "operators": {name: found._asdict() for name, found in check.operators.items()},
             "backends": {name: found._asdict() for name, found in check.backends.items()},
-            "gaps": [_gap_json(gap) for gap in check.gaps],
+            "gaps": [
+                {**gap._asdict(), "calls": [*map(site_json, gap.calls)]} for gap in check.gaps
+            ],
+            "undecided": [doubt._asdict() for doubt in check.undecided],
             "log_errors": [error._asdict() for error in check.log_errors],
-            "notes": check.notes,
-            "warnings": check.warnings,
         }
     )
-
-
-def _gap_json(gap: Gap) -> dict[str, Any]:
-    return {**gap._asdict(), "calls": [site_json(call) for call in gap.calls]}

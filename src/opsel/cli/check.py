@@ -8,6 +8,7 @@ import click
 
 from opsel.checking.api import check, is_empty
 from opsel.checking.explained_logs import other_notes
+from opsel.checking.question import ASSUMPTIONS
 from opsel.checking.report import check_json, check_text
 from opsel.cli import console
 from opsel.cli.console import Status
@@ -24,18 +25,29 @@ from opsel.selection.selectors.detect import FALSE_WORDS
     metavar="BUILD",
     multiple=True,
     type=ANY_PATH,
-    help="A build already made: its selected_operators.yaml, a program, a library, a firmware "
+    help="A build already made: its selected_operators.yaml, an executable, a library, a firmware "
     "image, an app or a folder. Repeat it for a build in several files.",
+)
+@click.option(
+    "--assume",
+    multiple=True,
+    type=click.Choice(ASSUMPTIONS),
+    help="Vouch for what the build does not record: that it is a stock build with every dtype, or "
+    "that the application has the memory.",
 )
 @format_option()
 @selection_options
 def command(
-    selectors: tuple[str, ...], against: tuple[str, ...], output_format: str, **options: Any
+    selectors: tuple[str, ...],
+    against: tuple[str, ...],
+    assume: tuple[str, ...],
+    output_format: str,
+    **options: Any,
 ) -> Status:
     """Will these run on those kernel libraries, or on a shipped build?
 
-    Lists every gap with its fix, and exits 1 if there is one. Given a device's log, it explains
-    each error.
+    Exits 0 if they will, 1 with every gap and its fix, or 3 if it cannot tell, with what would
+    decide it. Given a device's log, it explains each error.
 
     \b
     Examples:
@@ -52,8 +64,8 @@ def command(
             "the selection is empty, so there is nothing to check",
             hint="Pass the models or operators that must run. Is a variable unset?",
         )
-    found = check(loaded, against)
+    found = check(loaded, against, assume=assume)
     console.notes(Note(text, warning=True) for text in found.warnings)
     as_json = output_format == "json"
     console.result(check_json(found) if as_json else check_text(found, console.style_for()))
-    return Status.FINE if found.ok else Status.NO
+    return {"ok": Status.FINE, "gap": Status.NO, "undecided": Status.UNDECIDED}[found.answer]

@@ -13,7 +13,6 @@ from opsel.explain.inspection import inspect
 from opsel.explain.inspection_report import inspection_json, inspection_table
 from opsel.files.identify import FileKind, kind_of
 from opsel.files.reading import read_file
-from opsel.selection.selection import BuildRecord
 from opsel.selection.stored.writer import selection_yaml
 
 
@@ -50,7 +49,7 @@ def command(selectors: tuple[str, ...], output_format: str, **options: Any) -> S
     if output_format == "json":
         console.result(inspection_json(found))
     elif output_format == "yaml":
-        console.result(selection_yaml(found.selection, BuildRecord(release.versions)))
+        console.result(selection_yaml(found.selection, found.record))
     elif output_format == "list":
         console.result(",".join(found.operator_list))
         if found.selection.include_all_operators:

@@ -30,6 +30,7 @@ from opsel.files.reading import peek_file, recording
 from opsel.pruning.dtype_table import Scanned
 from opsel.selection.loading import Loaded
 from opsel.selection.stored import spelling
+from opsel.selection.stored.build import BuildRecord
 
 if TYPE_CHECKING:
     from opsel.pruning.kernel_sources import Pruned
@@ -75,8 +76,7 @@ def select(request: Request, scan: Scanned | None = None) -> list[Note]:
     read += build.inputs
     texts = _texts(request, loaded, build)
     if at_build_time:
-        header = variants_header(pruned.table) if pruned else build.files[VARIANTS_FILE]
-        texts[_output(request, _PRUNED_HEADER)] = header
+        texts |= _pruned_header(request, build.record)
     _write(request, build, texts)
     _store_scan(request, scan)
     folders = [
@@ -96,14 +96,22 @@ def prune(request: Request) -> list[Note]:
     """Write the dtype header for the pruned targets, and answer which sources to drop."""
     selected = Request(request.one("select_request"))
     selection = PurePath(_output(selected, spelling.FILE_NAME))
-    loaded = load_for(selected, request_options(selected, [selection]))
+    options = request_options(selected, [selection])
+    loaded = load_for(selected, options)
     pruned, read = _scan(request, selected, loaded)
     if pruned.scanned != _last_scan(selected):
         select(selected, pruned.scanned)
-    write_texts({_output(selected, _PRUNED_HEADER): variants_header(pruned.table)})
+        loaded = load_for(selected, options)
+    write_texts(_pruned_header(selected, loaded.builds[0]))
     _answer(request, [*read, _output(selected, _PRUNED_HEADER)], dropped=pruned.dropped)
     watch.remember(request.path, read)
     return list(pruned.notes)
+
+
+def _pruned_header(request: Request, record: BuildRecord) -> dict[str, str]:
+    """Make the header from the recorded table, so that the record is what gets compiled."""
+    assert record.dtypes is not None  # This configure wrote the record.
+    return {_output(request, _PRUNED_HEADER): variants_header(record.dtypes)}
 
 
 def _scan(request: Request, selected: Request, loaded: Loaded) -> tuple[Pruned, set[str]]:

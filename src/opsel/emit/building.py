@@ -8,20 +8,26 @@ from opsel.emit import cmake_files as cmake
 from opsel.emit import headers
 from opsel.emit.build_checks import refuse_device_failures, release_notes, whole_library_notes
 from opsel.emit.memory_header import MEMORY_FILE, memory_header
-from opsel.emit.note import NOTE_FILE, note_source
+from opsel.emit.note import NOTE_FILE, record_source
 from opsel.emit.registry import registry_slots, selected_prims
 from opsel.errors import Note, OpselError
-from opsel.executorch.catalog import MACRO, Catalog, named_libraries
+from opsel.executorch.catalog import MACRO, named_libraries
 from opsel.executorch.library import KernelLibrary
 from opsel.executorch.switches import Switches
 from opsel.files.reading import StrPath, path_list, recording
-from opsel.pruning.dtype_table import dtype_table, table_notes
-from opsel.selection.assignment import Assignment, Placement, assign, assignment_notes
+from opsel.pruning.dtype_table import dtype_table, switches_of, table_notes
+from opsel.selection.assignment import (
+    Assignment,
+    Placement,
+    assign,
+    assignment_notes,
+    with_every_operator,
+)
 from opsel.selection.loading import Loaded
 from opsel.selection.options import Option
-from opsel.selection.selection import BuildRecord
 from opsel.selection.stored import spelling
-from opsel.selection.stored.writer import library_yaml, selection_yaml
+from opsel.selection.stored.build import BuildRecord
+from opsel.selection.stored.writer import library_yaml, record_lines, selection_yaml
 
 
 class Build(NamedTuple):
@@ -33,6 +39,7 @@ class Build(NamedTuple):
     registry_size: int | None
     shares: Mapping[str, Mapping[str, Placement]]
     """The operators of each library that has its own YAML among the files."""
+    record: BuildRecord
 
 
 def generate(
@@ -101,22 +108,21 @@ def generate(
         for library in catalog.chosen
     }
     compiled = scanned if loaded.target_scan is None else loaded.target_scan
-    build = _record(catalog, registered, whole, compiled)
-    selection_text = selection_yaml(selection, build, prune_prims)
+    build = _record(loaded._replace(catalog=catalog), registered, whole, compiled)
     models = {os.path.abspath(os.path.join(loaded.base_dir, name)) for name, _ in loaded.memory}
     files = {
-        spelling.FILE_NAME: selection_text,
+        spelling.FILE_NAME: selection_yaml(selection, build, prune_prims),
         cmake.FILE_NAME: cmake.selection_cmake(selection, shares, size, inputs, sorted(models)),
         headers.VARIANTS_FILE: headers.variants_header(dtype_table(selection, catalog, scanned)),
         headers.PRIMS_FILE: headers.prims_header(selected_prims(selection, catalog)),
         headers.REGISTRY_FILE: headers.registry_header(slots),
-        MEMORY_FILE: memory_header(loaded.memory),
-        NOTE_FILE: note_source(selection_text),
+        MEMORY_FILE: memory_header(loaded.memory, loaded.pools),
+        NOTE_FILE: record_source(record_lines(selection, build, prune_prims)),
         **source_list,
     }
     for name, share in registered.items():
         files[f"{name}/{spelling.FILE_NAME}"] = library_yaml(name, share, build)
-    return Build(files, tuple(notes), tuple(inputs), size, registered)
+    return Build(files, tuple(notes), tuple(inputs), size, registered, build)
 
 
 def _read_sources(
@@ -137,7 +143,7 @@ def _read_sources(
 
 
 def _record(
-    catalog: Catalog,
+    loaded: Loaded,
     shares: Mapping[str, Mapping[str, Placement]],
     whole: Sequence[KernelLibrary],
     scanned: Mapping[str, Switches],
@@ -146,4 +152,12 @@ def _record(
         KernelLibrary(name, {operator: placement.kernels for operator, placement in share.items()})
         for name, share in shares.items()
     )
-    return BuildRecord(catalog.release.versions, chosen, tuple(whole), catalog.provided, scanned)
+    catalog = loaded.catalog
+    # The user's own kernel for one of ExecuTorch's operators has switches that no table knows.
+    switches = dict(scanned)
+    for name in with_every_operator(loaded.selection, catalog).keys() - scanned.keys():
+        if (own := switches_of(name, catalog)) and own != catalog.switches(name):
+            switches[name] = own
+    table = dtype_table(loaded.selection, catalog, scanned)
+    release = catalog.release.versions
+    return BuildRecord(release, chosen, (*whole,), catalog.provided, switches, table, loaded.pools)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from opsel.executorch.dtypes import ALL_DTYPES, DType, dtype_names
-from opsel.pruning.dtype_table import DtypeTable
+from opsel.executorch.switches import DtypeTable
 
 VARIANTS_FILE = "selected_op_variants.h"
 PRIMS_FILE = "selected_prim_ops.h"

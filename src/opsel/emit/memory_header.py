@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
 
-from opsel.pte.memory import MethodMemory
+from opsel.emit.note import header_mark_source
+from opsel.pte.memory import MethodMemory, largest
 
 MEMORY_FILE = "opsel_memory.h"
 
@@ -30,8 +30,12 @@ _START = """\
 """
 _NO_MODEL = "\n// No selector is a model, so no size is known.\n"
 _LARGEST = (
-    "\n// Enough for any one method below. Methods that are loaded together each need theirs.\n"
+    "\n// Enough for any one selected method. Methods that are loaded together each need theirs.\n"
 )
+_NO_LARGEST = """
+// There is no OPSEL_PLANNED_BYTES or other size for all methods: a stored selection among the
+// selectors does not have its models' sizes for this release. Select those models themselves.
+"""
 _DELEGATES = """
 // A delegate takes an amount of the method pool that only it knows. To use a size that includes a
 // delegate, define OPSEL_DELEGATE_POOL_BYTES as the room to leave for one method's delegates.
@@ -40,8 +44,10 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Z0-9]+")
 _LONGEST_PART = 100
 
 
-def memory_header(models: Iterable[tuple[str, Sequence[MethodMemory]]]) -> str:
-    """Return the header for these models, each given with its selector.
+def memory_header(
+    models: Iterable[tuple[str, Sequence[MethodMemory]]], pools: MethodMemory | None
+) -> str:
+    """Return the header for these models, each given with its selector, and for `Loaded.pools`.
 
     Methods whose names give the same macro share it, and it is then large enough for each of them.
     """
@@ -52,16 +58,14 @@ def memory_header(models: Iterable[tuple[str, Sequence[MethodMemory]]]) -> str:
             by_prefix.setdefault(f"OPSEL_MODEL_{model}_{_macro_part(method.name)}", []).append(
                 method
             )
-    if not by_prefix:
+    known = pools or largest([method for methods in by_prefix.values() for method in methods])
+    if known is None:
         return _START + _NO_MODEL
-    every = [method for methods in by_prefix.values() for method in methods]
-    parts = [_START]
-    if any(method.delegates for method in every):
-        parts.append(_DELEGATES)
-    parts += [_LARGEST, _macros("OPSEL", _largest(every))]
+    parts = [_START, _DELEGATES if known.delegates else ""]
+    parts += [_LARGEST, _macros("OPSEL", pools)] if pools else [_NO_LARGEST]
     for prefix in sorted(by_prefix):
-        parts += ["\n", _macros(prefix, _largest(by_prefix[prefix]))]
-    return "".join(parts)
+        parts += ["\n", _macros(prefix, largest(by_prefix[prefix]) or known)]
+    return "".join([*parts, header_mark_source(known)])
 
 
 def _stem(selector: str) -> str:
@@ -71,23 +75,6 @@ def _stem(selector: str) -> str:
 
 def _macro_part(text: str) -> str:
     return _NOT_IN_A_NAME.sub("_", text[:_LONGEST_PART].upper()).strip("_") or "UNNAMED"
-
-
-def _largest(methods: Sequence[MethodMemory]) -> MethodMemory:
-    """Return needs that cover each of the methods, buffer by buffer."""
-    if len(methods) == 1:
-        return methods[0]
-
-    def maxima(rows: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
-        return tuple(map(max, zip_longest(*rows, fillvalue=0)))
-
-    return MethodMemory(
-        "",
-        maxima(method.planned_buffers for method in methods),
-        maxima(method.pool for method in methods),
-        maxima(method.load_temp for method in methods),
-        tuple(name for method in methods for name in method.delegates),
-    )
 
 
 def _macros(prefix: str, needs: MethodMemory) -> str:

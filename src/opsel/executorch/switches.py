@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from opsel.errors import OpselError, quoted
@@ -79,6 +80,21 @@ class Switches(NamedTuple):
             else:
                 raise _damaged(name, where)
         return cls(**fields)
+
+
+class DtypeTable(NamedTuple):
+    """What `selected_op_variants.h` answers to each switch."""
+
+    by_tag: Mapping[str, frozenset[DType]]
+    """The tags whose dtypes differ from `other`."""
+    other: frozenset[DType]
+    """The dtypes of any other tag: all that the selection needs, since anyone may use that tag."""
+    case_macros: frozenset[str] = frozenset()
+    """The macros whose hand-written cases ask the header. All others keep every case."""
+
+    def allowed(self, tag: str) -> frozenset[DType]:
+        """Return the dtypes that a switch with this tag may take."""
+        return self.by_tag.get(tag, self.other)
 
 
 _DTYPE_FIELDS = ("constants", "fixed")

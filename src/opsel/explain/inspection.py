@@ -10,6 +10,7 @@ from opsel.errors import Note
 from opsel.selection.assignment import assign, assignment_notes
 from opsel.selection.loading import Loaded
 from opsel.selection.selection import Selection
+from opsel.selection.stored.build import BuildRecord
 
 
 class Inspection(NamedTuple):
@@ -23,6 +24,8 @@ class Inspection(NamedTuple):
     notes: tuple[Note, ...]
     backend_targets: Mapping[str, str | None] = MappingProxyType({})
     """The CMake target that registers each delegate, where it is known."""
+    record: BuildRecord = BuildRecord(())
+    """The release and the models' memory, which a stored report passes on."""
 
 
 def inspect(loaded: Loaded) -> Inspection:
@@ -38,4 +41,5 @@ def inspect(loaded: Loaded) -> Inspection:
         tuple(gap.operator for gap in assignment.unplaced if catalog.chosen),
         tuple(assignment_notes(assignment, catalog, loaded.declared)),
         {name: catalog.backend_target(name) for name in loaded.selection.backends},
+        BuildRecord(catalog.release.versions, pools=loaded.pools),
     )

@@ -10,6 +10,7 @@ from opsel.explain.inspection import Inspection
 from opsel.files.terminal import Style, counted, json_report, printable, some_of, table
 from opsel.selection.selection import Selection
 from opsel.selection.stored import spelling
+from opsel.selection.stored.build import spell_build
 
 
 def dtypes_text(dtypes: Iterable[DType] | None) -> str:
@@ -72,4 +73,5 @@ def inspection_json(inspection: Inspection) -> str:
         for name, use in selection.operators.items()
     }
     fields["facts_version"] = spelling.FACTS_VERSION
+    fields["record"] = spell_build(inspection.record)
     return json_report(fields)

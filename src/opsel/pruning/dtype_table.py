@@ -7,14 +7,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.dtypes import ALL_DTYPES, DType
-from opsel.executorch.library import KernelLibrary
-from opsel.executorch.switches import LAMBDA_TAG, WHOLE_BUILD, Switches
+from opsel.executorch.switches import LAMBDA_TAG, WHOLE_BUILD, DtypeTable, Switches
 from opsel.files.terminal import some_of
 from opsel.pruning.widening import data_dtypes, needed_dtypes
 from opsel.selection.assignment import with_every_operator
@@ -22,19 +20,6 @@ from opsel.selection.selection import OperatorUse, Selection
 
 Scanned = Mapping[str, Switches]
 """What a scan of sources found, by operator, and under `WHOLE_BUILD`."""
-
-
-class DtypeTable(NamedTuple):
-    by_tag: Mapping[str, frozenset[DType]]
-    """The tags whose dtypes differ from `other`."""
-    other: frozenset[DType]
-    """The dtypes of any other tag: all that the selection needs, since anyone may use that tag."""
-    case_macros: frozenset[str] = frozenset()
-    """The macros whose hand-written cases ask the header. All others keep every case."""
-
-    def allowed(self, tag: str) -> frozenset[DType]:
-        """Return the dtypes that a switch with this tag may take."""
-        return self.by_tag.get(tag, self.other)
 
 
 class _Needs(NamedTuple):
@@ -59,18 +44,16 @@ def dtype_table(
     case_macros = frozenset[str]()
     for operator, use in with_every_operator(selection, catalog).items():
         switches = switches_of(operator, catalog, scanned.get(operator))
-        if switches is None and len(everywhere) == len(ALL_DTYPES):
-            continue  # Every tag has every dtype already.
         needs = _needs(operator, use, switches)
         other |= needs.unlisted
         everywhere |= needs.everywhere
         for tag, dtypes in needs.by_tag.items():
-            by_tag[tag] = _union(by_tag[tag], dtypes)
+            by_tag[tag] |= dtypes
         if switches:
             case_macros |= switches.case_macros
     whole = switches_of(WHOLE_BUILD, catalog, scanned.get(WHOLE_BUILD)) or Switches()
     by_tag.update(dict.fromkeys(whole.open_tags, ALL_DTYPES))
-    allowed = {tag: _union(by_tag[tag], everywhere) for tag in sorted(by_tag)}
+    allowed = {tag: by_tag[tag] | everywhere for tag in sorted(by_tag)}
     listed = {tag: dtypes for tag, dtypes in allowed.items() if dtypes != other}
     return DtypeTable(listed, other, case_macros - whole.plain_macros)
 
@@ -139,24 +122,10 @@ def table_notes(selection: Selection, catalog: Catalog, scanned: Scanned) -> lis
 
 def _has_foreign_kernel(operator: str, catalog: Catalog) -> bool:
     """Return whether the user's own code implements an operator that ExecuTorch has too."""
-    built_in = {
-        kernel.function for known in catalog.built_in for kernel in known.kernels.get(operator, ())
-    }
     return operator in catalog.provided or any(
-        kernel.function and not (kernel.function in built_in and _is_executorchs(library, catalog))
+        kernel.function and not catalog.origin(library, operator)
         for library in catalog.chosen
         for kernel in library.kernels.get(operator, ())
-    )
-
-
-def _is_executorchs(library: KernelLibrary, catalog: Catalog) -> bool:
-    """Return whether a library is a built-in one, of whichever release and under whichever name.
-
-    One function's name tells nothing, since a vendor's `add` is called `add_out` too.
-    """
-    return library in catalog.built_in or any(
-        2 * len(library.kernels.items() & known.kernels.items()) > len(known.kernels)
-        for known in catalog.built_in
     )
 
 
@@ -170,12 +139,6 @@ def _needs(operator: str, use: OperatorUse, switches: Switches | None) -> _Needs
     if known.any_tag:
         everywhere = _as_set(needed_dtypes(operator, use, known._replace(any_dtype=False)))
     return _Needs(by_tag, dtypes, everywhere)
-
-
-@lru_cache(maxsize=1024)
-def _union(left: frozenset[DType], right: frozenset[DType]) -> frozenset[DType]:
-    """Equal results are one object, so that a long list of operators has no set for each tag."""
-    return left | right
 
 
 def _as_set(needed: Mapping[DType, str] | None) -> frozenset[DType]:

@@ -14,9 +14,9 @@ from opsel.errors import Note
 from opsel.executorch import tree
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN
-from opsel.executorch.switches import WHOLE_BUILD, Switches
+from opsel.executorch.switches import WHOLE_BUILD, DtypeTable, Switches
 from opsel.files.terminal import some_of
-from opsel.pruning.dtype_table import DtypeTable, Scanned, dtype_table, switches_of, table_notes
+from opsel.pruning.dtype_table import Scanned, dtype_table, switches_of, table_notes
 from opsel.pruning.kernel_functions import kernel_functions, usual_functions
 from opsel.pruning.scan.switches import UNREAD, Scan, SwitchScanner
 from opsel.pruning.source_pruning import needed_sources

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from opsel.pte.model import InstructionKind, IntList, Method, Model, Tensor, TensorList
@@ -54,6 +55,23 @@ class MethodMemory(NamedTuple):
     """A size of the temp allocator that is enough for loading."""
     delegates: tuple[str, ...]
     """Each of these takes a further, unknown amount."""
+
+
+def largest(methods: Sequence[MethodMemory]) -> MethodMemory | None:
+    """Return needs that cover each of the methods, buffer by buffer, or `None` for no method."""
+
+    def maxima(rows: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
+        return tuple(map(max, zip_longest(*rows, fillvalue=0)))
+
+    if not methods:
+        return None
+    return MethodMemory(
+        "",
+        maxima(method.planned_buffers for method in methods),
+        maxima(method.pool for method in methods),
+        maxima(method.load_temp for method in methods),
+        tuple(sorted({name for method in methods for name in method.delegates})),
+    )
 
 
 def layouts_of(versions: Sequence[str]) -> frozenset[RuntimeLayout]:

@@ -13,12 +13,13 @@ from opsel.executorch.resolve import canonical_spelling
 from opsel.executorch.switches import Switches
 from opsel.files.reading import StrPath, path_list, recording
 from opsel.logs.errors import LoggedError
-from opsel.pte.memory import MethodMemory
+from opsel.pte.memory import MethodMemory, largest, layouts_of
 from opsel.pte.model import Model
 from opsel.selection.options import Option
-from opsel.selection.selection import BuildRecord, Selection
+from opsel.selection.selection import Selection
 from opsel.selection.selectors.arguments import load_arguments
 from opsel.selection.selectors.context import Context
+from opsel.selection.stored.build import BuildRecord
 
 
 class Loaded(NamedTuple):
@@ -43,6 +44,8 @@ class Loaded(NamedTuple):
     """What each stored selection among the selectors recorded of its build."""
     target_scan: Mapping[str, Switches] | None = None
     """The dtype switches in the sources that CMake prunes. The build records these."""
+    pools: MethodMemory | None = None
+    """Enough memory for any one method. `None` if there is none, or one's needs are unknown."""
 
 
 def load(
@@ -119,7 +122,21 @@ def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") 
         tuple(context.memory),
         tuple(context.log_errors),
         tuple(stored.build for stored in context.stored if stored.build),
+        pools=_pools(context),
     )
+
+
+def _pools(context: Context) -> MethodMemory | None:
+    """A stored selection stands for its models, if it has their sizes for this release."""
+    needs = [method for _, methods in context.memory for method in methods]
+    layouts = layouts_of(context.catalog.release.versions)
+    for stored in context.stored:
+        build, uses = stored.build, stored.operators.values()
+        if build and build.pools and layouts <= layouts_of(build.release):
+            needs.append(build.pools)
+        elif any(facts.observed for use in uses for facts in use.keys.values()):
+            return None
+    return largest(needs)
 
 
 def _parse_dtypes(dtypes: Iterable[str | DType]) -> list[DType]:

@@ -10,8 +10,6 @@ from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import ANY_KEY, KernelKey, KeyTensor
-from opsel.executorch.library import KernelLibrary
-from opsel.executorch.switches import Switches
 
 
 class ScalarKind(str, Enum):
@@ -149,18 +147,3 @@ class Selection(NamedTuple):
             MappingProxyType({name: frozenset(backends[name]) for name in sorted(backends)}),
             every,
         )
-
-
-class BuildRecord(NamedTuple):
-    """What `generate` knew of the build, stored so that `check --against` need not guess it."""
-
-    release: tuple[str, ...]
-    """The minor releases of ExecuTorch that the tables stood for."""
-    chosen: tuple[KernelLibrary, ...] = ()
-    """Each library of `--kernels`, with only the kernels that its share registers."""
-    whole: tuple[KernelLibrary, ...] = ()
-    """The libraries that register all their kernels themselves."""
-    provided: frozenset[str] = frozenset()
-    """The operators and delegates that the user's own code registers."""
-    scanned: Mapping[str, Switches] = MappingProxyType({})
-    """What kernel sources said of each operator's dtype switches."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from opsel.errors import OpselError
@@ -11,11 +11,10 @@ from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
 from opsel.executorch.names import checked_name
 from opsel.files.validation import validate
-from opsel.selection.selection import UNKNOWN_CALLS, BuildRecord, CallFacts, OperatorUse
+from opsel.selection.selection import UNKNOWN_CALLS, CallFacts, OperatorUse
 from opsel.selection.stored import spelling
-from opsel.selection.stored.build import parse_build
-
-_TOP_LEVEL_KEYS = ("operators", "et_kernel_metadata", "include_all_operators")
+from opsel.selection.stored.build import BuildRecord, parse_build
+from opsel.selection.stored.packed import from_newer_opsel
 
 
 class StoredSelection(NamedTuple):
@@ -33,10 +32,8 @@ class StoredSelection(NamedTuple):
     """`None` for a file of another tool, or of an opsel that did not record the build yet."""
     current_facts: bool = True
     """False for a file without `spelling.FACTS_MARK`."""
-
-
-def is_stored_selection(document: Any) -> bool:
-    return isinstance(document, dict) and any(key in document for key in _TOP_LEVEL_KEYS)
+    is_share: bool = False
+    """True for the file that holds one library's share of a selection."""
 
 
 def read_stored_selection(document: Any, where: str) -> StoredSelection:
@@ -48,6 +45,35 @@ def read_stored_selection(document: Any, where: str) -> StoredSelection:
         return _from_report(document) if is_report else _from_yaml(document)
     except OpselError as error:
         raise error.at(where) from None
+
+
+def read_record(lines: Sequence[str], where: str) -> StoredSelection:
+    """Read the lines that a binary carries. A line with an unknown mark is never passed over."""
+    unread = set(lines)
+
+    def lines_after(mark: str) -> list[str]:
+        found = [line for line in lines if line.startswith(mark)]
+        unread.difference_update(found)
+        return [line.removeprefix(mark) for line in found]
+
+    try:
+        build = parse_build(lines_after)
+        names = " ".join(lines_after(spelling.OPERATORS_MARK)).split()
+        names += [name for library in (build.chosen if build else ()) for name in library.kernels]
+        use, every = _named_dtypes([]), spelling.EVERY_OPERATOR
+        stored = StoredSelection(
+            {checked_name(name): use for name in names if name != every},
+            use if every in names else None,
+            _backends(lines_after(spelling.BACKEND_MARK)),
+            by_opsel=True,
+            pruned_prims=bool(lines_after(spelling.PRUNED_PRIMS_MARK)),
+            build=build,
+        )
+    except OpselError as error:
+        raise error.at(where) from None
+    if unread or not build:
+        raise from_newer_opsel(where)
+    return stored
 
 
 def _check_our_format(document: Any, where: str) -> None:
@@ -76,8 +102,8 @@ def _entries(document: Any, key: str) -> Iterator[tuple[str, Any]]:
     return (pair for section in _values(document, key) for pair in section.pairs)
 
 
-def _marks(document: Any, prefix: str) -> list[str]:
-    lists = [lines for lines in _values(document, "debug_info") if isinstance(lines, list)]
+def _marks(document: Any, prefix: str, key: str = "debug_info") -> list[str]:
+    lists = [lines for lines in _values(document, key) if isinstance(lines, list)]
     lines = (str(line) for lines in lists for line in lines)
     return [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
 
@@ -113,6 +139,7 @@ def _from_yaml(document: Any) -> StoredSelection:
         all_overloads=frozenset(all_overloads),
         build=parse_build(lambda prefix: _marks(document, prefix)),
         current_facts=bool(_marks(document, spelling.FACTS_MARK)),
+        is_share=bool(_marks(document, spelling.LIBRARY_MARK)),
     )
 
 
@@ -127,6 +154,7 @@ def _from_report(document: Any) -> StoredSelection:
         every if any(_values(document, "include_all_operators")) else None,
         _backends(backend for listed in _values(document, "backends") for backend in listed),
         by_opsel=True,
+        build=parse_build(lambda prefix: _marks(document, prefix, "record")),
         current_facts="facts_version" in document,
     )
 

@@ -8,20 +8,33 @@ from collections.abc import Iterable, Mapping
 from opsel.executorch.dtypes import DType, dtype_names
 from opsel.executorch.keys import KernelKey
 from opsel.selection.assignment import Placement
-from opsel.selection.selection import BuildRecord, OperatorUse, Selection
+from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.stored import spelling
-from opsel.selection.stored.build import spell_build
+from opsel.selection.stored.build import BuildRecord, spell_build
 
 _PLAIN = re.compile(r"\w+::[\w.]*\w|v1[\d/;,|]*|opsel\.\w+=\w+|default", re.ASCII)
 
 
 def selection_yaml(selection: Selection, build: BuildRecord, pruned_prims: bool = False) -> str:
     """Return the file for the whole selection."""
-    marks = [spelling.BACKEND_MARK + backend for backend in selection.backends]
-    if pruned_prims:
-        marks.append(spelling.PRUNED_PRIMS_MARK)
+    marks = _marks(selection, pruned_prims)
     keys = {name: use.kernel_keys for name, use in selection.operators.items()}
     return _document(selection.operators, keys, selection.every_operator, marks, build)
+
+
+def record_lines(selection: Selection, build: BuildRecord, pruned_prims: bool = False) -> list[str]:
+    """Return the lines that a binary carries: the file's `debug_info`, and the operators' names."""
+    listed = {name for library in (*build.chosen, *build.whole) for name in library.kernels}
+    others = [name for name in selection.operators if name not in listed]
+    if selection.include_all_operators:
+        others.append(spelling.EVERY_OPERATOR)
+    operators = [spelling.OPERATORS_MARK + " ".join(others)] if others else []
+    return [*_marks(selection, pruned_prims), *spell_build(build), *operators]
+
+
+def _marks(selection: Selection, pruned_prims: bool) -> list[str]:
+    backends = [spelling.BACKEND_MARK + backend for backend in selection.backends]
+    return [*backends, spelling.PRUNED_PRIMS_MARK] if pruned_prims else backends
 
 
 def library_yaml(library: str, share: Mapping[str, Placement], build: BuildRecord) -> str:
@@ -32,6 +45,8 @@ def library_yaml(library: str, share: Mapping[str, Placement], build: BuildRecor
         build.release,
         tuple(chosen for chosen in build.chosen if chosen.name == library),
         scanned={name: found for name, found in build.scanned.items() if name in share},
+        dtypes=build.dtypes,
+        pools=build.pools,
     )
     return _document(uses, keys, None, [spelling.LIBRARY_MARK + library], own)
 

@@ -1,0 +1,57 @@
+"""All that is known of one build."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from opsel.builds.binaries import Binary
+from opsel.builds.recorded import RecordedBuild
+from opsel.selection.selection import OperatorUse
+
+
+@dataclass(frozen=True)
+class ShippedBuild:
+    """One executable, one ABI of an app, or only the selections that describe one."""
+
+    name: str
+    """Its ABI or its first file, which tells it from the run's other builds."""
+    binaries: tuple[Binary, ...]
+    carried: tuple[RecordedBuild, ...]
+    """The records and the ELF notes in the binaries."""
+    given: tuple[RecordedBuild, ...]
+    """The stored selections and the other selectors beside them."""
+
+    @property
+    def records(self) -> tuple[RecordedBuild, ...]:
+        return self.carried + self.given
+
+    @cached_property
+    def registered(self) -> frozenset[str]:
+        """The operators and delegates of which a registration was found."""
+        return frozenset(name for binary in self.binaries for name in binary.registered)
+
+    @cached_property
+    def strings(self) -> frozenset[str]:
+        """The names that the binaries hold, with no registration to be found."""
+        held = frozenset(name for binary in self.binaries for name in binary.strings)
+        return held - self.registered
+
+    def describing(self, operator: str) -> list[RecordedBuild]:
+        """Return the records that list the operator. A binary's own outrank those beside it."""
+        carried, given = (
+            [record for record in records if record.lists(operator)]
+            for records in (self.carried, self.given)
+        )
+        return carried or given
+
+    def described_by(
+        self, record: RecordedBuild, uses: Mapping[str, OperatorUse]
+    ) -> dict[str, OperatorUse]:
+        """Return those of `uses` that this record speaks for."""
+        return {
+            name: use
+            for name, use in uses.items()
+            if any(record is found for found in self.describing(name))
+        }
