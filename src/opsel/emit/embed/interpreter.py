@@ -1,0 +1,128 @@
+"""The form of a model's source that loads its bytes into ExecuTorch's interpreter."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from opsel.emit.embed.c_text import braces, c_string
+from opsel.emit.embed.interface import CFunction, EmbeddedModel, Entry, Port, Role
+from opsel.emit.embed.pools import LoaderPools
+from opsel.emit.embed.signature import interface_hash
+from opsel.emit.embed.storage import Storage
+from opsel.pte.model import Tensor
+from opsel.pte.state import shared_state_bytes
+
+LOADER_FILE = "opsel_loader.h"
+
+_DEFINITIONS = """
+#include "opsel_loader.h"
+{weights_include}
+{arrays}
+
+namespace opsel_{name} {{
+namespace {{
+
+using namespace opsel;
+
+LoadedModel loaded;
+LoadedMethod methods[{count}];
+constexpr const char* names[] = {names};
+constexpr Layout layout = {{
+    &loaded, methods, names, {count},
+    {memory}, /* tensors */ {tensors}, /* scratch */ {scratch},
+    opsel_{name}_pool, sizeof opsel_{name}_pool, /* shared state */ {shared_state}}};
+{weights_objects}
+Error start(const void* data, size_t size{weights_parameters}) {{
+  alignas(kAlignment) uint8_t spare[by_pointer_size{load_temp}];
+  unload(layout);
+  {load}
+}}
+
+template <typename... Weights>
+Error update(const void* data, size_t size, Weights... weights) {{
+  Error error = check_update(layout, data, size, {hashes.declared:#x}u);
+  error = error == Error::Ok ? start(data, size, weights...) : error;
+  return error == Error::Ok ? check_loaded_update(layout, {hashes.loaded:#x}u) : error;
+}}
+
+}} // namespace
+}} // namespace opsel_{name}"""
+_WITHOUT_WEIGHTS = {
+    "weights_include": "",
+    "weights_objects": "",
+    "weights_parameters": "",
+    "load": "return load(layout, data, size, nullptr, {spare, sizeof spare});",
+}
+_WITH_WEIGHTS = {
+    "weights_include": "#include <executorch/extension/flat_tensor/flat_tensor_data_map.h>\n",
+    "weights_objects": """
+using WeightsMap = executorch::extension::FlatTensorDataMap;
+Slot<MemoryLoader> weights_loader;
+Slot<Result<WeightsMap>> weights_map;
+""",
+    "weights_parameters": ", const void* weights, size_t weights_size",
+    "load": """auto* loader = new (&weights_loader) MemoryLoader(weights, weights_size);
+  const auto& map = *new (&weights_map) Result<WeightsMap>(WeightsMap::load(loader));
+  return map.ok() ? load(layout, data, size, &map.get(), {spare, sizeof spare}) : map.error();""",
+}
+
+
+class InterpreterForm(NamedTuple):
+    embedded: EmbeddedModel
+    pools: LoaderPools
+    spare: str = ""
+    """An expression of C++ to add to the method pool and to the scratch memory."""
+
+    @property
+    def working_bytes(self) -> str:
+        return f"{self.pools.tensors} + {self._plus_spare(self.pools.scratch)}"
+
+    def definitions(self, storage: Storage, memory: str) -> str:
+        name, _, model, data, weights, _ = self.embedded
+        pool = self._plus_spare(f"opsel::by_pointer_size{self.pools.pool}")
+        arrays = [
+            storage.memory(f"opsel_{name}_pool", pool),
+            storage.constant(f"opsel_{name}_model", data),
+            *([] if weights is None else [storage.constant(f"opsel_{name}_weights", weights)]),
+        ]
+        return _DEFINITIONS.format(
+            name=name,
+            arrays="\n".join(arrays),
+            count=len(model.methods),
+            names=braces(*(c_string(method.name) for method in model.methods)),
+            memory=memory,
+            tensors=self.pools.tensors,
+            scratch=self._plus_spare(self.pools.scratch),
+            shared_state=shared_state_bytes(model),
+            load_temp=self.pools.load_temp,
+            hashes=interface_hash(model.methods),
+            **(_WITHOUT_WEIGHTS if weights is None else _WITH_WEIGHTS),
+        )
+
+    def init_body(self, function: CFunction) -> str:
+        own = f"opsel_{self.embedded.name}"
+        call = "update(data, size"
+        if function.role is Role.INIT:
+            call = f"start({own}_model, sizeof {own}_model"
+        if function.role is Role.INIT_FROM_WITH_WEIGHTS:
+            call += ", weights, weights_size"
+        elif self.embedded.weights is not None:
+            call += f", {own}_weights, sizeof {own}_weights"
+        return f"return static_cast<int>({own}::{call}));"
+
+    def run_body(self, entry: Entry) -> str:
+        return f"return opsel::run(opsel_{self.embedded.name}::layout, {entry.number});"
+
+    def port_body(self, function: CFunction, entry: Entry, port: Port) -> str:
+        side = "input" if port.is_input else "output"
+        value = f"opsel::{side}(opsel_{self.embedded.name}::layout, {entry.number}, {port.number})"
+        if function.role is Role.GET_SHAPE:
+            return f"return opsel::shape({value});"
+        if function.role is Role.SET_SHAPE:
+            largest = f"static const int32_t largest[] = {port.name.upper()}_SHAPE;"
+            return f"{largest}\nreturn opsel::set_shape({value}, shape, largest);"
+        reader = {Tensor: "elements", str: "text"}.get(type(port.value), "scalar")
+        return f"return static_cast<{function.returns}>(opsel::{reader}({value}));"
+
+    def _plus_spare(self, size: object) -> str:
+        return f"{size} + {self.spare}" if self.spare else str(size)
