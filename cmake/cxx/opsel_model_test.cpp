@@ -1,24 +1,18 @@
-// Loads and executes every method of the embedded models. It needs no file system, no heap and no
-// arguments, so that it also runs on bare metal.
+// Runs every method of the embedded models, through the functions of their headers. It needs no
+// file system, no heap and no arguments, so that it also runs on bare metal.
 #include "opsel_model_test.h"
 
 #include <executorch/runtime/backend/interface.h>
-#include <executorch/runtime/core/exec_aten/util/dim_order_util.h>
-#include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
-#include <executorch/runtime/executor/program.h>
+#include <executorch/runtime/core/exec_aten/exec_aten.h>
 #include <executorch/runtime/kernel/operator_registry.h>
 #include <executorch/runtime/platform/platform.h>
 #include <executorch/runtime/platform/runtime.h>
-#ifdef OPSEL_TEST_WEIGHTS
-#include <executorch/extension/flat_tensor/flat_tensor_data_map.h>
-#endif
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <new>
 
 #ifndef OPSEL_TEST_TOLERANCE
 #define OPSEL_TEST_TOLERANCE 1e-3
@@ -27,15 +21,12 @@
 extern "C" int OPSEL_REGISTER_FUNCTION(void);
 #endif
 
-namespace opsel_test {
+namespace opsel_model_test {
 namespace {
 
-using namespace executorch::runtime;
+namespace runtime = executorch::runtime;
 using executorch::aten::ScalarType;
-using executorch::aten::Tensor;
-using executorch::aten::TensorImpl;
-
-constexpr size_t kAlignment = 64;
+using runtime::Error;
 
 const Model* current_model = nullptr;
 const Case* current_case = nullptr;
@@ -43,14 +34,15 @@ const Case* current_case = nullptr;
 void print_place() {
   std::printf("%s", current_model ? current_model->name : "start-up");
   if (current_case) {
-    std::printf(": %s on %s", current_case->method, current_case->title);
+    const char* method = current_model->form.methods[current_case->method].name;
+    std::printf(": %s on %s", method, current_case->title);
   }
+  std::printf(": ");
 }
 
 template <typename... Arguments>
 bool fail(const char* format, Arguments... arguments) {
   print_place();
-  std::printf(": ");
   std::printf(format, arguments...);
   std::printf("\n");
   return false;
@@ -65,17 +57,19 @@ const char* usual_cause(Error error) {
     case Error::NotSupported:
       return "the runtime or a kernel refused it; `opsel check MODEL` names the known causes";
     case Error::MemoryAllocationFailed:
-      return "out of memory; define OPSEL_TEST_SPARE_BYTES larger";
+      return "out of memory; give opsel_add_models more SCRATCH or DELEGATE_MEMORY, or for "
+             "opsel_add_ops define OPSEL_TEST_SPARE_BYTES larger";
     case Error::NotFound:
-      return "a delegate or a weight was not found";
+    case Error::InvalidExternalData:
+      return "a delegate or a weight was not found; WEIGHTS names a .ptd file";
     default:
       return "`opsel check LOG` explains this output";
   }
 }
 
-bool succeeded(Error error, const char* step) {
-  return error == Error::Ok ||
-      fail("%s gave error 0x%x: %s", step, static_cast<unsigned>(error), usual_cause(error));
+bool succeeded(int error, const char* step) {
+  return error == 0 ||
+      fail("%s gave error 0x%x: %s", step, error, usual_cause(static_cast<Error>(error)));
 }
 
 void on_log(et_timestamp_t, et_pal_log_level_t level, const char* file, const char*, size_t line,
@@ -92,197 +86,184 @@ void on_abort() {
   std::_Exit(1);
 }
 
-class MemoryLoader final : public DataLoader {
- public:
-  explicit MemoryLoader(List<uint8_t> bytes) : bytes_(bytes) {}
-
-  Result<FreeableBuffer> load(size_t offset, size_t size, const SegmentInfo&) const override {
-    if (offset > bytes_.size || size > bytes_.size - offset) {
-      return Error::InvalidArgument;
-    }
-    return FreeableBuffer(bytes_.items + offset, size, nullptr);
-  }
-  Error load_into(size_t offset, size_t size, const SegmentInfo& info, void* to) const override {
-    const Result<FreeableBuffer> loaded = load(offset, size, info);
-    if (loaded.ok()) {
-      std::memcpy(to, loaded->data(), size);
-    }
-    return loaded.error();
-  }
-  Result<size_t> size() const override {
-    return bytes_.size;
-  }
-
- private:
-  List<uint8_t> bytes_;
-};
-
-// Hands the arena out. ExecuTorch's own allocator cannot hold more than 4 GiB.
-class Arena {
- public:
-  template <typename T>
-  T* take(size_t count) {
-    const size_t bytes = (count * sizeof(T) + kAlignment - 1) / kAlignment * kAlignment;
-    if (bytes > arena_bytes - used_) {
-      succeeded(Error::MemoryAllocationFailed, "the test");
-      std::_Exit(1);
-    }
-    used_ += bytes;
-    return reinterpret_cast<T*>(arena + used_ - bytes);
-  }
-
- private:
-  size_t used_ = 0;
-};
-
-template <typename T>
-T read(const uint8_t* bytes, size_t index = 0) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), bytes + index * sizeof(T), sizeof(T));
-  return value;
+List<int32_t> shape_of(const Port& port) {
+  return port.shape ? List<int32_t>{port.shape(), port.sizes.size} : port.sizes;
 }
 
-Tensor make_tensor(const Value& value, Arena& memory) {
-  const size_t rank = value.sizes.size;
-  auto* sizes = memory.take<TensorImpl::SizesType>(rank);
-  auto* order = memory.take<TensorImpl::DimOrderType>(rank);
-  auto* strides = memory.take<TensorImpl::StridesType>(rank);
-  std::copy(value.sizes.begin(), value.sizes.end(), sizes);
-  std::copy(value.dim_order.begin(), value.dim_order.end(), order);
-  dim_order_to_stride_nocheck(sizes, order, rank, strides);
-  auto* tensor = new (memory.take<TensorImpl>(1))
-      TensorImpl(static_cast<ScalarType>(value.dtype), rank, sizes, nullptr, order, strides);
-  uint8_t* data = memory.take<uint8_t>(tensor->nbytes());
-  for (size_t at = 0, bytes = tensor->nbytes(); at < bytes; ++at) {
-    data[at] = value.bytes.items[at % value.bytes.size];
+size_t count_of(List<int32_t> sizes) {
+  size_t count = 1;
+  for (const int32_t size : sizes) {
+    count *= size;
   }
-  tensor->set_data(data);
-  return Tensor(tensor);
+  return count;
 }
 
-bool set_inputs(Method& method, const Case& test, Arena& memory) {
-  const size_t count = method.inputs_size();
-  if (count != test.inputs.size) {
-    return fail("the method takes %u inputs", static_cast<unsigned>(count));
+List<uint8_t> bytes_of(const Port& port) {
+  if (port.data == nullptr) {
+    return {};
   }
-  // Reading the inputs also marks them as set, which is all that an exported constant needs.
-  EValue* exported = memory.take<EValue>(count);
-  for (size_t index = 0; index < count; ++index) {
-    new (exported + index) EValue();
-  }
-  bool ok = succeeded(method.get_inputs(exported, count), "get_inputs");
-  for (size_t index = 0; ok && index < count; ++index) {
-    const Value& value = test.inputs.items[index];
-    const uint8_t* bytes = value.bytes.items;
-    if (value.kind != Kind::AsExported) {
-      const EValue input = value.kind == Kind::Tensor ? EValue(make_tensor(value, memory))
-          : value.kind == Kind::Int                   ? EValue(read<int64_t>(bytes))
-          : value.kind == Kind::Bool                  ? EValue(bytes[0] != 0)
-                                                      : EValue(read<double>(bytes));
-      ok = succeeded(method.set_input(input, index), "set_input");
-    }
-  }
-  return ok;
+  return {static_cast<const uint8_t*>(port.data()), count_of(shape_of(port)) * port.element_bytes};
 }
 
-bool give_outputs_memory(Method& method, const MethodMeta& meta, Arena& memory) {
-  for (size_t index = 0; index < method.outputs_size(); ++index) {
-    const EValue& output = method.get_output(index);
-    if (output.isTensor() && output.toTensor().const_data_ptr() == nullptr) {
-      const size_t bytes = meta.output_tensor_meta(index)->nbytes();
-      if (bytes != 0 &&
-          !succeeded(method.set_output_data_ptr(memory.take<uint8_t>(bytes), bytes, index),
-                     "set_output_data_ptr")) {
-        return false;
-      }
-    }
+// The index in `dim` of the element that is number `flat` in row-major order.
+size_t index_in(size_t dim, size_t flat, List<int32_t> sizes) {
+  return flat / count_of({sizes.items + dim + 1, sizes.size - dim - 1}) % sizes[dim];
+}
+
+// Where that element lies in memory, in elements.
+size_t position(size_t flat, List<int32_t> sizes, List<uint8_t> dim_order) {
+  size_t at = 0;
+  for (const uint8_t dim : dim_order) {
+    at = at * sizes[dim] + index_in(dim, flat, sizes);
+  }
+  return at;
+}
+
+bool write_input(const Port& port, const Value& value) {
+  if (port.set_shape && !succeeded(port.set_shape(value.sizes.items), "set_shape")) {
+    return false;
+  }
+  const size_t width = port.element_bytes, count = value.bytes.size ? count_of(value.sizes) : 0;
+  for (size_t flat = 0; flat < count; ++flat) {
+    const bool is_uniform = value.bytes.size == width;
+    const size_t from = is_uniform ? 0 : position(flat, value.sizes, value.dim_order);
+    const size_t to = is_uniform ? flat : position(flat, value.sizes, port.dim_order);
+    std::memcpy(const_cast<uint8_t*>(static_cast<const uint8_t*>(port.data())) + to * width,
+                value.bytes.items + from * width, width);
   }
   return true;
 }
 
-bool is_close(double got, double expected, double least_tolerance) {
-  const double tolerance = std::max<double>(OPSEL_TEST_TOLERANCE, least_tolerance);
-  if (!std::isfinite(got) || !std::isfinite(expected)) {
-    return got == expected || (std::isnan(got) && std::isnan(expected));
-  }
-  return std::fabs(got - expected) <= tolerance * (1 + std::fabs(expected));
+template <typename T, typename Wide = T>
+double read(const uint8_t* bytes, size_t part) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), bytes + part * sizeof(T), sizeof(T));
+  return static_cast<double>(static_cast<Wide>(value));
 }
 
-template <typename T, typename Wide = T>
-bool all_close(const uint8_t* got, List<uint8_t> expected, double least_tolerance = 0) {
-  for (size_t at = 0; at < expected.size / sizeof(T); ++at) {
-    const Wide left = read<T>(got, at), right = read<T>(expected.items, at);
-    if (!is_close(left, right, least_tolerance)) {
+// An element, or one part of a complex one. A negative tolerance demands the same bytes.
+struct Number {
+  double value, tolerance;
+};
+
+Number number(const Port& port, const uint8_t* bytes, size_t part) {
+  constexpr double tolerance = OPSEL_TEST_TOLERANCE;
+  switch (static_cast<ScalarType>(port.dtype)) {
+    case ScalarType::Half:
+    case ScalarType::ComplexHalf:
+      return {read<executorch::aten::Half, float>(bytes, part), std::max(tolerance, 1e-2)};
+    case ScalarType::BFloat16:
+      return {read<executorch::aten::BFloat16, float>(bytes, part), std::max(tolerance, 5e-2)};
+    case ScalarType::Float:
+    case ScalarType::ComplexFloat:
+      return {read<float>(bytes, part), tolerance};
+    case ScalarType::Double:
+    case ScalarType::ComplexDouble:
+      return {read<double>(bytes, part), tolerance};
+    case ScalarType::Char:
+      return {read<int8_t>(bytes, 0), -1};
+    case ScalarType::Short:
+      return {read<int16_t>(bytes, 0), -1};
+    case ScalarType::Int:
+      return {read<int32_t>(bytes, 0), -1};
+    case ScalarType::Long:
+      return {read<int64_t>(bytes, 0), -1};
+    default:
+      uint64_t bits = 0;
+      std::memcpy(&bits, bytes, port.element_bytes);
+      return {static_cast<double>(bits), -1};
+  }
+}
+
+bool is_close(double got, Number expected) {
+  if (!std::isfinite(got) || !std::isfinite(expected.value)) {
+    return got == expected.value || (std::isnan(got) && std::isnan(expected.value));
+  }
+  return std::fabs(got - expected.value) <= expected.tolerance * (1 + std::fabs(expected.value));
+}
+
+// A small C library's printf has no floating point.
+void print_number(double value) {
+  std::printf("%s", value < 0 ? "-" : "");
+  value = std::fabs(value);
+  if (!std::isfinite(value)) {
+    std::printf("%s", std::isnan(value) ? "nan" : "inf");
+    return;
+  }
+  int exponent = 0;
+  for (const bool is_large = value >= 4e9; is_large && value >= 10; ++exponent) {
+    value /= 10;
+  }
+  for (const bool is_small = value != 0 && value < 1e-3; is_small && value < 1; --exponent) {
+    value *= 10;
+  }
+  const auto whole = static_cast<unsigned long>(value);
+  std::printf("%lu", whole);
+  if (value != whole) {
+    std::printf(".%06lu", static_cast<unsigned long>((value - whole) * 1e6));
+  }
+  if (exponent != 0) {
+    std::printf("e%d", exponent);
+  }
+}
+
+template <typename Item>
+void print_list(size_t count, Item item) {
+  std::printf("[");
+  for (size_t at = 0; at < count; ++at) {
+    std::printf(at ? ", %lu" : "%lu", static_cast<unsigned long>(item(at)));
+  }
+  std::printf("]");
+}
+
+// Compares an output with what `source` expects, and shows the first difference.
+bool matches(const Port& port, size_t output, const Value& expected, const char* source,
+             bool is_exact) {
+  const auto start = [&] {
+    print_place();
+    std::printf("output %u is not %s: ", static_cast<unsigned>(output), source);
+  };
+  const List<int32_t> sizes = shape_of(port);
+  if (!std::equal(sizes.begin(), sizes.end(), expected.sizes.begin(), expected.sizes.end())) {
+    start();
+    std::printf("its shape is ");
+    print_list(sizes.size, [&](size_t dim) { return sizes[dim]; });
+    std::printf(", not ");
+    print_list(expected.sizes.size, [&](size_t dim) { return expected.sizes[dim]; });
+    std::printf("\n");
+    return false;
+  }
+  const auto dtype = static_cast<ScalarType>(port.dtype);
+  const size_t width = port.element_bytes, parts =
+      dtype >= ScalarType::ComplexHalf && dtype <= ScalarType::ComplexDouble ? 2 : 1;
+  const List<uint8_t> bytes = bytes_of(port);
+  for (size_t at = 0; at < bytes.size / width * parts; ++at) {
+    const size_t flat = at / parts;
+    const uint8_t* got = bytes.items + position(flat, sizes, port.dim_order) * width;
+    const uint8_t* wanted = expected.bytes.items + position(flat, sizes, expected.dim_order) * width;
+    const Number left = number(port, got, at % parts), right = number(port, wanted, at % parts);
+    if (is_exact || right.tolerance < 0 ? std::memcmp(got, wanted, width) != 0
+                                        : !is_close(left.value, right)) {
+      start();
+      std::printf("element ");
+      print_list(sizes.size, [&](size_t dim) { return index_in(dim, flat, sizes); });
+      std::printf(" is ");
+      print_number(left.value);
+      std::printf(", not ");
+      print_number(right.value);
+      std::printf("\n");
       return false;
     }
   }
   return true;
 }
 
-bool same_elements(const Tensor& got, List<uint8_t> expected) {
-  const auto* bytes = static_cast<const uint8_t*>(got.const_data_ptr());
-  switch (got.scalar_type()) {
-    case ScalarType::Half:
-    case ScalarType::ComplexHalf:
-      return all_close<executorch::aten::Half, float>(bytes, expected, 1e-2);
-    case ScalarType::BFloat16:
-      return all_close<executorch::aten::BFloat16, float>(bytes, expected, 5e-2);
-    case ScalarType::Float:
-    case ScalarType::ComplexFloat:
-      return all_close<float>(bytes, expected);
-    case ScalarType::Double:
-    case ScalarType::ComplexDouble:
-      return all_close<double>(bytes, expected);
-    default:
-      return std::equal(expected.begin(), expected.end(), bytes);
-  }
-}
-
-bool matches(const EValue& got, const Value& expected) {
-  const uint8_t* bytes = expected.bytes.items;
-  switch (expected.kind) {
-    case Kind::Int:
-      return got.isInt() && got.toInt() == read<int64_t>(bytes);
-    case Kind::Bool:
-      return got.isBool() && got.toBool() == (bytes[0] != 0);
-    case Kind::Double:
-      return got.isDouble() && is_close(got.toDouble(), read<double>(bytes), 0);
-    default:
-      break;
-  }
-  if (!got.isTensor()) {
-    return false;
-  }
-  const Tensor& tensor = got.toTensor();
-  const auto sizes = tensor.sizes();
-  return static_cast<int>(tensor.scalar_type()) == expected.dtype &&
-      std::equal(sizes.begin(), sizes.end(), expected.sizes.begin(), expected.sizes.end()) &&
-      same_elements(tensor, expected.bytes);
-}
-
-bool check_outputs(Method& method, const Case& test) {
-  if (test.expected.size > method.outputs_size()) {
-    return fail("%s", "the bundle expects more outputs than the method has");
-  }
-  // Outputs that only write a mutated input back come first, and a bundle leaves them out.
-  const size_t first = method.outputs_size() - test.expected.size;
-  for (size_t index = 0; index < test.expected.size; ++index) {
-    if (!matches(method.get_output(first + index), test.expected.items[index])) {
-      return fail("output %u is not the bundle's expected one", static_cast<unsigned>(index));
-    }
-  }
-  return true;
-}
-
-// FNV-1a over every output tensor, so that two builds can be compared by their reports.
-unsigned long checksum(Method& method) {
+// FNV-1a over every output, so that two builds can be compared by their reports.
+unsigned long checksum(const Method& method) {
   uint32_t hash = 2166136261u;
-  for (size_t index = 0; index < method.outputs_size(); ++index) {
-    if (const EValue& output = method.get_output(index); output.isTensor()) {
-      const auto* bytes = static_cast<const uint8_t*>(output.toTensor().const_data_ptr());
-      for (size_t at = 0, count = output.toTensor().nbytes(); at < count; ++at) {
-        hash = (hash ^ bytes[at]) * 16777619u;
-      }
+  for (const Port& output : method.outputs) {
+    for (const uint8_t byte : bytes_of(output)) {
+      hash = (hash ^ byte) * 16777619u;
     }
   }
   return hash;
@@ -290,95 +271,100 @@ unsigned long checksum(Method& method) {
 
 // With logging off, this is the only word of what the runtime did not find.
 void name_what_is_missing(const Model& model) {
-  const auto kernels = get_registered_kernels();
+  const auto kernels = runtime::get_registered_kernels();
   for (const char* name : model.operators) {
-    const auto has_it = [name](const Kernel& kernel) { return !std::strcmp(kernel.name_, name); };
+    const auto has_it = [name](const auto& kernel) { return !std::strcmp(kernel.name_, name); };
     if (std::none_of(kernels.begin(), kernels.end(), has_it)) {
       fail("kernel '%s' not found", name);
     }
   }
   for (const char* name : model.delegates) {
-    if (get_backend_class(name) == nullptr) {
+    if (runtime::get_backend_class(name) == nullptr) {
       fail("Backend %s is not registered.", name);
     }
   }
 }
 
-bool run_case(const Model& model, Program& program, const NamedDataMap* weights, const Case& test) {
-  const Result<MethodMeta> meta = program.method_meta(test.method);
-  if (!succeeded(meta.error(), "method_meta")) {
-    return false;
-  }
-  Arena memory;
-  const size_t count = meta->num_memory_planned_buffers();
-  auto* buffers = memory.take<Span<uint8_t>>(count);
-  for (size_t index = 0; index < count; ++index) {
-    const size_t bytes = meta->memory_planned_buffer_size(index).get();
-    new (buffers + index) Span<uint8_t>(memory.take<uint8_t>(bytes), bytes);
-    // State such as a KV cache has no initial value in the model.
-    std::memset(buffers[index].data(), 0, bytes);
-  }
-  HierarchicalAllocator planned({buffers, count});
-  const size_t pool_bytes = model.method_pool_bytes + OPSEL_TEST_SPARE_BYTES;
-  MemoryAllocator pool(pool_bytes, memory.take<uint8_t>(pool_bytes));
-  MemoryAllocator temp(OPSEL_TEST_SPARE_BYTES, memory.take<uint8_t>(OPSEL_TEST_SPARE_BYTES));
-  MemoryManager manager(&pool, &planned, &temp);
-  Result<Method> method = program.load_method(test.method, &manager, nullptr, weights);
-  if (!method.ok()) {
+bool reset(const Model& model) {
+  int error = model.form.init();
+  error = error == 0 && model.twin.init ? model.twin.init() : error;
+  if (error != 0) {
     name_what_is_missing(model);
-    return succeeded(method.error(), "load_method");
   }
-  if (!set_inputs(*method, test, memory) || !give_outputs_memory(*method, *meta, memory) ||
-      !succeeded(method->execute(), "execute") || !check_outputs(*method, test)) {
+  return succeeded(error, "init");
+}
+
+bool execute(const Method& method, const Case& test) {
+  for (size_t index = 0; index < test.inputs.size; ++index) {
+    if (!write_input(method.inputs[index], test.inputs[index])) {
+      return false;
+    }
+  }
+  return succeeded(method.run(), "execute");
+}
+
+bool twin_agrees(const Method& twin, const Method& method, const Case& test) {
+  bool agrees = execute(twin, test);
+  for (size_t index = 0; agrees && index < twin.outputs.size; ++index) {
+    const Port& port = twin.outputs[index];
+    const Value given = {shape_of(port), port.dim_order, bytes_of(port)};
+    agrees = matches(method.outputs[index], index, given, "the interpreter's", true);
+  }
+  return agrees;
+}
+
+bool run_case(const Model& model, const Case& test, bool resets) {
+  current_case = &test;
+  const Method& method = model.form.methods[test.method];
+  bool passed = (!resets || reset(model)) && execute(method, test);
+  for (size_t index = 0; passed && index < test.expected.size; ++index) {
+    passed = matches(method.outputs[index], index, test.expected[index],
+                     "the bundle's expected one", false);
+  }
+  if (!passed || (model.twin.init && !twin_agrees(model.twin.methods[test.method], method, test))) {
     return false;
   }
   print_place();
-  std::printf(": ran, output checksum %08lx\n", checksum(*method));
+  std::printf("ran, output checksum %08lx\n", checksum(method));
   return true;
 }
 
-bool run_cases(const Model& model, Program& program, const NamedDataMap* weights) {
+bool run_cases(const Model& model, bool in_sequence) {
   bool all_passed = true;
   for (const Case* test = model.cases.begin(); test != model.cases.end(); ++test) {
-    bool passed = run_case(model, program, weights, *(current_case = test));
+    const bool resets = !in_sequence || test == model.cases.begin() || test->expected.size == 0;
+    bool passed = run_case(model, *test, resets);
     if (test + 1 != model.cases.end() && test[1].is_fallback) {
       ++test;
-      passed = passed || run_case(model, program, weights, *(current_case = test));
+      passed = passed || run_case(model, *test, true);
     }
     all_passed = all_passed && passed;
   }
+  current_case = nullptr;
   return all_passed;
 }
 
 bool run_model(const Model& model) {
   current_model = &model;
-  current_case = nullptr;
-  MemoryLoader loader(model.program);
-  Result<Program> program = Program::load(&loader);
-  if (!succeeded(program.error(), "Program::load")) {
-    return false;
+  if (model.problem) {
+    return fail("%s", model.problem);
   }
-  if (!model.needs_weights) {
-    return run_cases(model, *program, nullptr);
+  // A bundle does not say whether its model was reset between its cases.
+  if (model.may_be_a_sequence) {
+    if (run_cases(model, true)) {
+      return true;
+    }
+    fail("%s", "that was with the state kept. Now the state is reset before each case");
   }
-  if (model.weights.size == 0) {
-    return fail("%s", "its weights are in a .ptd file; pass that after WEIGHTS");
-  }
-#ifdef OPSEL_TEST_WEIGHTS
-  MemoryLoader weights_loader(model.weights);
-  auto weights = executorch::extension::FlatTensorDataMap::load(&weights_loader);
-  return succeeded(weights.error(), "loading the weights") && run_cases(model, *program, &*weights);
-#else
-  return fail("%s", "its weights are in a .ptd file; set EXECUTORCH_BUILD_EXTENSION_FLAT_TENSOR");
-#endif
+  return run_cases(model, false);
 }
 
 bool run_all() {
-  runtime_init();
-  register_pal(
-      PalImpl::create(nullptr, on_abort, nullptr, nullptr, on_log, nullptr, nullptr, __FILE__));
+  runtime::runtime_init();
+  runtime::register_pal(runtime::PalImpl::create(nullptr, on_abort, nullptr, nullptr, on_log,
+                                                 nullptr, nullptr, __FILE__));
 #ifdef OPSEL_REGISTER_FUNCTION
-  if (!succeeded(static_cast<Error>(OPSEL_REGISTER_FUNCTION()), "registering the kernels")) {
+  if (!succeeded(OPSEL_REGISTER_FUNCTION(), "registering the kernels")) {
     return false;
   }
 #endif
@@ -390,12 +376,12 @@ bool run_all() {
 }
 
 } // namespace
-} // namespace opsel_test
+} // namespace opsel_model_test
 
 int main() {
   // Whatever was printed before a crash must be seen.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  const bool passed = opsel_test::run_all();
+  const bool passed = opsel_model_test::run_all();
   std::printf("opsel: %s\n", passed ? "every method ran" : "FAILED");
   return passed ? 0 : 1;
 }

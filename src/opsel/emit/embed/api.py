@@ -45,5 +45,6 @@ def embed(*models: StrPath, directory: StrPath, select: Any = (), **options: Any
 def with_models(build: Build, embedded: Embedding) -> Build:
     return build._replace(
         files={**build.files, **embedded.files},
+        blobs=embedded.blobs,
         inputs=tuple(sorted(embedded.inputs.union(build.inputs))),
     )

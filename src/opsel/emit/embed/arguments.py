@@ -46,7 +46,8 @@ def read_models(
         for selector, data in models_in(path, base_dir):
             embedded = unnamed_model(selector, data)._replace(name=name or default_name(selector))
             check_model_name(embedded.name, selector)
-            if weights_file := weights_file_of(embedded, weights, base_dir):
+            weights_file = weights_file_of(embedded, weights, base_dir)
+            if weights_file:
                 unused.pop(weights_file, None)
                 embedded = embedded._replace(weights=read_weights(weights_file, base_dir))
             elif needs_weights_file(embedded.model):

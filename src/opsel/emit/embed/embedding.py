@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from opsel.emit.embed.arguments import NamedPath, named_path, read_models
 from opsel.emit.embed.header import header
 from opsel.emit.embed.interface import EmbeddedModel
-from opsel.emit.embed.interpreter import LOADER_FILE, InterpreterForm
+from opsel.emit.embed.interpreter import LOADER_FILE, InterpreterForm, loader_text
 from opsel.emit.embed.names import refuse_collisions
 from opsel.emit.embed.pools import needed_pools, with_room
 from opsel.emit.embed.source import SourceForm, source
@@ -16,7 +15,6 @@ from opsel.emit.embed.storage import Storage
 from opsel.errors import OpselError, quoted
 from opsel.files.amounts import byte_count
 from opsel.files.reading import Data, StrPath, path_list, recording
-from opsel.files.resources import resource_dir
 from opsel.pte.state import has_state
 from opsel.selection.loading import Loaded
 from opsel.selection.options import Option
@@ -96,10 +94,6 @@ def embedding(
         files[f"{embedded.name}.h"] = header(embedded)
         files[f"{embedded.name}.cpp"] = source(embedded, form, storage)
     return Embedding(tuple(models), tuple(forms), files, storage.blobs, frozenset(record.files))
-
-
-def loader_text() -> str:
-    return Path(resource_dir("cmake"), "cxx", LOADER_FILE).read_text(encoding="utf-8")
 
 
 def _section(name: str | None) -> str | None:

@@ -38,6 +38,8 @@ class EmbeddedModel(NamedTuple):
     weights: Data | None
     """Its .ptd file."""
     cases: tuple[BundledCase, ...]
+    numbers_methods: bool = False
+    """True to name its methods by their numbers, which cannot collide."""
 
 
 class Port(NamedTuple):
@@ -100,7 +102,8 @@ def entries(embedded: EmbeddedModel) -> list[Entry]:
     """Return each method with the C names of its function, its inputs and its outputs."""
     found = []
     for number, method in enumerate(embedded.model.methods):
-        name = f"{embedded.name}_{c_word(method.name) or f'method_{number}'}"
+        word = "" if embedded.numbers_methods else c_word(method.name)
+        name = f"{embedded.name}_{word or f'method_{number}'}"
         inputs, outputs = (
             tuple(
                 Port(f"{name}_{side}_{position}", side == "input", position, method.values[index])

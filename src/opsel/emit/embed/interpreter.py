@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
 from opsel.emit.embed.c_text import braces, c_string
@@ -9,6 +10,7 @@ from opsel.emit.embed.interface import CFunction, EmbeddedModel, Entry, Port, Ro
 from opsel.emit.embed.pools import LoaderPools
 from opsel.emit.embed.signature import interface_hash
 from opsel.emit.embed.storage import Storage
+from opsel.files.resources import resource_dir
 from opsel.pte.model import Tensor
 from opsel.pte.state import shared_state_bytes
 
@@ -70,16 +72,21 @@ Slot<Result<WeightsMap>> weights_map;
 class InterpreterForm(NamedTuple):
     embedded: EmbeddedModel
     pools: LoaderPools
-    spare: str = ""
-    """An expression of C++ to add to the method pool and to the scratch memory."""
+    spare_pool: str = "0"
+    spare_scratch: str = "0"
+    """Expressions of C++ to add to the method pool and to the scratch memory."""
 
     @property
     def working_bytes(self) -> str:
-        return f"{self.pools.tensors} + {self._plus_spare(self.pools.scratch)}"
+        return f"{self.pools.tensors} + {self._scratch_bytes}"
+
+    @property
+    def _scratch_bytes(self) -> str:
+        return f"{self.pools.scratch} + {self.spare_scratch}".removesuffix(" + 0")
 
     def definitions(self, storage: Storage, memory: str) -> str:
-        name, _, model, data, weights, _ = self.embedded
-        pool = self._plus_spare(f"opsel::by_pointer_size{self.pools.pool}")
+        name, _, model, data, weights, *_ = self.embedded
+        pool = f"opsel::by_pointer_size{self.pools.pool} + {self.spare_pool}".removesuffix(" + 0")
         arrays = [
             storage.memory(f"opsel_{name}_pool", pool),
             storage.constant(f"opsel_{name}_model", data),
@@ -92,7 +99,7 @@ class InterpreterForm(NamedTuple):
             names=braces(*(c_string(method.name) for method in model.methods)),
             memory=memory,
             tensors=self.pools.tensors,
-            scratch=self._plus_spare(self.pools.scratch),
+            scratch=self._scratch_bytes,
             shared_state=shared_state_bytes(model),
             load_temp=self.pools.load_temp,
             hashes=interface_hash(model.methods),
@@ -124,5 +131,6 @@ class InterpreterForm(NamedTuple):
         reader = {Tensor: "elements", str: "text"}.get(type(port.value), "scalar")
         return f"return static_cast<{function.returns}>(opsel::{reader}({value}));"
 
-    def _plus_spare(self, size: object) -> str:
-        return f"{size} + {self.spare}" if self.spare else str(size)
+
+def loader_text() -> str:
+    return Path(resource_dir("cmake"), "cxx", LOADER_FILE).read_text(encoding="utf-8")

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from typing import Protocol
 
-from opsel.emit.embed.header import MARK
 from opsel.emit.embed.interface import (
     CFunction,
     EmbeddedModel,
@@ -17,6 +16,7 @@ from opsel.emit.embed.interface import (
     port_functions,
     run_function,
 )
+from opsel.emit.embed.marks import MARK
 from opsel.emit.embed.storage import Storage
 
 _START = """\

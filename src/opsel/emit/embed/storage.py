@@ -7,11 +7,11 @@ import os
 from collections.abc import Mapping
 
 from opsel.emit.embed.c_text import c_bytes, c_string
+from opsel.emit.embed.marks import BLOB_SUFFIX
 from opsel.files.chunks import chunks
 from opsel.files.reading import Data
 
 ALIGNMENT = 16
-BLOB_SUFFIX = ".opsel.bin"
 
 _LARGEST_ARRAY = 1 << 20
 """Above this many bytes a list of numbers takes seconds to compile, and `.incbin` does not."""

@@ -1,0 +1,51 @@
+"""Reads the keywords that `opsel_add_models` adds to a selection's request."""
+
+from __future__ import annotations
+
+import os
+
+from opsel.cmake_bridge.options import located, option_values
+from opsel.cmake_bridge.request import Request
+from opsel.emit.embed.api import EMBED_OPTIONS
+from opsel.emit.embed.arguments import NamedPath, models_in, named_path, read_models
+from opsel.emit.embed.embedding import Embedding, embedding
+from opsel.emit.embed.interface import EmbeddedModel
+from opsel.emit.embed.names import check_model_name, default_name
+from opsel.errors import OpselError
+from opsel.selection.loading import Loaded
+
+NO_WEIGHTS_READER = (
+    "its weights are in a .ptd file, which this runtime cannot read. "
+    "Set EXECUTORCH_BUILD_EXTENSION_FLAT_TENSOR"
+)
+
+
+def request_embedding(request: Request, loaded: Loaded) -> Embedding:
+    options = option_values(request, EMBED_OPTIONS)
+    embedded = embedding(loaded, _arguments(request), request.one("output_dir"), **options)
+    for model in embedded.models:
+        if model.weights is not None and not request.one("reads_weights"):
+            raise OpselError(NO_WEIGHTS_READER, where=model.selector)
+    return embedded
+
+
+def request_models(request: Request) -> list[EmbeddedModel]:
+    weights = [named_path(text, request.base_dir) for text in request.items("WEIGHTS")]
+    return read_models(_arguments(request), weights, request.base_dir)
+
+
+def model_names(request: Request) -> list[str]:
+    """Return the names of the models, also of those that the build has yet to make."""
+    names = []
+    for name, path in _arguments(request):
+        is_folder = os.path.isdir(os.path.join(request.base_dir, path))
+        for file in [file for file, _ in models_in(path, request.base_dir)] if is_folder else [path]:
+            names.append(name or default_name(file))
+            check_model_name(names[-1], file)
+    return list(dict.fromkeys(names))
+
+
+def _arguments(request: Request) -> list[NamedPath]:
+    """CMake has spelled each as `NAME=PATH`, with an empty NAME if none was given."""
+    pairs = (argument.partition("=") for argument in request.raw("MODELS"))
+    return [NamedPath(name or None, located(path, request)) for name, _, path in pairs]
