@@ -36,6 +36,7 @@ function(opsel_add_models name)
   if(can_shrink)
     list(APPEND others SHRINK_RUNTIME)
   endif()
+  _opsel_prebuilt_kernels(prebuilt others)
   list(APPEND others OPS_FROM_MODEL ${paths})
   _opsel_add_ops(selection opsel_add_models "${name}" "${others}" "${request}")
 
@@ -44,7 +45,7 @@ function(opsel_add_models name)
     target_sources(${name} PRIVATE "${selection}/${model}.cpp")
   endforeach()
   _opsel_weights_reader(reader)
-  target_link_libraries(${name} PUBLIC ${reader})
+  target_link_libraries(${name} PUBLIC ${reader} ${prebuilt})
   _opsel_set("${selection}" models "${names}")
   _opsel_at_the_end(_opsel_refuse_two_sets_of_models "${selection}")
   _opsel_note_missing_build_type(${name})
@@ -96,6 +97,19 @@ function(_opsel_named_models models_out paths_out arguments)
   endforeach()
   set(${models_out} "${models}" PARENT_SCOPE)
   set(${paths_out} "${paths}" PARENT_SCOPE)
+endfunction()
+
+# If the build has only the wheel, and the call names no kernels, this takes the wheel's prebuilt
+# ones: it declares them in the variable `words_variable`, and sets `out` to their targets.
+function(_opsel_prebuilt_kernels out words_variable)
+  set(${out} "" PARENT_SCOPE)
+  _opsel_default_root(root)
+  if(NOT TARGET executorch::kernels_optimized OR NOT root STREQUAL ""
+     OR ";${${words_variable}};" MATCHES ";(KERNELS|LIBRARY|LINKED_WHOLE|EXECUTORCH_ROOT);")
+    return()
+  endif()
+  set(${out} executorch::kernels_optimized executorch::kernels_quantized PARENT_SCOPE)
+  set(${words_variable} ${${words_variable}} LINKED_WHOLE portable quantized PARENT_SCOPE)
 endfunction()
 
 # Adds what an embedded model's source may use to the request in the variable `request_variable`.

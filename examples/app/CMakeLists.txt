@@ -21,6 +21,9 @@ if(NOT wheel)
   message(FATAL_ERROR "${PYTHON_EXECUTABLE} has no executorch. Install it: see examples/README.md.")
 endif()
 find_package(executorch CONFIG REQUIRED PATHS "${wheel}/share/cmake" NO_DEFAULT_PATH)
+if(NOT TARGET executorch::runtime)
+  message(FATAL_ERROR "The wheel in ${wheel} has no C++ runtime. Install executorch 1.5.1 or newer.")
+endif()
 
 # Both libraries implement aten::mul.out. Registering both would abort before main.
 add_library(fast_kernels STATIC EXCLUDE_FROM_ALL fast/op_mul.cpp)
