@@ -6,11 +6,11 @@ from support.cmake import run, sdk_flags
 STRICT_C = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
 
 
-def compile_models(folder, *sources):
+def compile_models(folder, *sources, flags=()):
     """Return one object with all of these sources, which is far quicker than one for each."""
     unity = folder / "models.cpp"
     unity.write_text("".join(f'#include "{source}"\n' for source in sources))
-    flags = [flag.replace("-I", "-isystem", 1) for flag in sdk_flags()]
+    flags = [*flags, *(flag.replace("-I", "-isystem", 1) for flag in sdk_flags())]
     warnings = ("-Wall", "-Wextra", "-Werror")
     run(need_program("g++"), *flags, *warnings, "-c", unity, "-o", folder / "models.o")
     return folder / "models.o"

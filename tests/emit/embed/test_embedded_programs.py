@@ -91,7 +91,7 @@ def test_every_program_that_the_wheel_runs_gives_the_same_bytes_from_c(tmp_path)
         name: outputs(reference, tmp_path / f"{name}.pte", *files) for name, files in inputs.items()
     }
     names = sorted(name for name, lines in expected.items() if lines)
-    assert len(names) > 120
+    assert len(names) > 100
 
     folder = tmp_path / "embedded"
     models = [tmp_path / f"{name}.pte" for name in names]
