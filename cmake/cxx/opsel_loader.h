@@ -21,10 +21,6 @@ using namespace executorch::runtime;
 
 constexpr size_t kAlignment = 16;
 
-constexpr size_t aligned(size_t bytes) {
-  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
-}
-
 constexpr size_t by_pointer_size(size_t four, size_t eight) {
   return sizeof(void*) == 4 ? four : eight;
 }
@@ -70,36 +66,52 @@ class MemoryLoader final : public DataLoader {
   size_t size_;
 };
 
-struct LoadedMethod {
-  Slot<HierarchicalAllocator> planned;
-  Slot<MemoryManager> manager;
-  Slot<Result<Method>> result;
-  Method& method() {
-    return result.get()->get();
-  }
-};
+using Buffer = Span<uint8_t>;
 
 struct LoadedModel {
   Slot<MemoryLoader> loader;
   Slot<Result<Program>> program;
   Slot<MemoryAllocator> pool, temp;
+  Slot<MemoryManager> manager;
   size_t loaded_methods;
 };
 
-// All that is known of one model when it is embedded.
+struct MethodLayout {
+  const char* name;
+  const Buffer* buffers;
+  size_t buffer_count;
+};
+
+// The memory of an input or an output that the export did not plan.
+struct Unplanned {
+  size_t method, port;
+  uint8_t* data;
+};
+
+// All that is known of one model when it is embedded. An update gets the same memory.
 struct Layout {
   LoadedModel* model;
-  LoadedMethod* methods;
-  const char* const* method_names;
+  Slot<Result<Method>>* loaded;
+  const MethodLayout* methods;
   size_t method_count;
+  const Unplanned* unplanned;
+  size_t unplanned_count;
   // The working memory: the tensors, and then the scratch memory of kernels and delegates.
   uint8_t* memory;
   size_t tensor_bytes, scratch_bytes;
   uint8_t* pool;
   size_t pool_bytes;
-  // If not 0, the second planned buffer of every method is the same state, of this size.
-  size_t shared_state_bytes;
 };
+
+inline Method& method_of(const Layout& layout, size_t index) {
+  return layout.loaded[index].get()->get();
+}
+
+// Ports are a method's inputs, and then its outputs.
+inline const EValue& port_of(Method& method, size_t port) {
+  const size_t inputs = method.inputs_size();
+  return port < inputs ? method.get_input(port) : method.get_output(port - inputs);
+}
 
 inline bool is_loaded(const Layout& layout) {
   return layout.model->loaded_methods == layout.method_count;
@@ -107,109 +119,72 @@ inline bool is_loaded(const Layout& layout) {
 
 inline void unload(const Layout& layout) {
   for (size_t& count = layout.model->loaded_methods; count != 0;) {
-    layout.methods[--count].method().~Method();
+    method_of(layout, --count).~Method();
   }
 }
 
-// Hands out the tensors' memory. ExecuTorch's own allocator cannot hold more than 4 GiB.
-struct TensorMemory {
-  uint8_t* next;
-  size_t left;
-  bool ran_out;
-  uint8_t* take(size_t bytes) {
-    ran_out |= bytes > left;
-    const size_t taken = ran_out ? 0 : aligned(bytes);
-    left -= taken;
-    return (next += taken) - taken;
-  }
-};
-
-inline bool is_shared_state(const Layout& layout, size_t buffer) {
-  return layout.shared_state_bytes != 0 && buffer == 1;
-}
-
-inline Error load_method(const Layout& layout, size_t index, const NamedDataMap* weights,
-                         TensorMemory& memory) {
+inline Error load_method(const Layout& layout, size_t index, const NamedDataMap* weights) {
   LoadedModel& model = *layout.model;
-  LoadedMethod& loaded = layout.methods[index];
+  const MethodLayout& method = layout.methods[index];
   const Program& program = model.program.get()->get();
-  const Result<MethodMeta> meta = program.method_meta(layout.method_names[index]);
-  if (!meta.ok()) {
-    return meta.error();
+  // This is large, and the runtime asks it for addresses only while it loads.
+  HierarchicalAllocator planned({const_cast<Buffer*>(method.buffers), method.buffer_count});
+  auto* manager = new (&model.manager) MemoryManager(model.pool.get(), &planned, model.temp.get());
+  auto& loaded = *new (&layout.loaded[index])
+      Result<Method>(program.load_method(method.name, manager, nullptr, weights));
+  new (&model.manager) MemoryManager(model.pool.get(), nullptr, model.temp.get());
+  if (!loaded.ok()) {
+    return loaded.error();
   }
-  const size_t count = meta->num_memory_planned_buffers();
-  auto* buffers = static_cast<Span<uint8_t>*>(
-      model.pool.get()->allocate(count * sizeof(Span<uint8_t>), alignof(int64_t)));
-  for (size_t at = 0; buffers != nullptr && at < count; ++at) {
-    const size_t bytes = meta->memory_planned_buffer_size(at).get();
-    buffers[at] = is_shared_state(layout, at)
-        ? Span<uint8_t>(layout.memory, layout.shared_state_bytes)
-        : Span<uint8_t>(memory.take(bytes), bytes);
+  ++model.loaded_methods;
+  // This marks each input as set.
+  for (size_t input = 0; input < loaded->inputs_size(); ++input) {
+    loaded->get_input(input);
   }
-  if (buffers == nullptr || memory.ran_out) {
-    return Error::MemoryAllocationFailed;
-  }
-  auto* planned = new (&loaded.planned) HierarchicalAllocator({buffers, count});
-  auto* manager = new (&loaded.manager) MemoryManager(model.pool.get(), planned, model.temp.get());
-  return (new (&loaded.result) Result<Method>(
-              program.load_method(layout.method_names[index], manager, nullptr, weights)))
-      ->error();
-}
-
-// Gives memory to the inputs and outputs that the export did not plan.
-inline Error place_unplanned(Method& method, TensorMemory& memory) {
-  const size_t inputs = method.inputs_size(), count = inputs + method.outputs_size();
-  for (size_t at = 0; at < count; ++at) {
-    const EValue& value = at < inputs ? method.get_input(at) : method.get_output(at - inputs);
-    if (value.isTensor() && value.toTensor().const_data_ptr() == nullptr) {
-      value.toTensor().unsafeGetTensorImpl()->set_data(memory.take(value.toTensor().nbytes()));
-    }
-  }
-  return memory.ran_out ? Error::MemoryAllocationFailed : Error::Ok;
+  return Error::Ok;
 }
 
 // Loads every method. Loading needs a little temporary memory, which is `spare` unless the scratch
 // memory is larger. The caller has unloaded the model.
 inline Error load(const Layout& layout, const void* data, size_t size, const NamedDataMap* weights,
-                  Span<uint8_t> spare) {
+                  Buffer spare) {
   runtime_init();
   LoadedModel& model = *layout.model;
   auto* loader = new (&model.loader) MemoryLoader(data, size);
   Error error = (new (&model.program) Result<Program>(Program::load(loader)))->error();
-  uint8_t* scratch = layout.memory + layout.tensor_bytes;
-  spare = spare.size() > layout.scratch_bytes ? spare : Span<uint8_t>(scratch, layout.scratch_bytes);
+  const Buffer scratch(layout.memory + layout.tensor_bytes, layout.scratch_bytes);
+  spare = spare.size() > scratch.size() ? spare : scratch;
   new (&model.temp) MemoryAllocator(spare.size(), spare.data());
   new (&model.pool) MemoryAllocator(layout.pool_bytes, layout.pool);
   // State such as a KV cache has no initial value in the model.
   std::memset(layout.memory, 0, layout.tensor_bytes);
-  TensorMemory memory = {layout.memory, layout.tensor_bytes, false};
-  memory.take(layout.shared_state_bytes);
   for (size_t index = 0; error == Error::Ok && index < layout.method_count; ++index) {
-    error = load_method(layout, index, weights, memory);
-    if (error == Error::Ok) {
-      ++model.loaded_methods;
-      error = place_unplanned(layout.methods[index].method(), memory);
-    }
+    error = load_method(layout, index, weights);
   }
-  new (&model.temp) MemoryAllocator(layout.scratch_bytes, scratch);
+  new (&model.temp) MemoryAllocator(scratch.size(), scratch.data());
   if (error != Error::Ok) {
     unload(layout);
+    return error;
   }
-  return error;
+  for (size_t at = 0; at < layout.unplanned_count; ++at) {
+    const Unplanned& port = layout.unplanned[at];
+    port_of(method_of(layout, port.method), port.port).toTensor().unsafeGetTensorImpl()->set_data(port.data);
+  }
+  return Error::Ok;
 }
 
 inline int run(const Layout& layout, size_t method) {
-  return static_cast<int>(is_loaded(layout) ? layout.methods[method].method().execute()
+  return static_cast<int>(is_loaded(layout) ? method_of(layout, method).execute()
                                             : Error::InvalidState);
 }
 
 // The value of an input or an output, or null if the model is not loaded.
 inline const EValue* input(const Layout& layout, size_t method, size_t index) {
-  return is_loaded(layout) ? &layout.methods[method].method().get_input(index) : nullptr;
+  return is_loaded(layout) ? &method_of(layout, method).get_input(index) : nullptr;
 }
 
 inline const EValue* output(const Layout& layout, size_t method, size_t index) {
-  return is_loaded(layout) ? &layout.methods[method].method().get_output(index) : nullptr;
+  return is_loaded(layout) ? &method_of(layout, method).get_output(index) : nullptr;
 }
 
 inline void* elements(const EValue* value) {
@@ -265,6 +240,7 @@ inline void hash_declared(const MethodMeta& meta, Hash& hash) {
     const auto info = at < inputs ? meta.input_tensor_meta(at) : meta.output_tensor_meta(at - inputs);
     if (info.ok() && info->sizes().size() == info->dim_order().size()) {
       hash.add(static_cast<uint32_t>(info->scalar_type()));
+      hash.add(info->is_memory_planned());
       hash.add(info->sizes().size());
       for (size_t dim = 0; dim < info->sizes().size(); ++dim) {
         hash.add(info->sizes()[dim]);
@@ -278,7 +254,7 @@ inline void hash_declared(const MethodMeta& meta, Hash& hash) {
 inline void hash_loaded(Method& method, Hash& hash) {
   const size_t inputs = method.inputs_size(), count = inputs + method.outputs_size();
   for (size_t at = 0; at < count; ++at) {
-    const EValue& value = at < inputs ? method.get_input(at) : method.get_output(at - inputs);
+    const EValue& value = port_of(method, at);
     uint64_t bits = 0;
     if (value.isTensor()) {
       bits = value.toTensor().shape_dynamism() != TensorShapeDynamism::STATIC;
@@ -303,32 +279,27 @@ inline Error check_update(const Layout& layout, const void* data, size_t size, u
     return program.error();
   }
   Hash hash;
-  uint64_t planned = aligned(layout.shared_state_bytes);
-  for (size_t index = 0; index < layout.method_count; ++index) {
-    const Result<MethodMeta> meta = program->method_meta(layout.method_names[index]);
+  bool fits = true;
+  for (const MethodLayout& method : ArrayRef<MethodLayout>(layout.methods, layout.method_count)) {
+    const Result<MethodMeta> meta = program->method_meta(method.name);
     if (!meta.ok()) {
       return Error::InvalidType;
     }
     hash_declared(*meta, hash);
     for (size_t at = 0; at < meta->num_memory_planned_buffers(); ++at) {
-      const uint64_t bytes = meta->memory_planned_buffer_size(at).get();
-      if (bytes > (is_shared_state(layout, at) ? layout.shared_state_bytes : layout.tensor_bytes)) {
-        planned = UINT64_MAX / 2;
-      } else if (!is_shared_state(layout, at)) {
-        planned += aligned(bytes);
-      }
+      const Result<int64_t> bytes = meta->memory_planned_buffer_size(at);
+      fits = fits && at < method.buffer_count && bytes.ok() &&
+          static_cast<uint64_t>(*bytes) <= method.buffers[at].size();
     }
   }
-  return hash.value != declared       ? Error::InvalidType
-      : planned > layout.tensor_bytes ? Error::MemoryAllocationFailed
-                                      : Error::Ok;
+  return hash.value != declared ? Error::InvalidType : fits ? Error::Ok : Error::MemoryAllocationFailed;
 }
 
 // Unloads an update that differs in what only a loaded method shows.
 inline Error check_loaded_update(const Layout& layout, uint32_t loaded) {
   Hash hash;
   for (size_t index = 0; index < layout.method_count; ++index) {
-    hash_loaded(layout.methods[index].method(), hash);
+    hash_loaded(method_of(layout, index), hash);
   }
   if (hash.value != loaded) {
     unload(layout);

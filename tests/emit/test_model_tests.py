@@ -104,7 +104,7 @@ def test_a_failure_names_the_model_and_the_cause(name, cause, results):
 
 
 def test_a_changed_model_is_embedded_again(project, results):
-    assert "Embedding wrong" not in project.build()
+    assert "Building" not in project.build()
     project.write("wrong.bpte", (MODELS / "add_mul.bpte").read_bytes())
     project.build()
     assert ctest(project.binary)["ops.wrong"][0]

@@ -1,20 +1,18 @@
 """Finds the state that a model keeps between runs, such as a KV cache."""
 
-from __future__ import annotations
-
 from opsel.pte.flow import Flow, tensor_indices
-from opsel.pte.model import Method, Model, Place, Tensor
+from opsel.pte.model import InstructionKind, Method, Model, Place, Tensor
 
-_WRITE_BACK = "aten::copy_"
-_FILLS_A_STACK = "executorch_prim::et_copy_index.tensor"
+_COPY = "aten::copy_"
+_OVERWRITE_THEIR_FIRST = (_COPY, "executorch_prim::et_copy_index.tensor")
 _SHARED_BUFFER = 2
 
 
 def state_places(method: Method) -> set[Place]:
     """Return the places in planned memory that must outlast a run.
 
-    The file does not mark them. They are loaded with bytes, or read before anything writes them,
-    or a new value is copied back to them.
+    The file does not mark them. They are loaded with bytes, or read before anything writes them.
+    State that a delegate reads can look like its result, but then a new value is copied to it.
     """
     flow = Flow(method)
 
@@ -22,25 +20,27 @@ def state_places(method: Method) -> set[Place]:
         filled = (index for index in indices if 0 not in flow.tensor(index).shape)
         return {method.places[index] for index in filled if index in method.places}
 
-    inputs = places(tensor_indices(method, method.inputs))
-    state, written = places(list(method.initialized)), set(inputs)
+    state, written = places(list(method.initialized)), places(tensor_indices(method, method.inputs))
+    of_delegates: set[int] = set()
     for instruction, read, results in zip(
         method.instructions, flow.inputs, flow.results, strict=True
     ):
-        if instruction.name == _WRITE_BACK:
-            state |= places(read[:1]) - inputs
-        if instruction.name != _FILLS_A_STACK:
-            state |= places(read) - written
+        if instruction.kind is InstructionKind.DELEGATE:
+            of_delegates.update(results)
+        if instruction.name in _OVERWRITE_THEIR_FIRST:
+            state |= places([index for index in read[:1] if index in of_delegates])
+            read = read[1:]
+        state |= places(read) - written
         written |= places(results)
     return state | places(tensor_indices(method, method.outputs)) - written
 
 
 def has_state(model: Model) -> bool:
-    return any(map(state_places, model.methods))
+    return any(map(state_places, model.methods)) or shares_state(model)
 
 
-def shared_state_bytes(model: Model) -> int:
-    """Return the size of the planned buffer that all methods share, or 0 if each has its own.
+def shares_state(model: Model) -> bool:
+    """Tell whether the second planned buffer is the same memory in every method.
 
     With `share_mutable_buffers`, the export gives every method a second buffer of one size, which
     holds all of the state and nothing else. The file has no other sign of that option.
@@ -48,11 +48,18 @@ def shared_state_bytes(model: Model) -> int:
     methods = [method for method in model.methods if method.planned_buffers]
     seconds = {method.planned_buffers[1:] for method in methods}
     if len(methods) < 2 or len(seconds) != 1 or len(methods[0].planned_buffers) != _SHARED_BUFFER:
-        return 0
+        return False
     state = {place for method in methods for place in state_places(method)}
+    # A method may only set the state.
+    state.update(
+        method.places[call.args[0]]
+        for method in methods
+        for call in method.instructions
+        if call.name == _COPY and call.args[:1] and call.args[0] in method.places
+    )
     used = {place for method in methods for place in method.places.values()}
     in_second = {place for place in used if place[0] == _SHARED_BUFFER}
-    return methods[0].planned_buffers[1] if state and state == in_second else 0
+    return bool(in_second) and in_second <= state
 
 
 def needs_weights_file(model: Model) -> bool:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from opsel.emit.embed.c_text import braces, c_string
 from opsel.emit.embed.interface import CFunction, EmbeddedModel, Entry, Port, Role
-from opsel.emit.embed.pools import LoaderPools
+from opsel.emit.embed.pools import LoaderPools, TensorPlan, plan_tensors
 from opsel.emit.embed.signature import interface_hash
 from opsel.emit.embed.storage import Storage
 from opsel.files.resources import resource_dir
 from opsel.pte.model import Tensor
-from opsel.pte.state import shared_state_bytes
 
 LOADER_FILE = "opsel_loader.h"
 
@@ -27,12 +26,12 @@ namespace {{
 using namespace opsel;
 
 LoadedModel loaded;
-LoadedMethod methods[{count}];
-constexpr const char* names[] = {names};
+Slot<Result<Method>> loaded_methods[{count}];
+{tables}
 constexpr Layout layout = {{
-    &loaded, methods, names, {count},
+    &loaded, loaded_methods, methods, {count}, unplanned, {unplanned},
     {memory}, /* tensors */ {tensors}, /* scratch */ {scratch},
-    opsel_{name}_pool, sizeof opsel_{name}_pool, /* shared state */ {shared_state}}};
+    opsel_{name}_pool, sizeof opsel_{name}_pool}};
 {weights_objects}
 Error start(const void* data, size_t size{weights_parameters}) {{
   alignas(kAlignment) uint8_t spare[by_pointer_size{load_temp}];
@@ -78,7 +77,11 @@ class InterpreterForm(NamedTuple):
 
     @property
     def working_bytes(self) -> str:
-        return f"{self.pools.tensors} + {self._scratch_bytes}"
+        return f"{self._plan.size} + {self._scratch_bytes}"
+
+    @property
+    def _plan(self) -> TensorPlan:
+        return plan_tensors(self.embedded.model, self.pools.buffers)
 
     @property
     def _scratch_bytes(self) -> str:
@@ -87,6 +90,7 @@ class InterpreterForm(NamedTuple):
     def definitions(self, storage: Storage, memory: str) -> str:
         name, _, model, data, weights, *_ = self.embedded
         pool = f"opsel::by_pointer_size{self.pools.pool} + {self.spare_pool}".removesuffix(" + 0")
+        plan = self._plan
         arrays = [
             storage.memory(f"opsel_{name}_pool", pool),
             storage.constant(f"opsel_{name}_model", data),
@@ -96,14 +100,32 @@ class InterpreterForm(NamedTuple):
             name=name,
             arrays="\n".join(arrays),
             count=len(model.methods),
-            names=braces(*(c_string(method.name) for method in model.methods)),
+            tables=self._tables(plan, memory),
+            unplanned=len(plan.unplanned),
             memory=memory,
-            tensors=self.pools.tensors,
+            tensors=plan.size,
             scratch=self._scratch_bytes,
-            shared_state=shared_state_bytes(model),
             load_temp=self.pools.load_temp,
             hashes=interface_hash(model.methods),
             **(_WITHOUT_WEIGHTS if weights is None else _WITH_WEIGHTS),
+        )
+
+    def _tables(self, plan: TensorPlan, memory: str) -> str:
+        """Define `buffers`, `methods` and `unplanned`. C++ has no empty array."""
+        methods = self.embedded.model.methods
+        buffers: list[str] = []
+        layouts, unplanned = [], []
+        for method, offsets, sizes in zip(methods, plan.buffers, self.pools.buffers, strict=True):
+            layouts.append(braces(c_string(method.name), f"buffers + {len(buffers)}", len(sizes)))
+            pairs = zip(offsets, sizes, strict=True)
+            buffers += [braces(f"{memory} + {at}", f"size_t{{{size}}}") for at, size in pairs]
+        for (number, index), at in plan.unplanned.items():
+            port = (*methods[number].inputs, *methods[number].outputs).index(index)
+            unplanned.append(braces(number, port, f"{memory} + {at}"))
+        return (
+            f"constexpr Buffer buffers[] = {braces(*buffers or ['{}'])};\n"
+            f"constexpr MethodLayout methods[] = {braces(*layouts)};\n"
+            f"constexpr Unplanned unplanned[] = {braces(*unplanned or ['{}'])};"
         )
 
     def init_body(self, function: CFunction) -> str:

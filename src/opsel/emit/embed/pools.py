@@ -1,6 +1,4 @@
-"""Adds up the memory that `opsel_loader.h` takes for all of a model's methods together."""
-
-from __future__ import annotations
+"""Sizes and lays out the memory that `opsel_loader.h` gives to all of a model's methods."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,8 +6,8 @@ from typing import NamedTuple
 from opsel.emit.embed.storage import ALIGNMENT
 from opsel.files.amounts import margin
 from opsel.pte.memory import POINTER_SIZES, program_memory
-from opsel.pte.model import Method, Model, Tensor, tensor_bytes
-from opsel.pte.state import shared_state_bytes
+from opsel.pte.model import Model, Tensor, tensor_bytes
+from opsel.pte.state import shares_state
 
 _POOL_ALIGNMENT = 8
 
@@ -17,29 +15,33 @@ _POOL_ALIGNMENT = 8
 class LoaderPools(NamedTuple):
     """Sizes in bytes. A pair holds a figure for each of `POINTER_SIZES`."""
 
-    tensors: int
-    """The planned buffers, and the inputs and outputs that are not planned."""
+    buffers: tuple[tuple[int, ...], ...]
+    """The planned buffers of each method."""
     scratch: int
     pool: tuple[int, ...]
+    """The one method pool, from which every method takes its part."""
     load_temp: tuple[int, ...]
+
+
+class TensorPlan(NamedTuple):
+    """Offsets in a model's working memory."""
+
+    buffers: list[list[int]]
+    """Of each method's planned buffers."""
+    unplanned: dict[tuple[int, int], int]
+    """Of each input or output that has no place in those, by its method and its value."""
+    size: int
 
 
 def needed_pools(model: Model, versions: Sequence[str]) -> LoaderPools:
     """Return what the model is known to need on these minor releases."""
     methods = program_memory(model, versions)
-    shared = shared_state_bytes(model)
-    pieces = [shared, *(size for method in model.methods for size in _pieces(method, shared))]
     return LoaderPools(
-        sum(map(_aligned, pieces)),
-        _aligned(max(getattr(method, "scratch", 0) for method in methods)),
+        tuple(method.planned_buffers for method in methods),
+        max(getattr(method, "scratch", 0) for method in methods),
         tuple(
-            # The loader keeps a `Span` for each planned buffer in the pool.
-            sum(
-                _aligned(method.pool[at], _POOL_ALIGNMENT)
-                + 2 * pointer * len(method.planned_buffers)
-                for method in methods
-            )
-            for at, pointer in enumerate(POINTER_SIZES)
+            sum(_aligned(method.pool[at], _POOL_ALIGNMENT) for method in methods)
+            for at in range(len(POINTER_SIZES))
         ),
         tuple(map(max, zip(*(method.load_temp for method in methods), strict=True))),
     )
@@ -49,27 +51,37 @@ def with_room(needs: LoaderPools, headroom: str, pool: int, scratch: int) -> Loa
     """Add bytes to the method pool and the scratch memory, and then `headroom` to each size."""
 
     def grown(size: int) -> int:
-        return size + margin(headroom, size)
+        return size and size + margin(headroom, size)
 
-    # Scratch memory stays at 0 for a model that has none, and the stack grows by little.
-    scratch += needs.scratch
     return LoaderPools(
-        _aligned(grown(needs.tensors)),
-        _aligned(grown(scratch)) if scratch else 0,
+        tuple(tuple(map(grown, buffers)) for buffers in needs.buffers),
+        grown(needs.scratch + scratch),
         tuple(grown(size + pool) for size in needs.pool),
+        # This one is on the stack, so it stays small.
         tuple(min(grown(size), 2 * size) for size in needs.load_temp),
     )
 
 
-def _pieces(method: Method, shared_state: int) -> list[int]:
-    buffers = method.planned_buffers[:1] if shared_state else method.planned_buffers
-    unplanned = (
-        method.values[index]
-        for index in dict.fromkeys((*method.inputs, *method.outputs))
-        if index not in method.places
-    )
-    tensors = (value for value in unplanned if isinstance(value, Tensor) and not value.constant)
-    return [*buffers, *(tensor_bytes(tensor.dtype, tensor.shape) for tensor in tensors)]
+def plan_tensors(model: Model, buffers: Sequence[Sequence[int]]) -> TensorPlan:
+    """Place planned buffers of these sizes, and the inputs and outputs that are not planned."""
+    end = 0
+
+    def take(size: int) -> int:
+        nonlocal end
+        start, end = end, end + _aligned(size)
+        return start
+
+    offsets: list[list[int]] = []
+    unplanned = {}
+    is_shared = shares_state(model)
+    state = take(max(sizes[-1] for sizes in buffers if sizes)) if is_shared else 0
+    for number, (method, sizes) in enumerate(zip(model.methods, buffers, strict=True)):
+        offsets.append([take(sizes[0]), state] if is_shared and sizes else list(map(take, sizes)))
+        for index in dict.fromkeys((*method.inputs, *method.outputs)):
+            value = method.values[index]
+            if isinstance(value, Tensor) and not value.constant and index not in method.places:
+                unplanned[number, index] = take(tensor_bytes(value.dtype, value.shape))
+    return TensorPlan(offsets, unplanned, end)
 
 
 def _aligned(size: int, alignment: int = ALIGNMENT) -> int:

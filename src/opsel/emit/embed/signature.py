@@ -32,7 +32,7 @@ def _declared(method: Method) -> Iterator[int]:
         value = method.values[index]
         yield _TAGS.get(type(value), 0)
         if isinstance(value, Tensor):
-            yield from (value.dtype, len(value.shape))
+            yield from (value.dtype, index in method.places or value.constant, len(value.shape))
             for size_and_dim in zip(value.shape, value.dim_order, strict=False):
                 yield from size_and_dim
 
