@@ -30,7 +30,7 @@ template <typename T>
 struct Slot {
   alignas(T) uint8_t room[sizeof(T)];
   T* get() {
-    return std::launder(reinterpret_cast<T*>(room));
+    return reinterpret_cast<T*>(room);
   }
 };
 
@@ -66,7 +66,10 @@ class MemoryLoader final : public DataLoader {
   size_t size_;
 };
 
-using Buffer = Span<uint8_t>;
+struct Buffer {
+  uint8_t* data;
+  size_t size;
+};
 
 struct LoadedModel {
   Slot<MemoryLoader> loader;
@@ -123,12 +126,16 @@ inline void unload(const Layout& layout) {
   }
 }
 
-inline Error load_method(const Layout& layout, size_t index, const NamedDataMap* weights) {
+inline Error load_method(const Layout& layout, size_t index, const NamedDataMap* weights,
+                         Span<uint8_t>* spans) {
   LoadedModel& model = *layout.model;
   const MethodLayout& method = layout.methods[index];
   const Program& program = model.program.get()->get();
+  for (size_t at = 0; at < method.buffer_count; ++at) {
+    spans[at] = {method.buffers[at].data, method.buffers[at].size};
+  }
   // This is large, and the runtime asks it for addresses only while it loads.
-  HierarchicalAllocator planned({const_cast<Buffer*>(method.buffers), method.buffer_count});
+  HierarchicalAllocator planned({spans, method.buffer_count});
   auto* manager = new (&model.manager) MemoryManager(model.pool.get(), &planned, model.temp.get());
   auto& loaded = *new (&layout.loaded[index])
       Result<Method>(program.load_method(method.name, manager, nullptr, weights));
@@ -145,32 +152,29 @@ inline Error load_method(const Layout& layout, size_t index, const NamedDataMap*
 }
 
 // Loads every method. Loading needs a little temporary memory, which is `spare` unless the scratch
-// memory is larger. The caller has unloaded the model.
+// memory is larger, and a span for each planned buffer of a method. The caller has unloaded the model.
 inline Error load(const Layout& layout, const void* data, size_t size, const NamedDataMap* weights,
-                  Buffer spare) {
+                  Buffer spare, Span<uint8_t>* spans) {
   runtime_init();
   LoadedModel& model = *layout.model;
   auto* loader = new (&model.loader) MemoryLoader(data, size);
   Error error = (new (&model.program) Result<Program>(Program::load(loader)))->error();
-  const Buffer scratch(layout.memory + layout.tensor_bytes, layout.scratch_bytes);
-  spare = spare.size() > scratch.size() ? spare : scratch;
-  new (&model.temp) MemoryAllocator(spare.size(), spare.data());
+  const Buffer scratch = {layout.memory + layout.tensor_bytes, layout.scratch_bytes};
+  spare = spare.size > scratch.size ? spare : scratch;
+  new (&model.temp) MemoryAllocator(spare.size, spare.data);
   new (&model.pool) MemoryAllocator(layout.pool_bytes, layout.pool);
   // State such as a KV cache has no initial value in the model.
   std::memset(layout.memory, 0, layout.tensor_bytes);
   for (size_t index = 0; error == Error::Ok && index < layout.method_count; ++index) {
-    error = load_method(layout, index, weights);
+    error = load_method(layout, index, weights, spans);
   }
-  new (&model.temp) MemoryAllocator(scratch.size(), scratch.data());
-  if (error != Error::Ok) {
-    unload(layout);
-    return error;
-  }
-  for (size_t at = 0; at < layout.unplanned_count; ++at) {
+  new (&model.temp) MemoryAllocator(scratch.size, scratch.data);
+  for (size_t at = 0; error == Error::Ok && at < layout.unplanned_count; ++at) {
     const Unplanned& port = layout.unplanned[at];
-    port_of(method_of(layout, port.method), port.port).toTensor().unsafeGetTensorImpl()->set_data(port.data);
+    const EValue& value = port_of(method_of(layout, port.method), port.port);
+    value.toTensor().unsafeGetTensorImpl()->set_data(port.data);
   }
-  return Error::Ok;
+  return error;
 }
 
 inline int run(const Layout& layout, size_t method) {
@@ -188,7 +192,7 @@ inline const EValue* output(const Layout& layout, size_t method, size_t index) {
 }
 
 inline void* elements(const EValue* value) {
-  return value ? value->toTensor().mutable_data_ptr() : nullptr;
+  return value ? value->payload.as_tensor.mutable_data_ptr() : nullptr;
 }
 
 inline const void* scalar(const EValue* value) {
@@ -289,7 +293,7 @@ inline Error check_update(const Layout& layout, const void* data, size_t size, u
     for (size_t at = 0; at < meta->num_memory_planned_buffers(); ++at) {
       const Result<int64_t> bytes = meta->memory_planned_buffer_size(at);
       fits = fits && at < method.buffer_count && bytes.ok() &&
-          static_cast<uint64_t>(*bytes) <= method.buffers[at].size();
+          static_cast<uint64_t>(*bytes) <= method.buffers[at].size;
     }
   }
   return hash.value != declared ? Error::InvalidType : fits ? Error::Ok : Error::MemoryAllocationFailed;

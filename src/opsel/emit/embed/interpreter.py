@@ -35,6 +35,7 @@ constexpr Layout layout = {{
 {weights_objects}
 Error start(const void* data, size_t size{weights_parameters}) {{
   alignas(kAlignment) uint8_t spare[by_pointer_size{load_temp}];
+  Span<uint8_t> spans[{most_buffers}];
   unload(layout);
   {load}
 }}
@@ -52,7 +53,7 @@ _WITHOUT_WEIGHTS = {
     "weights_include": "",
     "weights_objects": "",
     "weights_parameters": "",
-    "load": "return load(layout, data, size, nullptr, {spare, sizeof spare});",
+    "load": "return load(layout, data, size, nullptr, {spare, sizeof spare}, spans);",
 }
 _WITH_WEIGHTS = {
     "weights_include": "#include <executorch/extension/flat_tensor/flat_tensor_data_map.h>\n",
@@ -64,7 +65,8 @@ Slot<Result<WeightsMap>> weights_map;
     "weights_parameters": ", const void* weights, size_t weights_size",
     "load": """auto* loader = new (&weights_loader) MemoryLoader(weights, weights_size);
   const auto& map = *new (&weights_map) Result<WeightsMap>(WeightsMap::load(loader));
-  return map.ok() ? load(layout, data, size, &map.get(), {spare, sizeof spare}) : map.error();""",
+  return map.ok() ? load(layout, data, size, &map.get(), {spare, sizeof spare}, spans)
+                  : map.error();""",
 }
 
 
@@ -105,6 +107,7 @@ class InterpreterForm(NamedTuple):
             memory=memory,
             tensors=plan.size,
             scratch=self._scratch_bytes,
+            most_buffers=max(1, *map(len, plan.buffers)),
             load_temp=self.pools.load_temp,
             hashes=interface_hash(model.methods),
             **(_WITHOUT_WEIGHTS if weights is None else _WITH_WEIGHTS),
@@ -118,7 +121,7 @@ class InterpreterForm(NamedTuple):
         for method, offsets, sizes in zip(methods, plan.buffers, self.pools.buffers, strict=True):
             layouts.append(braces(c_string(method.name), f"buffers + {len(buffers)}", len(sizes)))
             pairs = zip(offsets, sizes, strict=True)
-            buffers += [braces(f"{memory} + {at}", f"size_t{{{size}}}") for at, size in pairs]
+            buffers += [braces(f"{memory} + {at}", size) for at, size in pairs]
         for (number, index), at in plan.unplanned.items():
             port = (*methods[number].inputs, *methods[number].outputs).index(index)
             unplanned.append(braces(number, port, f"{memory} + {at}"))
