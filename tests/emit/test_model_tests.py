@@ -21,7 +21,8 @@ RUNNABLE = [
     "multi_method.pte",
     "conv_channels_last.pte",
 ]
-ODD_NAME = "it's a $model #1 é.pte"
+ODD_NAME = "it's a $model #1; \\ é.pte"
+CASES = DATA / "cases"
 
 # The wheel's prebuilt kernels register themselves, so these tests compile none. What is declared
 # as provided is not, so that those models' tests fail.
@@ -103,9 +104,66 @@ def test_a_failure_names_the_model_and_the_cause(name, cause, results):
     assert not passed and re.search(rf"{name}\.b?pte: .*{cause}", output)
 
 
+def test_a_wrong_output_shows_its_first_difference(results):
+    assert re.search(r"element \[0, 0\] is [\d.]+, not 12345\n", results["ops.wrong"][1])
+
+
+@pytest.fixture(scope="module")
+def bundles(tmp_path_factory):
+    """What one test prints of each of a folder's models, by the name of the model's file."""
+    project = project_with(
+        tmp_path_factory.mktemp("bundles"),
+        "opsel_add_ops(ops SELECT add.out ${PREBUILT})\n"
+        "opsel_add_model_tests(ops MODELS models WEIGHTS training.ptd xnn_external.ptd\n"
+        "                      LINK executorch::backend_xnnpack)",
+    )
+    for path in [*CASES.glob("*.bpte"), CASES / "training.pte", CASES / "xnn_external.pte"]:
+        project.write(f"models/{path.name}", path.read_bytes())
+    for name in ("training.ptd", "xnn_external.ptd"):
+        project.write(name, (CASES / name).read_bytes())
+    stream = (CASES / "stream.bpte").read_bytes()
+    first, *later = read_bundle(stream, "").cases
+    project.write("models/wrong_stream.bpte", stream.replace(later[1].expected[0].data, bytes(8)))
+    for case in later:
+        for side in ("inputs", "expected"):
+            stream = stream.replace(getattr(case, side)[0].data, getattr(first, side)[0].data)
+    project.write("models/restarts.bpte", stream)
+    add = (MODELS / "add.pte").read_bytes()
+    project.write("models/escape.pte", add.replace(b"forward", b"\x1b[2J\x07%s"))
+    project.write("models/init.pte", add.replace(b"\7\0\0\0forward", b"\4\0\0\0init\0\0\0"))
+    project.configure()
+    project.build()
+    printed = {}
+    for name, line in re.findall(r"(?m)^.*/models/(\w+)\.b?pte: (.*)", ctest(project.binary)["ops.models"][1]):
+        printed.setdefault(name, []).append(line)
+    return printed
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    {"channels_last": 1, "first_only": 1, "stream": 3, "training": 4, "xnn_external": 1, "init": 1}.items(),
+)
+def test_dim_orders_state_and_weights_are_as_the_export_meant_them(name, runs, bundles):
+    assert [": ran, " in line for line in bundles[name]] == [True] * runs
+
+
+def test_a_bundles_cases_may_each_start_from_the_initial_state(bundles):
+    assert all(": ran, " in line for line in bundles["restarts"][-3:])
+    assert "case 2: output 0 is not the bundle's expected one" in bundles["wrong_stream"][-1]
+
+
+def test_cases_for_a_method_that_the_model_lacks_fail(bundles):
+    assert bundles["suite_of_other_method"] == ["the bundle has cases for 'predict', which is no method"]
+
+
+def test_a_methods_name_cannot_act_on_the_terminal(bundles):
+    assert bundles["escape"][0].startswith(r"\x1b[2J\x07%s on inputs of 1: ran")
+
+
 def test_a_changed_model_is_embedded_again(project, results):
     assert "Building" not in project.build()
-    project.write("wrong.bpte", (MODELS / "add_mul.bpte").read_bytes())
+    model = project.write("wrong.bpte", (MODELS / "add_mul.bpte").read_bytes())
+    os.utime(model, (1e9, 1e9))
     project.build()
     assert ctest(project.binary)["ops.wrong"][0]
 
