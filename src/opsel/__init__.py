@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from opsel.checking.api import check
     from opsel.checking.result import Check
     from opsel.emit.building import Build, generate
+    from opsel.emit.embed.api import embed
     from opsel.emit.writing import write
     from opsel.errors import MissingKernelsError, Note, OpselError
     from opsel.executorch.dtypes import DType
@@ -57,6 +58,7 @@ __all__ = [
     "check",
     "coverage",
     "diff",
+    "embed",
     "find_operator",
     "generate",
     "inspect",
@@ -79,6 +81,7 @@ _HOMES = {
     "sizing.results": ("Size",),
     "explain.why": ("Why", "why"),
     "emit.building": ("Build", "generate"),
+    "emit.embed.api": ("embed",),
     "emit.writing": ("write",),
     "selection.loading": ("Loaded", "load"),
     "opsets.api": ("coverage", "find_operator", "missing_from", "operator_set", "operator_sets"),

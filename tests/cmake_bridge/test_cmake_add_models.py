@@ -92,8 +92,11 @@ opsel_add_models(models MODELS net=made.pte HEADROOM 10%)"""
         ('models MODELS "add.pte;stream.pte" SHARED_ARENA', "stream.pte: this model keeps state"),
         ("models MODELS add.pte add=stream.pte", "would both be add.h"),
         ("models MODELS add.pte SELECT aten::ad.out", "Did you mean"),
-        (f"models MODELS add.pte)\nopsel_add_models(more MODELS add=stream.pte){APP}"
-         "target_link_libraries(app PRIVATE more", "app links models and more"),
+        (
+            f"models MODELS add.pte)\nopsel_add_models(more MODELS add=stream.pte){APP}"
+            "target_link_libraries(app PRIVATE more",
+            "app links models and more",
+        ),
     ],
 )
 def test_a_call_that_cannot_work_stops_the_configure(call, message, tmp_path):

@@ -134,14 +134,23 @@ def bundles(tmp_path_factory):
     project.configure()
     project.build()
     printed = {}
-    for name, line in re.findall(r"(?m)^.*/models/(\w+)\.b?pte: (.*)", ctest(project.binary)["ops.models"][1]):
+    for name, line in re.findall(
+        r"(?m)^.*/models/(\w+)\.b?pte: (.*)", ctest(project.binary)["ops.models"][1]
+    ):
         printed.setdefault(name, []).append(line)
     return printed
 
 
 @pytest.mark.parametrize(
     ("name", "runs"),
-    {"channels_last": 1, "first_only": 1, "stream": 3, "training": 4, "xnn_external": 1, "init": 1}.items(),
+    {
+        "channels_last": 1,
+        "first_only": 1,
+        "stream": 3,
+        "training": 4,
+        "xnn_external": 1,
+        "init": 1,
+    }.items(),
 )
 def test_dim_orders_state_and_weights_are_as_the_export_meant_them(name, runs, bundles):
     assert [": ran, " in line for line in bundles[name]] == [True] * runs
@@ -153,7 +162,9 @@ def test_a_bundles_cases_may_each_start_from_the_initial_state(bundles):
 
 
 def test_cases_for_a_method_that_the_model_lacks_fail(bundles):
-    assert bundles["suite_of_other_method"] == ["the bundle has cases for 'predict', which is no method"]
+    assert bundles["suite_of_other_method"] == [
+        "the bundle has cases for 'predict', which is no method"
+    ]
 
 
 def test_a_methods_name_cannot_act_on_the_terminal(bundles):

@@ -1,4 +1,4 @@
-"""Compiles embedded models and a C program against the runtime and kernels of ExecuTorch's wheel."""
+"""Compiles embedded models and a C program against ExecuTorch's wheel."""
 
 from support import need_package, need_program
 from support.cmake import run, sdk_flags

@@ -17,6 +17,7 @@ from opsel.errors import MissingKernelsError, OpselError, did_you_mean, quoted
 from opsel.files.startup import own_the_process
 
 _COMMANDS = (
+    "embed",
     "generate",
     "inspect",
     "why",
@@ -29,7 +30,7 @@ _COMMANDS = (
     "cmake-dir",
     "completion",
 )
-_HIDDEN_COMMANDS = ("cmake-bridge", "embed-models")
+_HIDDEN_COMMANDS = ("cmake-bridge",)
 
 
 class _Commands(click.Group):

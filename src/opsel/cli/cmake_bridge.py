@@ -1,14 +1,26 @@
 from __future__ import annotations
 
+from importlib import import_module
+
 import click
 
 from opsel.cli import console
 from opsel.cmake_bridge import watch
 from opsel.cmake_bridge.request import Request
 
+_JOBS = {
+    "select": "jobs",
+    "plan": "jobs",
+    "refresh": "jobs",
+    "prune": "jobs",
+    "plan-tests": "model_tests",
+    "write-tests": "model_tests",
+}
+"""The module of each job. Its function has the job's name."""
+
 
 @click.command("cmake-bridge", hidden=True)
-@click.argument("job", type=click.Choice(["select", "plan", "refresh", "prune", "verify"]))
+@click.argument("job", type=click.Choice([*_JOBS, "verify"]))
 @click.argument("request_file")
 def command(job: str, request_file: str) -> None:
     """Serve one request of opsel's CMake package."""
@@ -18,7 +30,5 @@ def command(job: str, request_file: str) -> None:
         if not all(map(watch.is_current, request.raw("requests"))):
             click.echo("changed")
         return
-    from opsel.cmake_bridge.jobs import plan, prune, refresh, select
-
-    jobs = {"select": select, "plan": plan, "refresh": refresh, "prune": prune}
-    console.notes(jobs[job](request))
+    module = import_module(f"opsel.cmake_bridge.{_JOBS[job]}")
+    console.notes(getattr(module, job.replace("-", "_"))(request))

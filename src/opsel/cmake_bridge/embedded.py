@@ -39,7 +39,9 @@ def model_names(request: Request) -> list[str]:
     names = []
     for name, path in _arguments(request):
         is_folder = os.path.isdir(os.path.join(request.base_dir, path))
-        for file in [file for file, _ in models_in(path, request.base_dir)] if is_folder else [path]:
+        for file in (
+            [file for file, _ in models_in(path, request.base_dir)] if is_folder else [path]
+        ):
             names.append(name or default_name(file))
             check_model_name(names[-1], file)
     return list(dict.fromkeys(names))

@@ -23,6 +23,7 @@ from opsel.cmake_bridge.route import route_links
 from opsel.emit import cmake_files as cmake
 from opsel.emit.building import Build
 from opsel.emit.headers import VARIANTS_FILE, variants_header
+from opsel.emit.options import Options
 from opsel.emit.writing import write, write_texts
 from opsel.errors import Note, OpselError
 from opsel.executorch.switches import Switches
@@ -48,7 +49,13 @@ def plan(request: Request) -> list[Note]:
     loaded = load_for(request, options)
     build = options.generate(loaded)
     outputs = [*_texts(request, loaded, build), _output(request, _PRUNED_HEADER)]
-    _answer(request, build.inputs, outputs=outputs, libraries=build.shares)
+    models = []
+    if request.raw("MODELS"):
+        from opsel.cmake_bridge.embedded import model_names
+
+        models = model_names(request)
+        outputs += [_output(request, name + suffix) for name in models for suffix in (".h", ".cpp")]
+    _answer(request, build.inputs, outputs=outputs, libraries=build.shares, models=models)
     return []
 
 
@@ -72,7 +79,7 @@ def select(request: Request, scan: Scanned | None = None) -> list[Note]:
             pruned, scanned_files = _scan(Request(prune_path), request, loaded)
             read += scanned_files
         scan = pruned.scanned if pruned else _last_scan(request)
-    build = options.generate(loaded._replace(target_scan=scan))
+    build, models = _build(request, options, loaded._replace(target_scan=scan))
     read += build.inputs
     texts = _texts(request, loaded, build)
     if at_build_time:
@@ -82,8 +89,10 @@ def select(request: Request, scan: Scanned | None = None) -> list[Note]:
     folders = [
         _watchable(path, request) for path in _outside_build(sorted(listed.folders), request)
     ]
-    _answer(request, read, outputs=texts, folders=folders, libraries=build.shares, links=links)
-    watch.remember(request.path, read, listed.folders, [*loaded.files, *sources], texts)
+    outputs = [*texts, *(_output(request, name) for name in build.blobs)]
+    lists = {"folders": folders, "libraries": build.shares, "links": links, "models": models}
+    _answer(request, read, outputs=outputs, **lists)
+    watch.remember(request.path, read, listed.folders, [*loaded.files, *sources], outputs)
     return list(dict.fromkeys([*loaded.notes, *build.notes, *(pruned.notes if pruned else ())]))
 
 
@@ -112,6 +121,17 @@ def _pruned_header(request: Request, record: BuildRecord) -> dict[str, str]:
     """Make the header from the recorded table, so that the record is what gets compiled."""
     assert record.dtypes is not None  # This configure wrote the record.
     return {_output(request, _PRUNED_HEADER): variants_header(record.dtypes)}
+
+
+def _build(request: Request, options: Options, loaded: Loaded) -> tuple[Build, list[str]]:
+    """Return the build's files, and the names of the models that it embeds."""
+    if not request.raw("MODELS"):
+        return options.generate(loaded), []
+    from opsel.cmake_bridge.embedded import request_embedding
+    from opsel.emit.embed.api import with_models
+
+    embedded = request_embedding(request, loaded)
+    return with_models(options.generate(loaded), embedded), [one.name for one in embedded.models]
 
 
 def _scan(request: Request, selected: Request, loaded: Loaded) -> tuple[Pruned, set[str]]:

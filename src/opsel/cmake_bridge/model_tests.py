@@ -16,9 +16,9 @@ from opsel.emit import cmake_files as cmake
 from opsel.emit.embed.arguments import (
     models_in,
     named_path,
-    read_weights,
     unnamed_model,
     weights_file_of,
+    with_weights,
 )
 from opsel.emit.embed.interface import EmbeddedModel
 from opsel.emit.embed.storage import Storage
@@ -122,8 +122,11 @@ def _unshipped(path: str, request: Request) -> Iterator[TestedModel]:
         problem = None
         weights = weights_file_of(embedded, given)
         if weights:
-            embedded = embedded._replace(weights=read_weights(weights, request.base_dir))
             problem = None if request.one("reads_weights") else NO_WEIGHTS_READER
+            try:
+                embedded = with_weights(embedded, weights, request.base_dir)
+            except OpselError as error:
+                problem = error.message
         elif needs_weights_file(embedded.model):
             problem = "its weights are in a .ptd file; pass that after WEIGHTS"
         yield TestedModel(embedded, problem=problem)

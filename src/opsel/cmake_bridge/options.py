@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from opsel.cmake_bridge.request import Request
 from opsel.emit.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
 from opsel.errors import OpselError, quoted
 from opsel.files.reading import StrPath
 from opsel.selection.loading import Loaded
-from opsel.selection.options import MOST_OF_A_COUNT, Shape
+from opsel.selection.options import MOST_OF_A_COUNT, Option, Shape
 
 
 def request_options(request: Request, selectors: Iterable[StrPath]) -> Options:
+    return Options(tuple(selectors), option_values(request, LOAD_OPTIONS | BUILD_OPTIONS))
+
+
+def option_values(request: Request, options: Mapping[str, Option]) -> dict[str, Any]:
     """Fill each declared option from the CMake keyword that is its name in upper case."""
-    values = {
-        name: _value(request, name.upper(), option.shape)
-        for name, option in (LOAD_OPTIONS | BUILD_OPTIONS).items()
-    }
-    return Options(tuple(selectors), values)
+    return {name: _value(request, name.upper(), option.shape) for name, option in options.items()}
 
 
 def _value(request: Request, keyword: str, shape: Shape) -> object:
@@ -46,12 +47,12 @@ def request_selectors(request: Request) -> list[StrPath]:
     typed = [*request.items("SELECT"), *request.items("ROOT_OPS")]
     files = [*request.items("OPS_FROM_MODEL"), *request.items("OPS_SCHEMA_YAML")]
     return [
-        *(_located(selector, request) for selector in typed),
-        *(file_selector(_located(path, request)) for path in files),
+        *(located(selector, request) for selector in typed),
+        *(file_selector(located(path, request)) for path in files),
     ]
 
 
-def _located(selector: str, request: Request) -> str:
+def located(selector: str, request: Request) -> str:
     """A relative path is the caller's, unless the build makes it or it was typed in a shell."""
     at = "@" * selector.startswith("@")
     path = selector.removeprefix(at)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Annotated, NamedTuple
 
 from opsel.emit import cmake_files as cmake
@@ -14,7 +15,7 @@ from opsel.errors import Note, OpselError
 from opsel.executorch.catalog import MACRO, named_libraries
 from opsel.executorch.library import KernelLibrary
 from opsel.executorch.switches import Switches
-from opsel.files.reading import StrPath, path_list, recording
+from opsel.files.reading import Data, StrPath, path_list, recording
 from opsel.pruning.dtype_table import dtype_table, switches_of, table_notes
 from opsel.selection.assignment import (
     Assignment,
@@ -40,6 +41,8 @@ class Build(NamedTuple):
     shares: Mapping[str, Mapping[str, Placement]]
     """The operators of each library that has its own YAML among the files."""
     record: BuildRecord
+    blobs: Mapping[str, Data] = MappingProxyType({})
+    """The bytes of each large model, by the name under which its source includes them."""
 
 
 def generate(

@@ -10,7 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 
 from opsel.errors import OpselError
+from opsel.files.chunks import chunks
 from opsel.files.identify import OWN_MARK
+from opsel.files.reading import Data
 
 _MARK_WITHIN = 1024
 _held_folders: ContextVar[frozenset[str]] = ContextVar("held_folders", default=frozenset())
@@ -89,7 +91,7 @@ def refuse_loss(
                 )
 
 
-def replace_files(contents: Mapping[str, bytes]) -> list[str]:
+def replace_files(contents: Mapping[str, Data]) -> list[str]:
     """Replace each file that differs, whoever wrote it, and return the paths of those."""
     with ExitStack() as stack:
         for folder in sorted({os.path.dirname(_real(path)) for path in contents}):
@@ -151,7 +153,7 @@ def remove_temporaries(path: str) -> None:
 
 
 @contextmanager
-def _staging(contents: Mapping[str, bytes]) -> Iterator[dict[str, tuple[str, str]]]:
+def _staging(contents: Mapping[str, Data]) -> Iterator[dict[str, tuple[str, str]]]:
     """Write each changed file beside its target, so that a full disk changes nothing."""
     staged: dict[str, tuple[str, str]] = {}
     try:
@@ -171,10 +173,10 @@ def _staging(contents: Mapping[str, bytes]) -> Iterator[dict[str, tuple[str, str
                 os.unlink(temporary)
 
 
-def _write_like(path: str, content: bytes, model: str) -> None:
+def _write_like(path: str, content: Data, model: str) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "xb") as file:
-        file.write(content)
+        file.writelines(chunks(content))
     with suppress(OSError):
         os.chmod(path, stat.S_IMODE(os.stat(model).st_mode))
 
@@ -193,7 +195,7 @@ def _naming_the_file(path: str) -> Iterator[None]:
         ) from None
 
 
-def _holds(path: str, content: bytes) -> bool:
+def _holds(path: str, content: Data) -> bool:
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
@@ -206,7 +208,8 @@ def _holds(path: str, content: bytes) -> bool:
             hint="Move it away, or name another output.",
         )
     with open(path, "rb") as file:
-        return file.read(len(content) + 1) == content
+        same = all(file.read(len(chunk)) == bytes(chunk) for chunk in chunks(content))
+        return same and not file.read(1)
 
 
 def _is_an_input(path: str, *, can_force: bool) -> OpselError:

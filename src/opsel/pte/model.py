@@ -117,6 +117,8 @@ class Method(NamedTuple):
     """
     blobs: tuple[Blob, ...] = ()
     """The blob of each of `backends`."""
+    initialized: Mapping[int, bool] = MappingProxyType({})
+    """The planned tensors that are loaded with stored bytes. True if those are in a .ptd file."""
 
     def tensors_in(self, value: Value) -> list[Tensor]:
         """Return the tensor that `value` is, or the tensors that it lists."""

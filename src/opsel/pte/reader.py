@@ -14,6 +14,7 @@ from opsel.pte.delegates.blobs import BlobReader
 from opsel.pte.model import Frame, Method, Model
 from opsel.pte.values import (
     check_indices,
+    initialized_tensors,
     planned_places,
     read_instructions,
     read_values,
@@ -96,6 +97,7 @@ def _method(plan: Table, blobs: BlobReader, *, details: bool) -> Method:
         _stack_traces(chains) if details else (),
         planned_places(plan) if details else {},
         tuple(map(blobs.read, backends, delegates)),
+        initialized_tensors(plan) if details else {},
     )
 
 

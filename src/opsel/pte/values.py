@@ -135,6 +135,18 @@ def planned_places(method: Table) -> dict[int, Place]:
     }
 
 
+def initialized_tensors(method: Table) -> dict[int, bool]:
+    """Return the planned tensors that have stored bytes, and whether those are in a .ptd file."""
+    found = {}
+    for index, tensor in tensor_tables(method):
+        if tensor.field(fb.TENSOR_ALLOCATION_INFO):
+            extra = tensor.table(fb.TENSOR_EXTRA_TENSOR_INFO)
+            external = bool(extra and extra.scalar(fb.EXTRA_LOCATION, "b") == fb.LOCATION_EXTERNAL)
+            if external or tensor.scalar(fb.TENSOR_DATA_BUFFER_IDX, "I"):
+                found[index] = external
+    return found
+
+
 def read_instructions(
     buffer: Buffer,
     positions: list[int],

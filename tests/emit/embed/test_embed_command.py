@@ -31,7 +31,10 @@ def refusal(*arguments):
 def test_it_writes_what_generate_does_and_a_header_and_a_source_for_each_model(here):
     arguments = ("--kernels=portable", "--prune-prims")
     assert opsel("generate", ADD, STREAM, "relu.out", *arguments, "-o", "ops").status == 0
-    assert opsel("embed", ADD, f"vad={STREAM}", "--select=relu.out", *arguments, "-o", "out").status == 0
+    assert (
+        opsel("embed", ADD, f"vad={STREAM}", "--select=relu.out", *arguments, "-o", "out").status
+        == 0
+    )
     added = {"add.h", "add.cpp", "vad.h", "vad.cpp", "opsel_loader.h"}
     assert set(os.listdir("out")) == set(os.listdir("ops")) | added
     for name in ("selected_op_variants.h", "selected_prim_ops.h"):
@@ -50,10 +53,11 @@ def test_odd_names_give_valid_c(here):
     for stem, method in zip(files, methods, strict=True):
         with_method(method, here / f"{stem}.pte")
     assert opsel("embed", *(f"{stem}.pte" for stem in files), "-o", "out").status == 0
-    calls = zip(files.values(), methods.values(), strict=True)
+    pairs = zip(files.values(), methods.values(), strict=True)
+    calls = " + ".join(f"{name}_{method}()" for name, method in pairs)
     (here / "main.c").write_text(
         "".join(f'#include "{name}.h"\n' for name in files.values())
-        + f"int main(void) {{ return {' + '.join(f'{name}_{method}()' for name, method in calls)}; }}\n"
+        + f"int main(void) {{ return {calls}; }}\n"
     )
     compile_c(here / "main.c", here / "out")
 

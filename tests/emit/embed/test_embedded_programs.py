@@ -97,8 +97,7 @@ def test_every_program_that_the_wheel_runs_gives_the_same_bytes_from_c(tmp_path)
 
     folder = tmp_path / "embedded"
     models = [tmp_path / f"{name}.pte" for name in names]
-    # Some of these run only on the wheel's kernels, which are newer than the tables' release.
-    library.write(library.embed(*models, directory=folder, **OPTIONS), folder)
+    library.write(library.embed(*models, directory=folder, scratch="8K"), folder)
     (tmp_path / "main.c").write_text(main_source(names, folder))
     program = link_with_kernels(
         tmp_path / "program",
@@ -107,4 +106,3 @@ def test_every_program_that_the_wheel_runs_gives_the_same_bytes_from_c(tmp_path)
     )
     wrong = [name for name in names if outputs(program, name, *inputs[name]) != expected[name]]
     assert wrong == []
-OPTIONS={}

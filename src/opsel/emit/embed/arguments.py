@@ -15,6 +15,7 @@ from opsel.executorch.catalog import load_catalog
 from opsel.files.identify import WEIGHTS_ID, identifier
 from opsel.files.reading import Data, StrPath, read_file
 from opsel.pte.bundle import read_bundle
+from opsel.pte.constants import read_named_tensors, read_tensor_data
 from opsel.pte.model import Model
 from opsel.pte.reader import read_model
 from opsel.pte.state import needs_weights_file
@@ -49,7 +50,7 @@ def read_models(
             weights_file = weights_file_of(embedded, weights, base_dir)
             if weights_file:
                 unused.pop(weights_file, None)
-                embedded = embedded._replace(weights=read_weights(weights_file, base_dir))
+                embedded = with_weights(embedded, weights_file, base_dir)
             elif needs_weights_file(embedded.model):
                 hint = f"Put it beside the model, or pass --weights {embedded.name}=FILE."
                 raise OpselError("its weights are in a .ptd file", where=selector, hint=hint)
@@ -99,11 +100,14 @@ def weights_file_of(
     return next(iter(candidates), None)
 
 
-def read_weights(path: str, base_dir: str = "") -> Data:
+def with_weights(embedded: EmbeddedModel, path: str, base_dir: str = "") -> EmbeddedModel:
+    """Add the .ptd file at `path`. Refuse one that lacks a tensor of the model."""
     data = read_file(os.path.join(base_dir, path), path)
     if identifier(data) != WEIGHTS_ID:
         raise OpselError("this is not a weights file", where=path, hint="Pass the export's .ptd.")
-    return data
+    named = read_named_tensors(data, path)
+    read_tensor_data(embedded.data, embedded.selector, embedded.model, named)
+    return embedded._replace(weights=data)
 
 
 def _may_need_weights(model: Model) -> bool:

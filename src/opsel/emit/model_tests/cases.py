@@ -44,7 +44,9 @@ def cases_of(embedded: EmbeddedModel) -> list[Case]:
     cases: list[Case] = []
     for bundled in embedded.cases:
         if bundled.method not in numbers:
-            raise OpselError(f"the bundle has cases for {quoted(bundled.method)}, which is no method")
+            raise OpselError(
+                f"the bundle has cases for {quoted(bundled.method)}, which is no method"
+            )
         number = numbers[bundled.method]
         title = f"the bundle's case {sum(case.method == number for case in cases)}"
         cases.append(_from_bundle(bundled, number, methods[number], title))
