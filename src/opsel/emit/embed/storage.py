@@ -23,7 +23,7 @@ __asm__(
     ".pushsection {section}, \"a\"\n.global {symbol}\n.hidden {symbol}\n"
     ".type {symbol}, %object\n.size {symbol}, {size}\n"
 #else
-#error "opsel embeds a large model with .incbin. For this target, pass --no-incbin."
+#error "The assembler of this target cannot include a large model. Pass --no-incbin to opsel."
 #endif
     ".balign 64\n"
     "{symbol}: .incbin {path}\n"
