@@ -147,7 +147,7 @@ def test_the_library_does_the_main_job(tmp_path):
 def test_every_command_has_help_with_examples():
     listing = opsel("--help").stdout.partition("Commands:")[2]
     commands = [line.split()[0] for line in listing.splitlines() if line[2:3].strip()]
-    assert len(commands) == 11
+    assert len(commands) == 12
     for command in commands:
         assert f"opsel {command}" in opsel(command, "--help").stdout.partition("Example")[2], (
             command

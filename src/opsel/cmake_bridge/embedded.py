@@ -9,7 +9,7 @@ from opsel.cmake_bridge.request import Request
 from opsel.emit.embed.api import EMBED_OPTIONS
 from opsel.emit.embed.arguments import NamedPath, models_in, named_path, read_models
 from opsel.emit.embed.embedding import Embedding, embedding
-from opsel.emit.embed.interface import EmbeddedModel
+from opsel.emit.embed.interface import NamedModel
 from opsel.emit.embed.names import check_model_name, default_name
 from opsel.errors import OpselError
 from opsel.selection.loading import Loaded
@@ -29,7 +29,7 @@ def request_embedding(request: Request, loaded: Loaded) -> Embedding:
     return embedded
 
 
-def request_models(request: Request) -> list[EmbeddedModel]:
+def request_models(request: Request) -> list[NamedModel]:
     weights = [named_path(text, request.base_dir) for text in request.items("WEIGHTS")]
     return read_models(_arguments(request), weights, request.base_dir)
 

@@ -20,7 +20,7 @@ from opsel.emit.embed.arguments import (
     weights_file_of,
     with_weights,
 )
-from opsel.emit.embed.interface import EmbeddedModel
+from opsel.emit.embed.interface import NamedModel
 from opsel.emit.embed.storage import Storage
 from opsel.emit.model_tests.source import TestedModel, model_test_files
 from opsel.emit.writing import write_blobs, write_texts
@@ -78,7 +78,7 @@ def write_tests(request: Request) -> list[Note]:
     return []
 
 
-def _selected_models(selected: Request) -> tuple[Loaded, dict[str, EmbeddedModel], list[str]]:
+def _selected_models(selected: Request) -> tuple[Loaded, dict[str, NamedModel], list[str]]:
     """Return the selection, its shipped models by name, and the paths of its other models."""
     loaded = load_for(selected, request_options(selected, request_selectors(selected)))
     shipped = {model.name: model for model in request_models(selected)}

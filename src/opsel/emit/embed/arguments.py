@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from opsel.emit.embed.interface import EmbeddedModel
+from opsel.emit.embed.interface import NamedModel
 from opsel.emit.embed.names import check_model_name, default_name
 from opsel.errors import OpselError
 from opsel.executorch.catalog import load_catalog
@@ -40,7 +40,7 @@ def named_path(argument: StrPath, base_dir: str = "") -> NamedPath:
 
 def read_models(
     arguments: Sequence[NamedPath], weights: Sequence[NamedPath], base_dir: str = ""
-) -> list[EmbeddedModel]:
+) -> list[NamedModel]:
     """Return each model with its name and its weights. Refuse weights that no model takes."""
     models, unused = [], dict.fromkeys(given.path for given in weights)
     for name, path in dict.fromkeys(arguments):
@@ -74,16 +74,16 @@ def models_in(path: str, base_dir: str = "") -> Iterator[tuple[str, Data]]:
     yield from found
 
 
-def unnamed_model(selector: str, data: Data) -> EmbeddedModel:
+def unnamed_model(selector: str, data: Data) -> NamedModel:
     bundle = read_bundle(data, selector)
     model = read_model(data, selector)
     if not model.methods:
         raise OpselError("the model has no method to run", where=selector)
-    return EmbeddedModel("", selector, model, bundle.program, None, bundle.cases)
+    return NamedModel("", selector, model, bundle.program, None, bundle.cases)
 
 
 def weights_file_of(
-    embedded: EmbeddedModel, given: Sequence[NamedPath], base_dir: str = ""
+    embedded: NamedModel, given: Sequence[NamedPath], base_dir: str = ""
 ) -> str | None:
     """Prefer a file given under the model's name, then one beside it, then the only one given."""
     if not _may_need_weights(embedded.model):
@@ -100,7 +100,7 @@ def weights_file_of(
     return next(iter(candidates), None)
 
 
-def with_weights(embedded: EmbeddedModel, path: str, base_dir: str = "") -> EmbeddedModel:
+def with_weights(embedded: NamedModel, path: str, base_dir: str = "") -> NamedModel:
     """Add the .ptd file at `path`. Refuse one that lacks a tensor of the model."""
     data = read_file(os.path.join(base_dir, path), path)
     if identifier(data) != WEIGHTS_ID:

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from opsel.emit.embed.arguments import NamedPath, named_path, read_models
 from opsel.emit.embed.header import header
-from opsel.emit.embed.interface import EmbeddedModel
+from opsel.emit.embed.interface import NamedModel
 from opsel.emit.embed.interpreter import LOADER_FILE, InterpreterForm, loader_text
 from opsel.emit.embed.names import refuse_collisions
 from opsel.emit.embed.pools import needed_pools, with_room
@@ -23,7 +23,7 @@ _DELEGATE_MEMORY = "1K"
 
 
 class Embedding(NamedTuple):
-    models: tuple[EmbeddedModel, ...]
+    models: tuple[NamedModel, ...]
     forms: tuple[SourceForm, ...]
     """How each of the models runs."""
     files: Mapping[str, str]
@@ -103,7 +103,7 @@ def _section(name: str | None) -> str | None:
     return name
 
 
-def _refuse_state(models: Iterable[EmbeddedModel]) -> None:
+def _refuse_state(models: Iterable[NamedModel]) -> None:
     for embedded in models:
         if has_state(embedded.model):
             raise OpselError(

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from opsel.emit.embed.c_text import braces, c_string
 from opsel.emit.embed.interface import (
-    EmbeddedModel,
-    Entry,
-    Port,
-    Role,
+    CMethod,
+    CPort,
+    CRole,
+    NamedModel,
     entries,
     init_functions,
     port_functions,
@@ -45,15 +45,15 @@ _END = """
 #endif
 """
 _COMMENTS = {
-    Role.INIT: "Loads the model that is built in. Again, it resets the model's state.",
-    Role.INIT_FROM: "Loads an update with the same inputs and outputs. Align it to 16 bytes, and "
+    CRole.INIT: "Loads the model that is built in. Again, it resets the model's state.",
+    CRole.INIT_FROM: "Loads an update with the same inputs and outputs. Align it to 16 bytes, and "
     "keep it in place.",
-    Role.INIT_FROM_WITH_WEIGHTS: "The same, with a new .ptd file in place of the built-in one.",
+    CRole.INIT_FROM_WITH_WEIGHTS: "The same, with a new .ptd file in place of the built-in one.",
 }
 _COMPLEX = (DType.ComplexHalf, DType.ComplexFloat, DType.ComplexDouble)
 
 
-def header(embedded: EmbeddedModel) -> str:
+def header(embedded: NamedModel) -> str:
     lines = [_START.format(mark=MARK, name=embedded.name, guard=embedded.name.upper())]
     for function in init_functions(embedded):
         lines += [f"/* {_COMMENTS[function.role]} */", f"{function.declaration};"]
@@ -62,7 +62,7 @@ def header(embedded: EmbeddedModel) -> str:
     return "\n".join(lines) + "\n" + _END
 
 
-def _method(entry: Entry) -> Iterator[str]:
+def _method(entry: CMethod) -> Iterator[str]:
     yield f"\n/* Runs the method {c_string(entry.method.name)}. */"
     yield f"{run_function(entry).declaration};"
     for port in (*entry.inputs, *entry.outputs):
@@ -72,7 +72,7 @@ def _method(entry: Entry) -> Iterator[str]:
         yield from _macros(port)
 
 
-def _description(port: Port) -> str:
+def _description(port: CPort) -> str:
     """Return, for example, `float32, shape [1, 3, 8, 8], dim order [0, 2, 3, 1]. ...`."""
     value = port.value
     if not isinstance(value, Tensor):
@@ -92,7 +92,7 @@ def _description(port: Port) -> str:
     return "\n * ".join(notes)
 
 
-def _macros(port: Port) -> list[str]:
+def _macros(port: CPort) -> list[str]:
     """Return, for example, `#define KWS_FORWARD_INPUT_0_COUNT 160`."""
     if not isinstance(port.value, Tensor):
         return []

@@ -28,7 +28,7 @@ _NATIVE_TYPES = {
 _SCALAR_TYPES: dict[type, str] = {bool: "bool", int: "int64_t", float: "double"}
 
 
-class EmbeddedModel(NamedTuple):
+class NamedModel(NamedTuple):
     name: str
     """The start of each of its C names, and the stem of its files."""
     selector: str
@@ -42,7 +42,7 @@ class EmbeddedModel(NamedTuple):
     """True to name its methods by their numbers, which cannot collide."""
 
 
-class Port(NamedTuple):
+class CPort(NamedTuple):
     """One input or output of a method."""
 
     name: str
@@ -66,18 +66,18 @@ class Port(NamedTuple):
         return isinstance(self.value, Tensor) and self.value.dynamic
 
 
-class Entry(NamedTuple):
+class CMethod(NamedTuple):
     """One method, as C sees it."""
 
     name: str
     """The C function that runs it, such as `kws_forward`."""
     number: int
     method: Method
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
+    inputs: tuple[CPort, ...]
+    outputs: tuple[CPort, ...]
 
 
-class Role(Enum):
+class CRole(Enum):
     INIT = auto()
     INIT_FROM = auto()
     INIT_FROM_WITH_WEIGHTS = auto()
@@ -88,7 +88,7 @@ class Role(Enum):
 
 
 class CFunction(NamedTuple):
-    role: Role
+    role: CRole
     returns: str
     name: str
     parameters: str = "void"
@@ -98,7 +98,7 @@ class CFunction(NamedTuple):
         return f"{self.returns} {self.name}({self.parameters})"
 
 
-def entries(embedded: EmbeddedModel) -> list[Entry]:
+def entries(embedded: NamedModel) -> list[CMethod]:
     """Return each method with the C names of its function, its inputs and its outputs."""
     found = []
     for number, method in enumerate(embedded.model.methods):
@@ -106,35 +106,35 @@ def entries(embedded: EmbeddedModel) -> list[Entry]:
         name = f"{embedded.name}_{word or f'method_{number}'}"
         inputs, outputs = (
             tuple(
-                Port(f"{name}_{side}_{position}", side == "input", position, method.values[index])
+                CPort(f"{name}_{side}_{position}", side == "input", position, method.values[index])
                 for position, index in enumerate(indices)
             )
             for side, indices in (("input", method.inputs), ("output", method.outputs))
         )
-        found.append(Entry(name, number, method, inputs, outputs))
+        found.append(CMethod(name, number, method, inputs, outputs))
     return found
 
 
-def init_functions(embedded: EmbeddedModel) -> Iterator[CFunction]:
+def init_functions(embedded: NamedModel) -> Iterator[CFunction]:
     name, update = embedded.name, "const void* data, size_t size"
-    yield CFunction(Role.INIT, "int", f"{name}_init")
-    yield CFunction(Role.INIT_FROM, "int", f"{name}_init_from", update)
+    yield CFunction(CRole.INIT, "int", f"{name}_init")
+    yield CFunction(CRole.INIT_FROM, "int", f"{name}_init_from", update)
     if embedded.weights is not None:
         both = f"{update}, const void* weights, size_t weights_size"
-        yield CFunction(Role.INIT_FROM_WITH_WEIGHTS, "int", f"{name}_init_from_with_weights", both)
+        yield CFunction(CRole.INIT_FROM_WITH_WEIGHTS, "int", f"{name}_init_from_with_weights", both)
 
 
-def run_function(entry: Entry) -> CFunction:
-    return CFunction(Role.RUN, "int", entry.name)
+def run_function(entry: CMethod) -> CFunction:
+    return CFunction(CRole.RUN, "int", entry.name)
 
 
-def port_functions(port: Port) -> Iterator[CFunction]:
+def port_functions(port: CPort) -> Iterator[CFunction]:
     if port.c_type:
-        yield CFunction(Role.DATA, f"{'' if port.is_input else 'const '}{port.c_type}*", port.name)
+        yield CFunction(CRole.DATA, f"{'' if port.is_input else 'const '}{port.c_type}*", port.name)
     if port.is_dynamic:
-        yield CFunction(Role.GET_SHAPE, "const int32_t*", f"{port.name}_shape")
+        yield CFunction(CRole.GET_SHAPE, "const int32_t*", f"{port.name}_shape")
     if port.is_dynamic and port.is_input:
-        yield CFunction(Role.SET_SHAPE, "int", f"{port.name}_set_shape", "const int32_t* shape")
+        yield CFunction(CRole.SET_SHAPE, "int", f"{port.name}_set_shape", "const int32_t* shape")
 
 
 def c_word(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opsel.emit.embed.c_text import braces, c_string
-from opsel.emit.embed.interface import CFunction, EmbeddedModel, Entry, Port, Role
+from opsel.emit.embed.interface import CFunction, CMethod, CPort, CRole, NamedModel
 from opsel.emit.embed.pools import LoaderPools, TensorPlan, plan_tensors
 from opsel.emit.embed.signature import interface_hash
 from opsel.emit.embed.storage import Storage
@@ -71,7 +71,7 @@ Slot<Result<WeightsMap>> weights_map;
 
 
 class InterpreterForm(NamedTuple):
-    embedded: EmbeddedModel
+    embedded: NamedModel
     pools: LoaderPools
     spare_pool: str = "0"
     spare_scratch: str = "0"
@@ -134,23 +134,23 @@ class InterpreterForm(NamedTuple):
     def init_body(self, function: CFunction) -> str:
         own = f"opsel_{self.embedded.name}"
         call = "update(data, size"
-        if function.role is Role.INIT:
+        if function.role is CRole.INIT:
             call = f"start({own}_model, sizeof {own}_model"
-        if function.role is Role.INIT_FROM_WITH_WEIGHTS:
+        if function.role is CRole.INIT_FROM_WITH_WEIGHTS:
             call += ", weights, weights_size"
         elif self.embedded.weights is not None:
             call += f", {own}_weights, sizeof {own}_weights"
         return f"return static_cast<int>({own}::{call}));"
 
-    def run_body(self, entry: Entry) -> str:
+    def run_body(self, entry: CMethod) -> str:
         return f"return opsel::run(opsel_{self.embedded.name}::layout, {entry.number});"
 
-    def port_body(self, function: CFunction, entry: Entry, port: Port) -> str:
+    def port_body(self, function: CFunction, entry: CMethod, port: CPort) -> str:
         side = "input" if port.is_input else "output"
         value = f"opsel::{side}(opsel_{self.embedded.name}::layout, {entry.number}, {port.number})"
-        if function.role is Role.GET_SHAPE:
+        if function.role is CRole.GET_SHAPE:
             return f"return opsel::shape({value});"
-        if function.role is Role.SET_SHAPE:
+        if function.role is CRole.SET_SHAPE:
             largest = f"static const int32_t largest[] = {port.name.upper()}_SHAPE;"
             return f"{largest}\nreturn opsel::set_shape({value}, shape, largest);"
         reader = {Tensor: "elements", str: "text"}.get(type(port.value), "scalar")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from opsel.emit.embed.interface import (
-    EmbeddedModel,
+    NamedModel,
     c_word,
     entries,
     init_functions,
@@ -55,7 +55,7 @@ def check_model_name(name: str, where: str) -> None:
     raise OpselError(f"the name {quoted(name)} {problem}", where=where, hint=_RENAME)
 
 
-def refuse_collisions(models: Iterable[EmbeddedModel]) -> None:
+def refuse_collisions(models: Iterable[NamedModel]) -> None:
     """Refuse two things with one C name. Letter case is ignored, as macros and some disks do."""
     owners: dict[str, str] = {}
     for embedded in models:
@@ -71,7 +71,7 @@ def refuse_collisions(models: Iterable[EmbeddedModel]) -> None:
             raise OpselError(problem, where=embedded.selector, hint=hint)
 
 
-def _names(embedded: EmbeddedModel) -> Iterator[tuple[str, str]]:
+def _names(embedded: NamedModel) -> Iterator[tuple[str, str]]:
     """Yield the header and each function, with what it stands for. Macros follow the functions."""
     model = f"the model {quoted(embedded.selector)}"
     yield f"{embedded.name}.h", model

@@ -8,9 +8,9 @@ from typing import Protocol
 
 from opsel.emit.embed.interface import (
     CFunction,
-    EmbeddedModel,
-    Entry,
-    Port,
+    CMethod,
+    CPort,
+    NamedModel,
     entries,
     init_functions,
     port_functions,
@@ -42,13 +42,13 @@ class SourceForm(Protocol):
 
     def init_body(self, function: CFunction) -> str: ...
 
-    def run_body(self, entry: Entry) -> str: ...
+    def run_body(self, entry: CMethod) -> str: ...
 
-    def port_body(self, function: CFunction, entry: Entry, port: Port) -> str:
+    def port_body(self, function: CFunction, entry: CMethod, port: CPort) -> str:
         """It is not asked for a scalar input."""
 
 
-def source(embedded: EmbeddedModel, form: SourceForm, storage: Storage) -> str:
+def source(embedded: NamedModel, form: SourceForm, storage: Storage) -> str:
     memory, memory_definition = storage.working_memory(embedded.name, form.working_bytes)
     parts = [
         _START.format(mark=MARK, name=embedded.name),
@@ -60,7 +60,7 @@ def source(embedded: EmbeddedModel, form: SourceForm, storage: Storage) -> str:
     return "\n".join(parts) + "\n"
 
 
-def _method(entry: Entry, form: SourceForm) -> Iterator[str]:
+def _method(entry: CMethod, form: SourceForm) -> Iterator[str]:
     guards = []
     for port in (*entry.inputs, *entry.outputs):
         for function in port_functions(port):

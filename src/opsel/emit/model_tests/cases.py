@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opsel.emit.embed.interface import EmbeddedModel
+from opsel.emit.embed.interface import NamedModel
 from opsel.errors import OpselError, quoted
 from opsel.executorch.dtypes import INTEGERS, DType
 from opsel.pte.bundle import BundledCase, BundledTensor, BundledValue
@@ -34,7 +34,7 @@ class Case(NamedTuple):
     """A fallback runs only if the case before it failed."""
 
 
-def cases_of(embedded: EmbeddedModel) -> list[Case]:
+def cases_of(embedded: NamedModel) -> list[Case]:
     """Return the bundle's cases, and then harmless inputs for each method that has none.
 
     Raises `OpselError` if a case of the bundle does not fit the model.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opsel.emit.embed.c_text import braces, c_string
 from opsel.emit.embed.header import header
-from opsel.emit.embed.interface import EmbeddedModel, Entry, Port, entries
+from opsel.emit.embed.interface import CMethod, CPort, NamedModel, entries
 from opsel.emit.embed.interpreter import LOADER_FILE, InterpreterForm, loader_text
 from opsel.emit.embed.pools import needed_pools
 from opsel.emit.embed.source import source
@@ -23,7 +23,7 @@ TEST_FILE = "test.cpp"
 
 
 class TestedModel(NamedTuple):
-    embedded: EmbeddedModel
+    embedded: NamedModel
     is_shipped: bool = False
     """True if the test links the model's source. Otherwise it embeds the model itself."""
     has_twin: bool = False
@@ -96,17 +96,17 @@ class _TestSource:
         self.lines.append(f"const {kind} {name}[] = {braces(*spelled)};")
         return braces(name, len(spelled))
 
-    def _embedded_here(self, embedded: EmbeddedModel) -> EmbeddedModel:
+    def _embedded_here(self, embedded: NamedModel) -> NamedModel:
         own = embedded._replace(name=f"opsel_tested_{len(self.forms)}", numbers_methods=True)
         spare = ("OPSEL_TEST_SPARE_POOL_BYTES", "OPSEL_TEST_SPARE_BYTES")
         self.forms.append(InterpreterForm(own, needed_pools(own.model, self._versions), *spare))
         return own
 
-    def _form(self, embedded: EmbeddedModel) -> str:
+    def _form(self, embedded: NamedModel) -> str:
         methods = [self._method(entry) for entry in entries(embedded)]
         return braces(f"{embedded.name}_init", self.array("Method", methods))
 
-    def _method(self, entry: Entry) -> str:
+    def _method(self, entry: CMethod) -> str:
         return braces(
             _shown(entry.method.name),
             entry.name,
@@ -114,7 +114,7 @@ class _TestSource:
             self.array("Port", [self._port(port) for port in entry.outputs]),
         )
 
-    def _port(self, port: Port) -> str:
+    def _port(self, port: CPort) -> str:
         value = as_tensor(port.value) if isinstance(port.value, int | float) else port.value
         if not isinstance(value, Tensor | BundledTensor):
             return "{0, 1, {}, {}, nullptr, nullptr, nullptr}"
