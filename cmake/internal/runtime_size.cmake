@@ -1,6 +1,6 @@
 # Shrinks the registry and the prim operators of a runtime that this build compiles. One slot too
-# few aborts before main, so they stay full if anything registers kernels that opsel did not count.
-# That is known only at the end of the configure, once every target exists.
+# few aborts before main, so they stay full if a target is known to register kernels that opsel did
+# not count. registry_check.cmake finds all other registrations, in the compiled code.
 
 # Sets `out` to whether the runtime can leave out prim operators, as it can from ExecuTorch 1.1.
 function(_opsel_can_prune_prims out)
@@ -109,6 +109,7 @@ function(_opsel_size_runtime selection uncounted level)
   if(needs_macro AND slots AND NOT given)
     target_compile_definitions(executorch_core PRIVATE MAX_KERNEL_NUM=${slots})
   endif()
+  _opsel_guard_links("${selection}")
   target_compile_definitions(executorch PRIVATE ET_PRIM_OPS_SELECTIVE_BUILD
                                                 EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD)
   if(NOT MSVC)
@@ -143,7 +144,7 @@ function(_opsel_check_max_kernel_num selection)
 endfunction()
 
 # Sets `out` to a phrase that names the first of `targets` which registers kernels that `selection`
-# did not count, or to nothing. A user who declares kernels of their own is believed.
+# did not count, or to nothing. Generated code counts as declared if the user declared any kernel.
 function(_opsel_find_uncounted out selection targets)
   _opsel_get(counted "${selection}" counted)
   _opsel_get(declared "${selection}" declared)
@@ -154,6 +155,12 @@ function(_opsel_find_uncounted out selection targets)
   list(TRANSFORM whole APPEND _ops_lib REGEX "^(${any_built_in})$")
   list(REMOVE_ITEM targets ${counted} ${whole})
   set(${out} "" PARENT_SCOPE)
+  if(NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
+    _opsel_programs_with_runtime(programs)
+    if(programs)
+      set(${out} "the ${CMAKE_GENERATOR} generator cannot check what a program registers" PARENT_SCOPE)
+    endif()
+  endif()
   foreach(target IN LISTS targets)
     set(registers FALSE)
     if(target IN_LIST stock OR target MATCHES "^(custom_ops|torchao_ops_executorch|cadence_ops_lib)$")
@@ -161,7 +168,8 @@ function(_opsel_find_uncounted out selection targets)
     elseif(TARGET "${target}")
       get_property(registers TARGET ${target} PROPERTY OPSEL_OUTPUT_DIR SET)
       if(NOT registers AND NOT declared)
-        _opsel_sources_register(registers ${target})
+        get_property(registers TARGET ${target} PROPERTY SOURCES)
+        list(FILTER registers INCLUDE REGEX "/Register(CodegenUnboxed)?Kernels[^/]*[.]cpp$")
       endif()
     endif()
     if(registers)
@@ -184,26 +192,6 @@ function(_opsel_linked_by out library)
       return()
     endif()
   endforeach()
-endfunction()
-
-# Sets `out` to whether `target` has generated registration code, or registers a kernel by hand.
-function(_opsel_sources_register out target)
-  _opsel_absolute_sources(${target} sources)
-  _opsel_runtime_folder(root)
-  set(${out} TRUE PARENT_SCOPE)
-  list(FILTER sources INCLUDE REGEX "\\.(cc|cpp|cxx|mm)$")
-  foreach(source IN LISTS sources)
-    string(REPLACE "${root}/" "" in_tree "${source}")
-    if(source MATCHES "/Register(CodegenUnboxed)?Kernels[^/]*$")
-      return()
-    elseif(EXISTS "${source}" AND NOT in_tree MATCHES "^(runtime|kernels/prim_ops)/")
-      file(STRINGS "${source}" calls REGEX "^[^/]*(EXECUTORCH_LIBRARY|register_kernels?) *\\(")
-      if(NOT calls STREQUAL "")
-        return()
-      endif()
-    endif()
-  endforeach()
-  set(${out} FALSE PARENT_SCOPE)
 endfunction()
 
 # ExecuTorch installs its unpruned libraries, which would overflow a shrunken registry. So this

@@ -84,15 +84,15 @@ def test_in_place_a_second_configure_compiles_nothing(installed):
 @pytest.mark.parametrize(
     ("source", "options", "slots"),
     [
-        ("", "", 1),
-        ("int kept = register_kernel(gate);", "", 2000),
-        ("int kept = register_kernel(gate);", "PROVIDED;acme::gate.out", 2),
+        ("own.cpp", "", 1),
+        ("gen/RegisterCodegenUnboxedKernelsEverything.cpp", "", 2000),
+        ("gen/RegisterCodegenUnboxedKernelsEverything.cpp", "PROVIDED;acme::gate.out", 2),
     ],
     ids=["counted", "uncounted", "declared"],
 )
 def test_in_place_the_registry_stays_full_where_it_cannot_count(source, options, slots, tmp_path):
-    project = project_with_executorch(tmp_path, "add_library(own STATIC own.cpp)")
-    project.write("own.cpp", source)
+    project = project_with_executorch(tmp_path, f"add_library(own STATIC {source})")
+    project.write(source, "")
     output = project.configure(
         HOOK,
         "-DOPSEL_SELECT=add.pte",
