@@ -8,6 +8,7 @@ import pytest
 import opsel as library
 from support import DATA, MODELS, SHARED, need_package, need_program, opsel
 from support.cmake import run, sdk_flags
+from support.delegates import delegating
 
 MEASURED = json.loads((MODELS / "memory.json").read_text())
 
@@ -38,9 +39,10 @@ def load_methods(tmp_path_factory):
     run(need_program("g++"), *sdk_flags(), DATA / "memory/load_methods.cpp", *link)
 
     def load(rows):
-        operators = library.load(*{row[0] for row in rows}).selection.operators
+        selection = library.load(*{row[0] for row in rows}).selection
         lines = "".join(f"{name} {pool} {temp} {path}\n" for path, name, pool, temp in rows)
-        return list(map(int, re.findall(r"(?m)^pool (\S+)", run(binary, *operators, input=lines))))
+        output = run(binary, *selection.operators, *selection.backends, input=lines)
+        return list(map(int, re.findall(r"(?m)^pool (\S+)", output)))
 
     return load
 
@@ -67,6 +69,32 @@ def test_the_pool_without_a_temp_allocator_is_enough(load_methods, methods):
     rows = [(path, name, size.pool_without_temp[8], 0) for path, name, size in methods]
     for row, taken in zip(rows, load_methods(rows), strict=True):
         assert 0.98 * row[2] <= taken <= row[2], row
+
+
+def test_the_pool_is_enough_beside_a_delegate_that_takes_nothing(load_methods):
+    paths = [MODELS / "linear_xnnpack.pte", *(DATA / "xnnpack").glob("*.pte")]
+    sizes = [methods_of(path)["forward"] for path in paths]
+    rows = [(p, "forward", s.pool[8], s.load_temp[8]) for p, s in zip(paths, sizes, strict=True)]
+    # Those three words are taken only if a .ptd file is given too.
+    assert load_methods(rows) == [pool - 3 * 8 for _, _, pool, _ in rows]
+
+
+def test_a_delegate_and_its_scratch_buffers_take_more_from_1_6(here):
+    """The figures are what load_methods.cpp prints with the wheels 1.5.1 and 1.6.0."""
+    (here / "scratch.pte").write_bytes(delegating(b"1", b"2", backend="Npu", scratch=(1, 3)))
+    pools = [
+        methods_of(path, executorch_version=version)["forward"].pool[8]
+        for path in (DATA / "cases/xnn_external.pte", "scratch.pte")
+        for version in ("1.5.1", "1.6.0")
+    ]
+    assert pools == [312, 336, 192, 304]
+
+
+@pytest.mark.parametrize(("model", "scratch"), [("top5", 1600), ("npu_one", 300_000)])
+def test_the_headers_temp_pool_holds_the_scratch_of_a_call(here, model, scratch):
+    assert opsel("generate", DATA / f"cases/{model}.pte", "-o", "ops").status == 0
+    for target in ("armv7em-none-eabi", "aarch64-elf"):
+        assert header_values("ops", ["OPSEL_LOAD_TEMP_BYTES"], f"--target={target}") == [scratch]
 
 
 def test_an_older_release_has_its_own_layout():

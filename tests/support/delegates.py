@@ -6,7 +6,7 @@ import flatbuffers
 
 from opsel.pte.delegates.xnnpack import DATATYPES, VALUE_SLOTS
 from support import DATA
-from support.programs import _table, _tables
+from support.programs import _table, _tables, _vector
 
 XNNPACK = DATA / "xnnpack"
 CNN, CNN_INT8, MLP_F16 = (XNNPACK / f"{name}.pte" for name in ("cnn_f32", "cnn_int8", "mlp_f16"))
@@ -48,20 +48,40 @@ def ethos_u_blob(scratch):
     )
 
 
-def delegating(*blobs, backend="XnnpackBackend", index=None):
-    """A model with one delegate for each blob, which lies inline."""
+def delegating(*blobs, backend="XnnpackBackend", index=None, scratch=()):
+    """A model with one delegate for each blob, which lies inline.
+
+    Each number in `scratch` adds a call of the next delegate, with that many scratch buffers.
+    """
     builder = flatbuffers.Builder()
+    empty = _tables(builder, [])
     inline = [_table(builder, 1, s0=builder.CreateByteVector(blob)) for blob in blobs]
     delegates = [
         _table(
             builder,
-            2,
+            3,
+            s2=empty,
             s0=builder.CreateString(backend),
             s1=_table(builder, 2, s1=("Uint32", number if index is None else index)),
         )
         for number in range(len(blobs))
     ]
-    plan = _table(builder, 8, s0=builder.CreateString("forward"), s7=_tables(builder, delegates))
+    buffer = _table(builder, 2, s0=_table(builder, 3, s0=("Uint32", 1)), s1=("Uint64", 8))
+    calls = [
+        _table(builder, 3, s0=("Int32", at), s1=empty, s2=_tables(builder, [buffer] * count))
+        for at, count in enumerate(scratch)
+    ]
+    calls = [_table(builder, 2, s0=("Uint8", 2), s1=call) for call in calls]
+    plan = _table(
+        builder,
+        9,
+        s0=builder.CreateString("forward"),
+        **dict.fromkeys(("s2", "s3", "s4"), empty),
+        s5=_tables(builder, [_table(builder, 3, s2=_tables(builder, calls))]),
+        s7=_tables(builder, delegates),
+        s8=_vector(builder, "Int64", 8, [0, 8]),
+    )
     lists = {"s1": _tables(builder, [plan]), "s3": _tables(builder, inline)}
-    builder.Finish(_table(builder, 4, **lists), b"ET12")
+    no_constants = _table(builder, 2, s1=_vector(builder, "Uint64", 8, [0]))
+    builder.Finish(_table(builder, 6, **lists, s5=no_constants), b"ET12")
     return bytes(builder.Output())

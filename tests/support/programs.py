@@ -19,7 +19,7 @@ def _table(builder, slots, **fields):
 
 
 def _vector(builder, kind, width, items):
-    builder.StartVector(width, len(items), 4)
+    builder.StartVector(width, len(items), max(width, 4))
     for item in reversed(items):
         getattr(builder, f"Prepend{kind}")(item)
     return builder.EndVector()

@@ -30,7 +30,7 @@ _COMMANDS = (
     "cmake-dir",
     "completion",
 )
-_HIDDEN_COMMANDS = ("cmake-bridge", "cmake-link",)
+_HIDDEN_COMMANDS = ("cmake-bridge", "cmake-link")
 
 
 class _Commands(click.Group):

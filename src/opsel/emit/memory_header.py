@@ -16,8 +16,9 @@ _START = """\
 // PLANNED_BYTES      the planned buffers together. Align each to 16 bytes.
 // METHOD_POOL_BYTES  the method allocator. Align it to 8 bytes, and give the MemoryManager a temp
 //                    allocator: without one, loading takes more from this pool.
-// LOAD_TEMP_BYTES    enough of the temp allocator for loading. Kernels and delegates may ask it for
-//                    scratch memory as they run, and the model does not say how much.
+// LOAD_TEMP_BYTES    the temp allocator: enough for loading, for ExecuTorch's portable, optimized
+//                    and quantized kernels, and for Ethos-U. Align it to 16 bytes. Other kernels
+//                    and delegates may ask it for more, and the model does not say how much.
 #pragma once
 
 #include <stdint.h>

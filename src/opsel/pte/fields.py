@@ -67,6 +67,7 @@ ONLY_FIELD = 0
 # An instruction starts with an index: of an operator, a delegate or a value.
 CALL_INDEX = 0
 CALL_ARGS = 1
+CALL_SCRATCH = 2
 MOVE_TO = 1
 
 NULL, INT, BOOL, DOUBLE, TENSOR, STRING = range(1, 7)

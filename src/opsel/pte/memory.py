@@ -6,11 +6,12 @@ same allocations in the same order, so padding is counted too.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from opsel.pte.flow import computed_scalars
 from opsel.pte.model import InstructionKind, IntList, Method, Model, Tensor, TensorList
 
 POINTER_SIZES = (4, 8)
@@ -26,6 +27,8 @@ _MAX_ALIGNMENT = 8
 # From 1.5 the runtime passes over a temp allocator that could not hold tensors of this rank, and
 # takes the memory from the method pool.
 _RANK_LIMIT = 16
+# The only built-in kernel that calls `allocate_temp`. It sorts pairs of a value and a 64-bit index.
+_TOPK, _TOPK_PAIR_BYTES = "aten::topk.values", 16
 
 
 class RuntimeLayout(NamedTuple):
@@ -35,12 +38,15 @@ class RuntimeLayout(NamedTuple):
     """From 1.1 a list or a string has a header of its own, and an `EValue` is smaller."""
     uses_temp: bool
     """From 1.0 the temp allocator, not the method pool, holds what operator look-up needs."""
+    plans_scratch: bool = False
+    """From 1.6 a delegate lists its planned scratch buffers, and a buffer's size has 64 bits."""
 
 
-_CURRENT = RuntimeLayout(boxed=True, uses_temp=True)
+_CURRENT = RuntimeLayout(boxed=True, uses_temp=True, plans_scratch=True)
 _OLDER = {
     "0.7": RuntimeLayout(boxed=False, uses_temp=False),
     "1.0": RuntimeLayout(boxed=False, uses_temp=True),
+    **{f"1.{minor}": RuntimeLayout(boxed=True, uses_temp=True) for minor in range(1, 6)},
 }
 
 
@@ -52,9 +58,11 @@ class MethodMemory(NamedTuple):
     pool: tuple[int, ...]
     """The runtime's share of the method pool, given a temp allocator."""
     load_temp: tuple[int, ...]
-    """A size of the temp allocator that is enough for loading."""
+    """A size of the temp allocator that is enough for loading, and for `scratch`."""
     delegates: tuple[str, ...]
     """Each of these takes a further, unknown amount."""
+    scratch: int = 0
+    """The most that one call is known to take from the temp allocator, which each call resets."""
 
 
 def largest(methods: Sequence[MethodMemory]) -> MethodMemory | None:
@@ -71,6 +79,7 @@ def largest(methods: Sequence[MethodMemory]) -> MethodMemory | None:
         maxima(method.pool for method in methods),
         maxima(method.load_temp for method in methods),
         tuple(sorted({name for method in methods for name in method.delegates})),
+        max(method.scratch for method in methods),
     )
 
 
@@ -117,9 +126,23 @@ def _method_memory(
     arguments = max(1, census.most_arguments)
     # Looking an operator up takes a `TensorMeta` and a dim order for each argument.
     rank = max(census.highest_rank, _RANK_LIMIT)
-    temp = [arguments * (3 * pointer + rank) for pointer in POINTER_SIZES]
+    scratch = max(_scratch_sizes(method), default=0)
+    temp = tuple(max(arguments * (3 * pointer + rank), scratch) for pointer in POINTER_SIZES)
     delegates = tuple(dict.fromkeys(method.backends))
-    return MethodMemory(method.name, method.planned_buffers, tuple(pool), tuple(temp), delegates)
+    return MethodMemory(method.name, method.planned_buffers, tuple(pool), temp, delegates, scratch)
+
+
+def _scratch_sizes(method: Method) -> Iterator[int]:
+    yield from (blob.scratch for blob in method.blobs)
+    if _TOPK not in method.operators:
+        return
+    computed = computed_scalars(method)
+    for _, name, args in method.instructions:
+        if name == _TOPK and len(args) > 2 and type(tensor := method.values[args[0]]) is Tensor:
+            sizes, dim = tensor.shape or (1,), method.values[args[2]]
+            if isinstance(dim, int) and args[2] not in computed:
+                sizes = (sizes[dim % len(sizes)],)
+            yield _TOPK_PAIR_BYTES * max(sizes)
 
 
 def _census(method: Method) -> _Census:
@@ -171,10 +194,13 @@ def _pool(
     growth = _growth(layout, pointer)
     for form in census.forms:
         used += growth[form][used % _MAX_ALIGNMENT]
-    used = _aligned(used, buffer_alignment) + len(method.backends) * (buffer + 2 * pointer)
+    delegate = _aligned(buffer + (5 if layout.plans_scratch else 2) * pointer, buffer_alignment)
+    used = _aligned(used, buffer_alignment) + len(method.backends) * delegate
     # Everything from here on consists of pointers, and so needs no padding.
     words = 3 * method.compile_specs + 4 * method.chains
     words += 3 * len(method.instructions) + census.arguments
+    if layout.plans_scratch:
+        words += 2 * method.scratch_buffers
     if program.has_named_data and layout.uses_temp:
         words += 3  # The map that merges the program's named data with a .ptd file's.
     used += words * pointer
@@ -184,7 +210,7 @@ def _pool(
 def _struct_sizes(layout: RuntimeLayout, pointer: int) -> tuple[int, int, int]:
     """Return the size of an `EValue`, and the size and the alignment of a `FreeableBuffer`."""
     if layout.boxed:
-        return 16, 24 + 2 * pointer, 8
+        return 16, 40 if layout.plans_scratch else 24 + 2 * pointer, 8
     return 16 + 2 * pointer, 4 * pointer, pointer
 
 

@@ -119,6 +119,8 @@ class Method(NamedTuple):
     """The blob of each of `backends`."""
     initialized: Mapping[int, bool] = MappingProxyType({})
     """The planned tensors that are loaded with stored bytes. True if those are in a .ptd file."""
+    scratch_buffers: int = 0
+    """How many scratch buffers its delegate calls have within the planned buffers."""
 
     def tensors_in(self, value: Value) -> list[Tensor]:
         """Return the tensor that `value` is, or the tensors that it lists."""

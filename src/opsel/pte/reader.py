@@ -11,7 +11,7 @@ from opsel.files.identify import BUNDLE_ID, PROGRAM_ID, identifier, not_a_progra
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
 from opsel.pte.delegates.blobs import BlobReader
-from opsel.pte.model import Frame, Method, Model
+from opsel.pte.model import Frame, InstructionKind, Method, Model
 from opsel.pte.values import (
     check_indices,
     initialized_tensors,
@@ -98,7 +98,17 @@ def _method(plan: Table, blobs: BlobReader, *, details: bool) -> Method:
         planned_places(plan) if details else {},
         tuple(map(blobs.read, backends, delegates)),
         initialized_tensors(plan) if details else {},
+        sum(
+            _scratch_buffers(Table(plan.buffer, position))
+            for position, instruction in zip(positions, instructions, strict=True)
+            if instruction.kind is InstructionKind.DELEGATE
+        ),
     )
+
+
+def _scratch_buffers(instruction: Table) -> int:
+    call = instruction.table(fb.UNION_TABLE)
+    return len(call.table_positions(fb.CALL_SCRATCH)) if call else 0
 
 
 def _planned_buffers(plan: Table) -> tuple[int, ...]:

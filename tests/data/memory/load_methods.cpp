@@ -1,10 +1,13 @@
 // Loads methods with the real runtime, and prints how much of the method pool each took.
-// The arguments are operators to register. Each line of stdin is "METHOD POOL TEMP FILE", where a
-// TEMP of 0 means no temp allocator. A method that does not load prints its negated error.
+// The arguments are operators, and delegates that take no memory, to register.
+// Each line of stdin is "METHOD POOL TEMP FILE", where a TEMP of 0 means no temp allocator.
+// A method that does not load prints its negated error.
+#include <executorch/runtime/backend/interface.h>
 #include <executorch/runtime/executor/program.h>
 #include <executorch/runtime/kernel/operator_registry.h>
 #include <executorch/runtime/platform/runtime.h>
 
+#include <cstring>
 #include <fstream>
 #include <iostream>
 #include <string>
@@ -43,6 +46,19 @@ struct FileLoader final : DataLoader {
   mutable Buffer buffer;
 };
 
+struct IdleBackend final : BackendInterface {
+  bool is_available() const override {
+    return true;
+  }
+  Result<DelegateHandle*> init(BackendInitContext&, FreeableBuffer*, ArrayRef<CompileSpec>)
+      const override {
+    return static_cast<DelegateHandle*>(nullptr);
+  }
+  Error execute(BackendExecutionContext&, DelegateHandle*, Span<EValue*>) const override {
+    return Error::Ok;
+  }
+} idle_backend;
+
 long pool_taken(const std::string& path, const char* name, size_t pool_size, size_t temp_size) {
   FileLoader loader(std::ifstream(path, std::ios::binary | std::ios::ate));
   Result<Program> program = Program::load(&loader);
@@ -69,7 +85,9 @@ long pool_taken(const std::string& path, const char* name, size_t pool_size, siz
 int main(int count, char** names) {
   runtime_init();
   for (int index = 1; index < count; ++index) {
-    if (!registry_has_op_function(names[index])) {
+    if (!strchr(names[index], ':')) {
+      (void)register_backend({names[index], &idle_backend});
+    } else if (!registry_has_op_function(names[index])) {
       (void)register_kernel(Kernel(names[index], [](auto&, auto) {}));
     }
   }
