@@ -40,7 +40,7 @@ def open_editor(browser):
         return page
 
     with ExitStack() as stack, browser.new_context() as context:
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(40_000)
         context.add_init_script(PATIENCE)
         yield start
     assert faults == []

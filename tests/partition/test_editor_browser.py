@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support import MODELS, opsel
-from support.partition_editor import PART, centre_of, click, labels, press, selected, settle
+from support.partition_editor import PART, answer, centre_of, click, labels, press, selected, settle
 from support.partition_models import BRANCHING_NETS, chain, part_text, write_model
 from support.partition_reference import read_as_one
 
@@ -96,6 +96,7 @@ def test_keys_alone_with_both_modes_and_undo(open_editor, conv_model):
     press(page, "/", *"conv_2d")
     assert page.inner_text("#list-count") == "2 of 5 nodes"
     press(page, "ArrowDown", "2")
+    answer(page, "Move 1 node")
     assert labels(page) == ["npu", "npu"]
     assert colour_of(page, 0) == colour_of(page, 2) != colour_of(page, 1)
     press(page, "Control+z")
@@ -104,6 +105,7 @@ def test_keys_alone_with_both_modes_and_undo(open_editor, conv_model):
     press(page, "Control+Shift+z")
     assert labels(page) == ["npu", "npu"]
     page.press("#mode-opname", "Enter")
+    answer(page, "Move 2 nodes")
     press(page, "2", "Control+s")
     assert labels(page) == ["npu", "cpu"]
     assert PART.read_text().endswith("[OPCODE]\nCONV_2D=npu\n\n[OPNAME]\nconv\\;bias=npu\n")
@@ -121,6 +123,7 @@ def test_backends_and_live_results(open_editor, conv_model):
     page.fill("#new-backend", "dsp")
     press(page, "Enter")
     page.get_by_label("Make dsp the default").check()
+    answer(page, "Move 4 nodes")
     assert labels(page) == ["dsp", "npu", "dsp", "dsp", "dsp"]
     page.get_by_label("Name of npu").fill("ethos")
     press(page, "Control+s")
@@ -162,10 +165,9 @@ def test_a_file_that_changed_on_disk(open_editor, conv_model):
     press(page, "Control+a", "2")
     theirs = part_text("RELU=npu")
     PART.write_text(theirs)
-    for answer in ("Cancel", "Load that version"):
+    for label in ("Cancel", "Load that version"):
         click(page, "Save")
-        page.locator("#question").get_by_text(answer, exact=True).click()
-        settle(page)
+        answer(page, label)
         assert PART.read_text() == theirs
     assert labels(page) == ["cpu", "npu", "cpu", "cpu", "cpu"]
     press(page, "Control+z")

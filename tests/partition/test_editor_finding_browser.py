@@ -14,7 +14,7 @@ from support.partition_editor import (
     selected,
     settle,
 )
-from support.partition_models import chain, part_text, write_model
+from support.partition_models import Net, Op, chain, part_text, write_model
 
 RESNET = MODELS / "resnet.pte"
 LONG_BACKENDS = [f"a_vendor_s_neural_accelerator_with_a_long_name_{number}" for number in range(5)]
@@ -54,14 +54,14 @@ def test_an_unknown_library_is_counted_marked_and_mentioned_on_save(open_editor)
 
 def test_a_rule_that_matches_nothing_is_corrected_or_removed(open_editor, conv_model):
     page = open_editor(conv_model, part_text("RELO=npu", "# why", "first=npu", "other=npu"))
-    click_and_settle(page, "Change to RELU")
+    click_and_settle(page, "Change to RELU", "Move 1 node")
     field = page.get_by_label("Key of the rule on line 9")
     field.fill("RELU")
     press(page, "Enter")
     assert "has a rule already, on line 7" in page.inner_text("#toast")
     field.fill("SPLIT")
     press(page, "Enter")
-    click_and_settle(page, "Remove the rule")
+    click_and_settle(page, "Move 1 node", "Remove the rule")
     assert saved(page) == part_text("RELU=npu", "# why", "SPLIT=npu")
     assert page.inner_text("#tab-problems .tag") == "0"
 
@@ -160,12 +160,9 @@ def test_long_names_are_cut_in_the_middle_and_have_a_tooltip(open_editor, tmp_pa
     assert names[1] in page.get_attribute("#graph", "title")
 
 
-def test_five_long_backends_fit_in_a_small_window(open_editor):
-    text = part_text(f"relu={LONG_BACKENDS[1]}", backends=",".join(LONG_BACKENDS))
-    page = open_editor(RESNET, text, width=1024, height=700)
-    page.click("#node-2", delay=PRESS_MILLISECONDS)
-    settle(page)
-    hidden = page.locator("header, #backends, #add-backend, #tabs, #selection-bar").evaluate_all(
+def covered_controls(page, panels):
+    """Return the controls of these panels that are off screen, or behind something."""
+    return page.locator(panels).evaluate_all(
         """(panels) => panels.flatMap((panel) => [...panel.querySelectorAll("button, input")])
         .filter((control) => {
             const { left, right, top, bottom } = control.getBoundingClientRect();
@@ -173,9 +170,86 @@ def test_five_long_backends_fit_in_a_small_window(open_editor):
             return !corners.every((at) => control.contains(document.elementFromPoint(...at)));
         }).map((control) => control.outerHTML)"""
     )
-    assert hidden == []
+
+
+def test_five_long_backends_fit_in_a_small_window(open_editor):
+    text = part_text(f"relu={LONG_BACKENDS[1]}", backends=",".join(LONG_BACKENDS))
+    page = open_editor(RESNET, text, width=1024, height=700)
+    page.click("#node-2", delay=PRESS_MILLISECONDS)
+    settle(page)
+    assert covered_controls(page, "header, #backends, #add-backend, #tabs, #selection-bar") == []
     for labels in ("#backends .cover", ".choices .clip"):
         shown = page.locator(labels).all_inner_texts()
         for label, name in zip(shown, LONG_BACKENDS, strict=True):
             assert_cut_in_the_middle(label, name)
     assert page.locator("#results").bounding_box()["height"] > 250
+
+
+def test_search_prefers_operators_and_the_bar_names_them(open_editor, tmp_path):
+    names = {"Cast": "CAST", "b": "CAST", "c": "CONV_2D", "d": "DEPTHWISE_CONV_2D"}
+    net = chain(*names, "expanded_conv_1/add")
+    opcodes = [*names.values(), "ADD"]
+    ops = [op._replace(opcode=opcode) for op, opcode in zip(net.ops, opcodes, strict=True)]
+    page = open_editor(write_model(tmp_path / "m.tflite", net._replace(ops=ops)))
+    for text, found in (("CAST", ["Cast", "b"]), ("Cast", ["Cast"]), ("conv", ["c", "d"])):
+        search(page, text)
+        assert selected(page) == found
+    assert page.inner_text("#list-count") == "2 by operator, 1 more"
+    click_and_settle(page, "Select these")
+    assert "CONV_2D, DEPTHWISE_CONV_2D, ADD" in page.inner_text("#selection-bar")
+
+
+@pytest.mark.parametrize(
+    ("text", "found"), [("input_1", ["add_0"]), ("mul.Tensor", ["mul_1"]), (" ", [])]
+)
+def test_search_for_an_input_a_functional_name_and_nothing(open_editor, text, found):
+    page = open_editor(MODELS / "add_mul.pte")
+    search(page, text)
+    assert selected(page) == found
+
+
+@pytest.fixture
+def llama(open_editor):
+    text = part_text("mm=optimized", backends="portable,optimized")
+    page = open_editor(MODELS / "llama_32_layers.pte", text, width=1280, height=600)
+    search(page, "mm_1227")
+    return page
+
+
+def test_the_node_tab_shows_the_shape_that_the_call_gets(llama):
+    click_and_settle(llama, "Node")
+    assert "permute_copy_1225 Float [8, 16], a view of [1, 8, 4, 4]" in llama.inner_text("#results")
+
+
+def test_the_node_tab_shows_backend_and_partition_and_starts_at_its_top(open_editor, conv_model):
+    page = open_editor(conv_model, part_text("RELU=npu"), height=480)
+    page.click("#node-3")
+    click_and_settle(page, "Node")
+    assert page.locator("#results").evaluate("(tab) => (tab.scrollTop = 99, tab.scrollTop)") > 0
+    page.click("#node-1")
+    assert page.locator("#results").evaluate("(tab) => tab.scrollTop") == 0
+    assert "npu\nby a rule, in partition 2" in page.inner_text("#results")
+
+
+def test_the_selected_node_s_partition_is_marked_and_in_view(llama):
+    marked = llama.locator("#results [aria-current=true]")
+    assert marked.count() == 1 and "out: mm_1227" in marked.inner_text()
+    box, view = marked.bounding_box(), llama.locator("#results").bounding_box()
+    assert view["y"] - 1 <= box["y"] <= view["y"] + view["height"] - box["height"] + 1
+    llama.locator("#results .item").nth(1).click()
+    assert marked.locator("strong").all_inner_texts() == ["2"]
+
+
+def test_a_list_of_names_is_cut_between_names(open_editor, tmp_path):
+    names = [f"input_number_{number}" for number in range(6)]
+    net = Net(names, [Op("ADD_N", names, ["sum"])], ["sum"])
+    page = open_editor(write_model(tmp_path / "m.circle", net))
+    *shown, rest = page.locator("#results .item > .muted").first.inner_text()[4:].split(", ")
+    assert (shown, rest) == (names[: len(shown)], f"and {6 - len(shown)} more")
+
+
+def test_every_control_is_on_screen_at_700_pixels(open_editor):
+    page = open_editor(MODELS / "multi_method.pte", width=700, height=800)
+    page.click("#node-0")
+    assert covered_controls(page, "body > header, main") == []
+    assert page.evaluate("document.documentElement.scrollWidth") == 700

@@ -47,6 +47,8 @@ def test_find_assign_rename_remove_undo_and_save(page):
 
     type_name("spare", "npu")
     click("[aria-label='Assign to spare']")
+    page.expect_text("#question[open] h2", "Move 4 other nodes too?")
+    click("#answers button:last-child")
     page.expect_text("#file-text", "aten::relu.out=npu")
     page.expect_text("#tab-problems .tag", "1")
     page.type("z", holding=CONTROL)

@@ -6,7 +6,9 @@ from opsel.partition.loading import read_graph
 from support import MODELS
 from support.partition_editor import (
     PRESS_MILLISECONDS,
+    answer,
     backends,
+    button,
     centre_of,
     click,
     labels,
@@ -15,7 +17,7 @@ from support.partition_editor import (
     search,
     selected,
 )
-from support.partition_models import part_text
+from support.partition_models import BRANCHING_NETS, chain, part_text, write_model
 
 RESNET = MODELS / "resnet.pte"
 
@@ -86,6 +88,7 @@ def test_shortcuts_work_after_a_rename_and_from_the_method_chooser(open_editor):
     page.click("#node-0", delay=PRESS_MILLISECONDS)
     page.get_by_label("Name of optimized").fill("npu")
     press(page, "Enter", "2")
+    answer(page, "Move 1 node")
     assert labels(page) == ["npu", "portable"]
     press(page, "Control+z", "Control+z")
     assert backends(page) == ["portable", "optimized"]
@@ -96,6 +99,7 @@ def test_shortcuts_work_after_a_rename_and_from_the_method_chooser(open_editor):
 
     page.focus("#subgraph")
     press(page, "ArrowDown", "Control+a", "2")
+    answer(page, "Move 1 node")
     assert (selected(page)[0], labels(page)) == ("encode/tanh_0", ["optimized"] * 2)
     press(page, "Control+z")
     assert labels(page) == ["portable"] * 2
@@ -158,3 +162,32 @@ def test_labels_have_enough_contrast(open_editor):
         texts = page.evaluate(_TEXTS)
         assert {"canvas: relu_2", "canvas: !", "New backend", "b21"} <= {row[0] for row in texts}
         assert [row for row in texts if contrast(*row[1:]) < 4.5] == [], scheme
+
+
+def test_a_digit_in_the_subgraph_chooser_chooses_a_subgraph(open_editor, tmp_path):
+    page = open_editor(write_model(tmp_path / "m.circle", *BRANCHING_NETS), part_text())
+    page.click("#node-0")
+    page.focus("#subgraph")
+    press(page, "2")
+    assert page.inner_text("#save-state") == "Saved"
+    assert page.input_value("#subgraph").startswith("2: else")
+
+
+@pytest.mark.parametrize(("start", "step", "left"), [(0, "Down", "de"), (4, "Up", "ab")])
+def test_no_row_is_skipped_as_rows_leave_the_filter(open_editor, tmp_path, start, step, left):
+    model = write_model(tmp_path / "m.circle", chain(*"abcde"))
+    page = open_editor(model, part_text(comply="opname"))
+    page.fill("#filter", "cpu")
+    page.click(f"#node-{start}")
+    for key in ("2", f"Arrow{step}", "2", f"Arrow{step}", "2"):
+        press(page, key)
+    assert page.locator("[role=option] .muted").all_inner_texts() == list(left)
+
+
+def test_the_focus_stays_near_what_is_removed(open_editor, conv_model):
+    page = open_editor(conv_model, part_text("RELU=cpu", backends="cpu,npu,dsp"))
+    page.click("#node-1")
+    for control, panel in (("Remove npu", "#backends"), ("Clear rule 0", "#selection-bar")):
+        button(page, control).focus()
+        press(page, "Enter")
+        assert page.locator(f"{panel}:focus-within").count() == 1

@@ -48,7 +48,7 @@ def test_removing_a_backend_asks_about_every_rule_and_can_move_them(open_editor)
     click_and_settle(page, "Node name")
     page.click("#node-0", delay=PRESS_MILLISECONDS)
     page.click("#node-3", delay=PRESS_MILLISECONDS, modifiers=["Shift"])
-    click_and_settle(page, "Assign to npu", "Opcode")
+    click_and_settle(page, "Assign to npu", "Opcode", "Move 4 nodes")
     before = saved(page)
     assert before.count("=npu") == 5
 
@@ -92,10 +92,10 @@ def test_rename_tab_enter_only_renames(open_editor):
 
 def test_a_change_of_mode_rewrites_no_default(open_editor):
     page = open_editor(RESNET, fault("underscore.part"))
-    click_and_settle(page, "Node name")
+    click_and_settle(page, "Node name", "Move 23 nodes")
     assert "The default in this mode is quantized, not optimized" in page.inner_text("#toast")
     assert saved(page) == fault("underscore.part").replace("=opcode", "=opname")
-    click_and_settle(page, "Opcode")
+    click_and_settle(page, "Opcode", "Move 23 nodes")
     assert saved(page) == fault("underscore.part")
 
 
@@ -138,7 +138,7 @@ def test_the_bar_counts_the_nodes_that_share_a_name(open_editor, tmp_path, sourc
         model.write_bytes(packed(tables))
     page = open_editor(model, part_text(comply="opname"))
     page.click("#node-1", delay=PRESS_MILLISECONDS)
-    click_and_settle(page, "Assign to npu")
+    click_and_settle(page, "Assign to npu", "Move 14 nodes")
     assert page.locator("#backends .count").all_inner_texts() == ["0 nodes", "15 nodes"]
     assert_reach_comes_first(page, "Applies to 15 nodes")
 
@@ -212,7 +212,7 @@ def test_a_new_name_and_the_click_that_ends_it_both_take_effect(open_editor, con
     page.keyboard.type("2")
     press(page, "Enter")
     type_name_then_click(page, "g", page.get_by_label("Make f the default"))
-    settle(page)
+    click_and_settle(page, "Move 4 nodes")
     type_name_then_click(page, "h", button(page, "Save"))
     settle(page)
     assert page.inner_text("#save-state") == "Saved"
@@ -225,3 +225,34 @@ def test_a_refused_name_stays_on_view_after_the_click(open_editor, conv_model):
     type_name_then_click(page, "a b", button(page, "Assign to npu"))
     assert (backends(page), labels(page)[1]) == (["cpu", "npu"], "npu")
     assert page.is_visible("#toast") and "'a b' cannot be" in page.inner_text("#toast")
+
+
+def begin_a_box(page, index):
+    """Press beside a node, and drag over it."""
+    x, y = centre_of(page, index)
+    page.mouse.move(x - 150, y - 10)
+    page.mouse.down()
+    page.mouse.move(x, y + 10, steps=2)
+    return x, y + 10
+
+
+def test_a_box_keeps_the_nodes_that_scroll_out_of_view(open_editor, conv_model):
+    page = open_editor(conv_model)
+    x, y = begin_a_box(page, 0)
+    top = page.locator("#graph").bounding_box()["y"]
+    page.mouse.wheel(0, y - top + 30)
+    settle(page)
+    page.mouse.move(x + 1, y)
+    page.mouse.up()
+    assert centre_of(page, 0)[1] < top
+    assert selected(page)[:3] == ["conv;bias", "relu", "conv2"]
+
+
+def test_escape_cancels_a_drag(open_editor, conv_model):
+    page = open_editor(conv_model)
+    page.click("#node-3")
+    x, y = begin_a_box(page, 0)
+    press(page, "Escape")
+    page.mouse.move(x, y + 70)
+    page.mouse.up()
+    assert selected(page) == ["split"]

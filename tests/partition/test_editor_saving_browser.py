@@ -11,7 +11,7 @@ from support.partition_editor import (
     PART,
     click,
     click_and_settle,
-    labels,
+    edited,
     press,
     question,
     saved,
@@ -23,14 +23,6 @@ MINE = part_text("RELU=npu")
 THEIRS = part_text("SPLIT=npu")
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs signals and POSIX permissions")
-
-
-def edited(open_editor, model, **options):
-    """Open a page whose document is `MINE`, and not yet saved."""
-    page = open_editor(model, part_text(), **options)
-    page.click("#node-1")
-    click_and_settle(page, "Assign to npu")
-    return page
 
 
 def downloaded(page):
@@ -100,35 +92,6 @@ def test_an_edit_that_times_out_takes_the_waiting_ones_with_it(open_editor, conv
     assert downloaded(page) == MINE
     resume(page)
     assert saved(page) == MINE
-
-
-def test_edits_are_restored_after_a_restart(open_editor, conv_model):
-    old = edited(open_editor, conv_model, command=True)
-    old.server.kill()
-    old.server.wait()
-    page = open_editor(conv_model, command=True)
-    click(old, "Save")
-    assert "started again" in question(old, "The file was not saved").inner_text()
-    old.close()
-
-    click(page, "Review and restore")
-    dialog = question(page, "Restore the unsaved edits?")
-    assert dialog.locator(".listing .added").all_inner_texts() == ["+RELU=npu"]
-    click_and_settle(page, "Restore them")
-    assert (labels(page)[1], PART.read_text()) == ("npu", part_text())
-    assert page.is_hidden("#draft-banner")
-    assert saved(page) == MINE
-    assert page.evaluate("localStorage.length") == 0
-
-
-def test_unsaved_edits_can_be_discarded(open_editor, conv_model):
-    page = edited(open_editor, conv_model)
-    page.on("dialog", lambda leaving: leaving.accept())
-    page.reload()
-    click(page, "Review and restore")
-    click_and_settle(page, "Discard them")
-    assert page.is_hidden("#draft-banner")
-    assert (labels(page)[1], page.evaluate("localStorage.length")) == ("cpu", 0)
 
 
 @pytest.mark.parametrize("answer", ["Overwrite it", "Load that version"])

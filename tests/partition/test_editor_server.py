@@ -86,7 +86,8 @@ def test_a_malformed_request(server, body):
     [
         {"action": "other"},
         {"action": "setMode", "mode": "other"},
-        {"action": "assign", "backend": "npu", "keys": [["RELU"]]},
+        {"action": "assign", "backend": "npu", "selected": [["RELU"]]},
+        {"action": "assign", "backend": "npu", "selected": [[0, 5]]},
     ],
 )
 def test_a_malformed_edit(server, fields):
@@ -109,11 +110,11 @@ def test_a_change_on_disk_is_overwritten_only_when_asked(server):
     Path("m.part").write_bytes(b"theirs")
     assert call(server, "save", request)[0] == 409
     assert Path("m.part").read_bytes() == b"theirs"
-    assert call(server, "save", {**request, "overwrite": True})[0] == 200
+    assert call(server, "save", saving(server, SECOND))[0] == 200
     assert Path("m.part").read_bytes() == SECOND
 
 
-def test_each_route_answers_with_the_released_keys(server):
+def test_each_route_answers_with_the_keys_that_the_page_reads(server):
     def answer(path, body=None):
         return json.loads(call(server, path, body)[1])
 
@@ -123,10 +124,12 @@ def test_each_route_answers_with_the_released_keys(server):
     assert set(answer("open")) >= {"revision", "stamp", "isNew"}
     removed = answer("edit", saving(server, FIRST, action="removeBackend", backend="npu"))
     assert removed["revision"]["text"] == part_text(backends="cpu")
-    assert removed["sideEffects"] == [{"line": 7, "text": "RELU=npu", "remark": "in effect"}]
+    assert removed["sideEffects"] == [
+        {"line": 7, "text": "RELU=npu", "remark": "in effect", "mend": False}
+    ]
     stored = answer("save", saving(server, part_text("RELO=npu").encode()))
-    assert set(stored["revision"]) >= revision
-    assert set(stored["revision"]["problems"][0]) >= {
+    assert set(answer("open")["revision"]) >= revision
+    assert set(answer("open")["revision"]["problems"][0]) >= {
         "kind",
         "message",
         "line",

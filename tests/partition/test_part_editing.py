@@ -92,7 +92,7 @@ def test_a_last_line_keeps_its_lack_of_a_line_end(conv_model):
 def test_a_default_that_names_no_backend_is_replaced_as_a_side_effect(conv_model):
     edit = Edit(part_text("[OPNAME]", "_=x").encode(), planner(conv_model))
     assert read_as_one(edit.set_mode(Mode.OPNAME))[1] == "cpu"
-    assert edit.side_effects == [(8, "_=x", "names no backend, and becomes _=cpu")]
+    assert edit.side_effects == [(8, "_=x", "names no backend, and becomes _=cpu", False)]
 
 
 def test_a_line_number_is_that_of_the_file_before_it_is_mended(conv_model):

@@ -13,6 +13,10 @@ from support.partition_reference import read_as_one
 CLEAN = part_text("CONV_2D=npu")
 
 
+def repaired(part):
+    return part.rewritten(part.repairs())
+
+
 def meaning(data):
     rules = read_rules(read_part(data, "p"), "p")
     active = {rule.key: rule.value for rule in rules.active}
@@ -25,7 +29,7 @@ def test_real_files_are_written_back_byte_for_byte():
     for path in paths:
         data = path.read_bytes()
         part = read_part(data, path.name)
-        assert part.repaired() == data
+        assert repaired(part) == data
         if path.suffix == ".part":
             assert meaning(data) == read_as_one(data)
 
@@ -62,9 +66,9 @@ def test_a_file_as_people_save_it(conv_model, data, warning):
         warning
     )
     part = read_part(data, "p")
-    assert warning or part.repaired() == data
+    assert warning or repaired(part) == data
     assert part.needs_repair == bool(warning)
-    assert read_as_one(part.repaired()) == read_as_one(CLEAN.encode())
+    assert read_as_one(repaired(part)) == read_as_one(CLEAN.encode())
 
 
 @pytest.mark.parametrize(
@@ -136,6 +140,6 @@ def test_any_file_that_we_accept_is_kept_and_can_be_mended_for_one():
         accepted += 1
         part = read_part(data, "p")
         assert part.rewritten({}) == data.removeprefix(b"\xef\xbb\xbf")
-        assert read_as_one(part.repaired()) == ours
-        assert not read_part(part.repaired(), "p").needs_repair
+        assert read_as_one(repaired(part)) == ours
+        assert not read_part(repaired(part), "p").needs_repair
     assert accepted > 400

@@ -4,7 +4,7 @@ import pytest
 
 from opsel.errors import OpselError
 from opsel.partition.loading import read_graph
-from opsel.partition.pte_graph import program_graph
+from opsel.partition.pte_graph import pte_graph
 from opsel.pte.model import Instruction, InstructionKind, Method, Model, TensorList
 from support import MODELS
 
@@ -56,7 +56,7 @@ def test_one_long_list_passed_again_and_again_is_refused():
     call = Instruction(InstructionKind.KERNEL, "aten::cat.out", (1, 0))
     method = Method("forward", (0, TensorList((0,) * 50_000)), (), (), (call,) * 50, (), ())
     with pytest.raises(OpselError, match="over the limit of 2,000,000 arguments"):
-        program_graph(Model((method,)))
+        pte_graph(Model((method,)))
 
 
 def test_a_node_has_the_shape_of_the_view_that_it_reads():

@@ -9,6 +9,7 @@ from pathlib import Path
 from opsel.partition.editor.server import EditorServer
 from opsel.partition.editor.workspace import Workspace
 from opsel.partition.loading import planner_for
+from support.partition_models import part_text
 
 PART = Path("model.part")
 PRESS_MILLISECONDS = 120
@@ -89,9 +90,16 @@ def load(page, url):
 
 
 def settle(page):
-    """Wait until every edit is answered and drawn."""
+    """Wait until every edit is answered and drawn, or until one of them asks a question."""
     page.evaluate("""async () => {
-        await (await import("./history.js")).inTurn(() => {});
+        const { inTurn } = await import("./history.js");
+        const question = document.getElementById("question");
+        await new Promise((done) => {
+            new MutationObserver(() => question.open && done())
+                .observe(question, { attributes: true });
+            if (question.open) done();
+            else inTurn(done);
+        });
         await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     }""")
 
@@ -126,6 +134,25 @@ def question(page, title):
     """Wait for the dialog with this title, and return it."""
     page.locator("#question[open]").get_by_role("heading", name=title, exact=True).wait_for()
     return page.locator("#question")
+
+
+def answer(page, label):
+    """Answer the question that is open, or about to open."""
+    page.locator("#question[open]").get_by_role("button", name=label, exact=True).click()
+    settle(page)
+
+
+def listed(dialog):
+    """Return the rows of a question's lists of nodes and lines."""
+    return dialog.locator(".listing > div").all_inner_texts()
+
+
+def edited(open_editor, model, **options):
+    """Open a page on a file with no rules, and assign the RELU to `npu` without saving."""
+    page = open_editor(model, part_text(), **options)
+    page.click("#node-1")
+    click_and_settle(page, "Assign to npu")
+    return page
 
 
 def search(page, text):

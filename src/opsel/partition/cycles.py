@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 
 
 def cycles(sources: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Return each set of vertices that wait on each other. `sources` has what each waits for.
+    """Return each set of vertices that wait on each other. `sources[v]` lists what v waits for.
+
+    For example, `[[1], [0], [1]]` gives `[[0, 1]]`.
 
     This is Kosaraju's method, without recursion, because a model's graph can be very deep.
     """

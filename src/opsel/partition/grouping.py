@@ -48,7 +48,7 @@ def group_nodes(subgraph: Subgraph, backends: Sequence[str], default: str) -> li
 def _merge(
     readers: list[list[int]], absorbable: list[bool], can_absorb: list[bool]
 ) -> list[tuple[int, ...]]:
-    """Return each group's nodes. A group is known by its first node, which also orders it."""
+    """Return each group's nodes. Groups are identified and ordered by their first node."""
     owner = list(range(len(readers)))
     absorbed: list[list[int]] = [[] for _ in readers]
 
@@ -64,7 +64,7 @@ def _merge(
         candidates: list[int] = []
         newest = first
         while can_absorb[first]:
-            # An earlier group has had its turn, so none of its readers is left to absorb.
+            # A group before `first` has already absorbed every reader that it can.
             for reader in readers[newest] if newest >= first else ():
                 if absorbable[group := group_of(reader)]:
                     heappush(candidates, group)

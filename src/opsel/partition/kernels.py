@@ -1,4 +1,4 @@
-"""Assigns a program's operators as `generate --partition` does, and reports what it refuses."""
+"""Assigns a model's operators as `generate --partition` does, and reports what it refuses."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from opsel.selection.selection import Selection
 
 
 class KernelOutcome(NamedTuple):
-    """What the kernel libraries make of a file's rules."""
+    """The result of checking a file's rules against the kernel libraries."""
 
     passed_on: dict[str, str]
     """The backend of each operator that has no rule and that the default cannot run."""
@@ -32,7 +32,7 @@ class KernelOutcome(NamedTuple):
 
 
 class KernelCheck:
-    """Holds one program's operators, to check any number of files against them."""
+    """Holds one model's operators, to check any number of files against them."""
 
     def __init__(self, graph: Graph, selection: Selection, catalog: Catalog) -> None:
         self._selection = selection
@@ -44,7 +44,7 @@ class KernelCheck:
                 self._nodes[node.opcode].append((number, index))
 
     def check(self, rules: Rules, rule_for: Mapping[str, RuleEntry]) -> KernelOutcome:
-        """`rule_for` has the rule in effect for each operator or node that has one."""
+        """Assign the operators to libraries. `rule_for` maps each key to its rule in effect."""
         outcome = KernelOutcome({}, [])
         if rules.mode is Mode.OPNAME:
             message = f"{ONE_KERNEL_EACH}. `opsel generate` refuses such rules."
@@ -87,7 +87,7 @@ class KernelCheck:
                 )
 
     def _assign(self, rules: Rules, rule_for: Mapping[str, RuleEntry]) -> Assignment:
-        """Leave out the operators of an unknown backend: nothing tells which kernels it has."""
+        """Assign each operator, except those of a backend whose kernels are not known."""
         forced = {operator: rule.value for operator, rule in rule_for.items()}
         operators = {
             operator: use
@@ -120,13 +120,21 @@ class KernelCheck:
         tried = [rule.value] if rule else rules.backends
         if any(gap.operator in self._known[name].kernels for name in tried):
             message += f" as the model calls it: {gap.problem}"
+        problem = Problem(
+            "missing-kernel",
+            message,
+            rule.line if rule else None,
+            "error",
+            self._calls(gap.operator),
+        )
         if gap.operator in self._catalog.prims.kernels:
-            advice = "The runtime itself has it, so it needs no rule."
-        else:
-            advice = f"It is in {' and '.join(gap.available_in)}." if gap.available_in else gap.fix
-        line = rule.line if rule else None
-        nodes = self._calls(gap.operator)
-        return Problem("missing-kernel", f"{message}. {advice}", line, "error", nodes)
+            message += ". The runtime itself has it, so it needs no rule."
+            return problem._replace(message=message, key=rule.key if rule else None)
+        advice = f"It is in {' and '.join(gap.available_in)}." if gap.available_in else gap.fix
+        libraries = tuple(name for name in gap.available_in if name in self._known)
+        return problem._replace(
+            message=f"{message}. {advice}", operator=gap.operator, suggestions=libraries
+        )
 
     def _calls(self, operator: str) -> tuple[NodePlace, ...]:
         return tuple(self._nodes.get(operator, ()))

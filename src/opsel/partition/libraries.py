@@ -71,14 +71,14 @@ def unknown_library(name: str, catalog: Catalog) -> tuple[str, RuleAdvice]:
 
 
 def with_backends(catalog: Catalog, default: str, backends: Iterable[str]) -> Catalog:
-    """Choose a file's libraries: the default, the other backends, then the rest of `--kernels`."""
+    """Return the catalog with its libraries in order: default, backends, other `--kernels`."""
     known = libraries_by_name(catalog)
     order = dict.fromkeys((default, *backends, *(library.name for library in catalog.chosen)))
     return catalog._replace(chosen=tuple(known[name] for name in order if name in known))
 
 
 def passed_on(assignment: Assignment, default: str, ruled: Container[str]) -> dict[str, str]:
-    """Return the library of each operator that has no rule, and that the default did not get."""
+    """Return the library of each operator that has no rule, and that the default cannot run."""
     return {
         operator: placement.library.name
         for operator, placement in assignment.placed.items()

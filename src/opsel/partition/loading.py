@@ -14,7 +14,7 @@ from opsel.partition.graph import Graph
 from opsel.partition.libraries import LibraryRules, rules_for_build
 from opsel.partition.part import read_part
 from opsel.partition.plan import Plan, Planner
-from opsel.partition.pte_graph import program_graph
+from opsel.partition.pte_graph import pte_graph
 from opsel.partition.rules import read_rules
 from opsel.partition.tflite.reader import read_tflite
 from opsel.pte.reader import read_model
@@ -29,7 +29,7 @@ def read_graph(path: StrPath) -> Graph:
 
 
 def _read_model(path: StrPath) -> tuple[Graph, Selection | None]:
-    """Return the graph, and for a program the selection that `generate` would take from it."""
+    """Return the graph, and for a `.pte` the selection that `generate` would take from it."""
     where = os.fspath(path)
     data = read_file(path)
     kind = kind_of(data)
@@ -38,8 +38,8 @@ def _read_model(path: StrPath) -> tuple[Graph, Selection | None]:
     if kind is not FileKind.PROGRAM:
         raise _not_a_model(data, kind, where)
     try:
-        program = read_model(data, where)
-        return program_graph(program), program_selection(program, where)
+        model = read_model(data, where)
+        return pte_graph(model), program_selection(model, where)
     except OpselError as error:
         raise error.at(where) from None
 

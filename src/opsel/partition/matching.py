@@ -45,7 +45,7 @@ class Targets:
     def __init__(
         self, names: Iterable[str], noun: str, reasons: Mapping[str, str] | None = None
     ) -> None:
-        """`reasons` explains keys that are in the model and still match nothing."""
+        """`reasons` has the advice for known near misses, such as the name of a constant."""
         self.names = frozenset(names)
         self.noun = noun
         self._reasons = reasons or {}
@@ -56,7 +56,7 @@ class Targets:
         return (key,) if key in self.names else ()
 
     def advice(self, key: str) -> RuleAdvice:
-        """Explain a key that names nothing. The editor asks at each edit, so answers are kept."""
+        """Explain a key that names nothing. This is cached, as the editor asks at each edit."""
         if key in self._reasons:
             return RuleAdvice(self._reasons[key])
         if key not in self._advice:

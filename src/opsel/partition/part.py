@@ -1,7 +1,7 @@
-"""The lines of a `.part` file, kept so exactly that they can be written back byte for byte.
+"""Splits a `.part` file into lines, and keeps each line's text so that it can be written back.
 
 ONE's reader trims nothing and takes a line's kind from its first byte. This one also understands
-what people type, and marks each line that ONE would read otherwise.
+`default = cpu  # note`, and marks such a line with a `Quirk`, since ONE would misread it.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from opsel.errors import OpselError, quoted
 from opsel.files.reading import Data
-from opsel.files.text import detect_encoding, exact_text, without_invisibles
+from opsel.files.text import detect_encoding, exact_text, is_binary, without_invisibles
 
 LINE_LIMIT = 200_000
 
@@ -22,13 +22,13 @@ SECTIONS = (SETTINGS, OPCODE, OPNAME)
 SETTING_KEYS = ("backends", "default", "comply")
 DEFAULT_KEY = "_"
 
-# The editor reads the whole file at each change, so the usual rule takes a short cut.
+# "aten::mul.out=npu". A fast path, since the editor reads the whole file at each change.
 _USUAL_RULE = re.compile(r"([\w:./-]+)=([\w.-]+)", re.ASCII)
 _SECTION_BY_LOWER = {name.lower(): name for name in SECTIONS}
 
 
 class Quirk(Enum):
-    """Why ONE would read a line otherwise."""
+    """Why ONE would misread a line."""
 
     SPACES = "ONE trims nothing, so it takes spaces and invisible characters here as text"
     TRAILING_COMMENT = "ONE has no trailing comments, so it takes this one as part of the value"
@@ -66,12 +66,8 @@ class PartFile(NamedTuple):
         return self.encoding != "utf-8" or any(line.quirk for line in self.lines)
 
     def repairs(self) -> dict[int, list[str]]:
-        """Return the lines that ONE reads correctly, in place of each (from 0) that it does not."""
+        """Return the replacement of each line that ONE would misread, by the line's index."""
         return {at: list(line.plain) for at, line in enumerate(self.lines) if line.quirk}
-
-    def repaired(self) -> bytes:
-        """Return a file with the same meaning, in a form that ONE reads as opsel does."""
-        return self.rewritten(self.repairs())
 
     def rewritten(self, changes: Mapping[int, Sequence[str]]) -> bytes:
         """Return the file as UTF-8, with each line in `changes` (from 0) replaced by its lines."""
@@ -89,6 +85,12 @@ class PartFile(NamedTuple):
 
 def read_part(data: Data, where: str, node_names: Container[str] = ()) -> PartFile:
     """Split a file into lines. A key that is one of `node_names` keeps the spaces at its ends."""
+    if is_binary(data):
+        raise OpselError(
+            "this is not a .part file: it is binary data, or text in a mix of encodings",
+            where=where,
+            hint="Check that this is the file you meant. A .part file is UTF-8 text.",
+        )
     text = exact_text(data, where)
     if max(text.count("\n"), text.count("\r")) > LINE_LIMIT:
         raise OpselError(
@@ -177,6 +179,7 @@ def _entry(text: str, end: str, section: str, key: str) -> Line:
     if section == SETTINGS and key.lower() not in SETTING_KEYS:
         return Line(text, end, key=key, value=value)
     value = without_invisibles(value).replace("\x1a", "")
+    # "npu  # why"
     if comment := re.search(r"\s[#;]", value):
         quirk, comments = Quirk.TRAILING_COMMENT, [value[comment.start() + 1 :]]
         value = value[: comment.start()]
@@ -194,7 +197,7 @@ def _entry(text: str, end: str, section: str, key: str) -> Line:
 
 
 def _unescaped(key: str) -> str:
-    """ONE turns `\\;` into `;` until none is left."""
+    """Remove all backslashes before each `;`, as ONE does."""
     if "\\;" not in key:
         return key
     *before, last = key.split(";")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from opsel.errors import Note
 from opsel.executorch.catalog import Catalog
+from opsel.executorch.names import ATEN, OperatorName
 from opsel.files.reading import Data
 from opsel.partition.cycles import cycles
 from opsel.partition.graph import Graph, GraphTensor, ModelFormat, Node
@@ -39,7 +40,7 @@ class Partition(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """What one `.part` file makes of one model."""
+    """The partitions and problems that result from one `.part` file and one model."""
 
     graph: Graph
     rules: Rules
@@ -47,6 +48,8 @@ class Plan(NamedTuple):
     problems: tuple[Problem, ...]
     ruled: frozenset[str]
     """The opcodes, or the node names, that a rule assigns."""
+    node_backends: Sequence[Sequence[str]]
+    """The backend of each node, for each subgraph that rules reach."""
 
 
 class Planner:
@@ -82,8 +85,23 @@ class Planner:
             self._targets[mode] = targets_in(self.graph, mode, self._catalog, self._operators)
         return self._targets[mode]
 
+    def functional_names(self) -> dict[str, list[str]]:
+        """Return PyTorch's own names for each ATen out variant in the model.
+
+        For example, `{"aten::add.out": ["aten::add.Tensor"]}`.
+        """
+        return {
+            str(name): [
+                str(name._replace(overload=overload or "default"))
+                for overload, out in self._catalog.aten.overloads(name.base).items()
+                if out == name.overload != overload
+            ]
+            for name in map(OperatorName.split, self._operators)
+            if name.namespace == ATEN
+        }
+
     def read(self, data: Data) -> PartFile:
-        """Read a `.part` file. Each edit starts from the last one's result, so that is kept."""
+        """Read a `.part` file. The last one is cached, since the next edit starts from it."""
         last = self._last_read
         if last is None or last[0] != data:
             part = read_part(data, self.where, self._node_names)
@@ -103,7 +121,8 @@ class Planner:
             problems += self._about_options
         if rules.mode is Mode.OPNAME:
             problems += self._unwritable
-        return Plan(self.graph, rules, tuple(partitions), digest(problems), frozenset(rule_for))
+        ruled = frozenset(rule_for)
+        return Plan(self.graph, rules, tuple(partitions), digest(problems), ruled, backends)
 
     def _backends(
         self, rules: Rules, rule_for: dict[str, RuleEntry], passed_on: dict[str, str]

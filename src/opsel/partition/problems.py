@@ -29,8 +29,10 @@ class Problem(NamedTuple):
     """The key of the rule on `line`, if removing that rule would solve the problem."""
     backend: str | None = None
     """The backend whose name is at fault."""
+    operator: str | None = None
+    """The operator that has no kernel."""
     suggestions: tuple[str, ...] = ()
-    """What `key` or `backend` may have been meant as."""
+    """What `key` or `backend` may have been meant as, or the libraries that have `operator`."""
     stands_for: int = 1
     """The number of problems that this one counts, where they are too many to list."""
 
@@ -41,7 +43,7 @@ class Problem(NamedTuple):
 
 
 def digest(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """Put the gravest first. Past `MOST_OF_A_KIND` of one kind, count the rest in one problem."""
+    """Sort by severity. Keep `MOST_OF_A_KIND` of each kind, and count the rest in one more."""
     order = ("error", "warning", "note")
     by_kind: dict[tuple[str, Severity], list[Problem]] = defaultdict(list)
     kept = []

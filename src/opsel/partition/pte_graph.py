@@ -11,7 +11,7 @@ from opsel.pte.flow import ArgumentBudget, Flow, opened
 from opsel.pte.model import InstructionKind, Method, Model, Tensor
 
 
-def program_graph(model: Model) -> Graph:
+def pte_graph(model: Model) -> Graph:
     """Return a subgraph for each method. With several, a name starts with its method's."""
     subgraphs = []
     budget = ArgumentBudget()

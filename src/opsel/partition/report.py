@@ -1,4 +1,4 @@
-"""Words the result of `opsel partition show`."""
+"""Formats the result of `opsel partition show`."""
 
 from __future__ import annotations
 

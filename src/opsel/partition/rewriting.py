@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from opsel.partition.part import PartFile
 from opsel.partition.rules import RuleEntry, sections_of
 
@@ -16,20 +18,18 @@ class Rewrite:
         self._part = part
         self._sections = sections_of(part)
         self._changes = part.repairs()
+        self._added: dict[int, list[str]] = {}
 
     def entries(self, *section_names: str) -> list[RuleEntry]:
         """Return the entries of every section that has one of these names, in the file's order."""
         sections = (section for section in self._sections if section.name in section_names)
         return [entry for section in sections for entry in section.entries]
 
-    def text_of(self, entry: RuleEntry) -> str:
-        """Return the entry's line, as ONE would have it."""
-        line = self._part.lines[entry.line - 1]
-        return line.plain[-1] if line.quirk else line.text
-
     def set_value(self, entry: RuleEntry, value: str) -> None:
         """Change the entry's value, and keep the spelling of its key."""
-        self.replace(entry, [f"{self.text_of(entry).partition('=')[0]}={value}"])
+        line = self._part.lines[entry.line - 1]
+        text = line.plain[-1] if line.quirk else line.text
+        self.replace(entry, [f"{text.partition('=')[0]}={value}"])
 
     def replace(self, entry: RuleEntry, texts: list[str]) -> None:
         """Put any number of lines in the entry's place. A comment that trailed it stays."""
@@ -45,8 +45,18 @@ class Rewrite:
             at = len(lines) - 1
             gap = [""] if lines[at].text.strip() else []
             texts = [*gap, f"[{section_name}]", *texts]
-        self._changes[at] = self._changes.get(at, [lines[at].text]) + texts
+        self._added.setdefault(at, []).extend(texts)
+
+    def changed_lines(self) -> Iterator[tuple[int, str, list[str]]]:
+        """Yield the number and the text of each line that changes, and the lines in its place."""
+        for at, texts in sorted(self._changes.items()):
+            if texts != [self._part.lines[at].text]:
+                yield at + 1, self._part.lines[at].text, texts
 
     def result(self) -> bytes:
         """Return the whole file, as UTF-8."""
-        return self._part.rewritten(self._changes)
+        lengthened = {
+            at: self._changes.get(at, [self._part.lines[at].text]) + texts
+            for at, texts in self._added.items()
+        }
+        return self._part.rewritten(self._changes | lengthened)

@@ -1,4 +1,4 @@
-"""What a `.part` file says, by ONE's order of precedence. It needs no model."""
+"""Reads the settings and rules of a `.part` file, with ONE's order of precedence."""
 
 from __future__ import annotations
 
@@ -74,7 +74,10 @@ def sections_of(part: PartFile) -> list[RuleSection]:
 
 
 def read_rules(part: PartFile, where: str) -> Rules:
-    """Raise `OpselError` for what ONE refuses, and report what it passes over in silence."""
+    """Return the file's settings and the rules in effect.
+
+    What ONE refuses raises `OpselError`. What ONE ignores in silence becomes one of `problems`.
+    """
     sections = sections_of(part)
     problems = [*_misreadings(part), *_unknown_sections(sections)]
     settings = _settings(sections, where, problems)

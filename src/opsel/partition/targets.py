@@ -1,4 +1,4 @@
-"""What each mode's rules can name in one model, and the near misses that people write."""
+"""Lists the opcodes or node names that rules can name in a model, and the common mistakes."""
 
 from __future__ import annotations
 

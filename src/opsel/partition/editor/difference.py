@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from itertools import islice
 
+from opsel.files.text import head_text
+
 MOST_LINES_SHOWN = 200
 _MOST_LINES_ALIGNED = 3000
 """difflib can take quadratic time, so longer files are compared without regard to order."""
 
 
-def difference(old: str, new: str) -> list[str]:
+def difference(old: bytes, new: bytes) -> list[str]:
     """Return lines that start with `-` (only in `old`), `+` (only in `new`), a space or `…`."""
     lines = list(_changed_lines(_lines(old), _lines(new)))
     if len(lines) > MOST_LINES_SHOWN:
@@ -20,7 +22,8 @@ def difference(old: str, new: str) -> list[str]:
     return lines or ["… only line ends, the encoding or the order of lines differ"]
 
 
-def _lines(text: str) -> list[str]:
+def _lines(data: bytes) -> list[str]:
+    text = head_text(data, len(data))
     return re.split(r"\r\n|\r|\n", text.rstrip("\r\n")) if text else []
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from opsel.partition.graph import Graph, Subgraph
+from opsel.partition.graph import Graph, Node, Subgraph
 from opsel.partition.part import why_unwritable
 from opsel.partition.plan import Plan
 from opsel.partition.targets import key_of
@@ -37,12 +37,19 @@ def _subgraph(subgraph: Subgraph, *, assignable: bool) -> Json:
                 "operator": node.operator,
                 "inputs": node.inputs,
                 "outputs": node.outputs,
+                "views": _views(node, subgraph),
                 "calls": node.calls,
                 "unwritable": why_unwritable(node.name),
             }
             for node in subgraph.nodes
         ],
     }
+
+
+def _views(node: Node, subgraph: Subgraph) -> dict[int, tuple[int, ...]]:
+    """Return the shape that the node gets, by the input's position, where a view changes it."""
+    pairs = enumerate(zip(node.inputs, node.input_shapes, strict=False))
+    return {at: shape for at, (tensor, shape) in pairs if shape != subgraph.tensors[tensor].shape}
 
 
 def plan_payload(plan: Plan) -> Json:

@@ -20,7 +20,7 @@ from opsel.partition.editor.payloads import Json
 from opsel.partition.editor.workspace import ChangedOnDiskError, Workspace
 
 REQUEST_BYTES = 32 * limits.MIB
-"""This leaves room for the largest .part file in base64, and the names of a selection."""
+"""This leaves room for the largest .part file in base64, and a selection."""
 
 _HOST = "127.0.0.1"
 # These ports are assigned to no service, and Linux does not hand them to outgoing connections.
@@ -120,7 +120,11 @@ class _Handler(BaseHTTPRequestHandler):
         """Log nothing, because each line would show the token."""
 
     def _admitted_path(self) -> str:
-        """Host stops DNS rebinding, Origin stops other pages, and the token stops other users."""
+        """Check the request, and return its path after the token.
+
+        `Host` guards against DNS rebinding, `Origin` against other pages, and the token against
+        the machine's other users.
+        """
         host = self.headers.get("Host", "")
         if host not in self.server.hosts:
             raise _RefusedError(HTTPStatus.FORBIDDEN, "this server answers only as 127.0.0.1")
@@ -134,7 +138,12 @@ class _Handler(BaseHTTPRequestHandler):
     def _route(self, path: str) -> None:
         workspace = self.server.workspace
         reads = {"model": workspace.model, "open": workspace.open, "stamp": workspace.stamp}
-        changes = {"edit": workspace.edit, "compare": workspace.compare, "save": workspace.save}
+        changes = {
+            "edit": workspace.edit,
+            "review": workspace.review,
+            "compare": workspace.compare,
+            "save": workspace.save,
+        }
         if self.command == "POST" and path in changes:
             self._send_json(changes[path](self._body()))
         elif self.command == "GET" and path in reads:

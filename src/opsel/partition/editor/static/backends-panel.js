@@ -2,10 +2,8 @@
 
 import { once } from "./clicks.js";
 import { colourOf } from "./colours.js";
-import { ask } from "./dialogs.js";
 import { byId, counted, element } from "./dom.js";
 import { edit } from "./history.js";
-import { sideEffectListing } from "./listings.js";
 import { longName } from "./names.js";
 import { on, state } from "./state.js";
 
@@ -36,12 +34,16 @@ function render() {
   rows = backends.map(
     (backend, at) => earlier.find((row) => row.backend === backend) ?? renamed(at) ?? new Row(),
   );
+  const focused = earlier.findIndex((row) => row.element.contains(document.activeElement));
   for (const row of earlier) if (!rows.includes(row)) row.element.remove();
   const panel = byId("backends");
   for (const [at, row] of rows.entries()) {
     row.show(backends[at], counts.get(backends[at]));
     if (panel.children[at] !== row.element) panel.insertBefore(row.element, panel.children[at]);
   }
+  // The focus goes to the next row, and not to its ×, which a repeated Enter would press.
+  if (focused >= 0 && !rows.includes(earlier[focused]))
+    (rows[focused] ?? rows.at(-1)).element.focus();
 }
 
 class Row {
@@ -56,11 +58,7 @@ class Row {
     type: "radio",
     onchange: () => this.change("setDefault"),
   });
-  remove = element(
-    "button.quiet",
-    { onclick: once(() => this.change("removeBackend", {}, askAboutRules)) },
-    "×",
-  );
+  remove = element("button.quiet", { onclick: once(() => this.change("removeBackend")) }, "×");
   count = element("span.muted.count");
   label = element("span");
   swatch = element("span.swatch");
@@ -95,8 +93,8 @@ class Row {
     this.label = label;
   }
 
-  async change(action, fields, consult) {
-    const made = await edit(action, { backend: this.backend, ...fields }, consult);
+  async change(action, fields) {
+    const made = await edit(action, { backend: this.backend, ...fields });
     // A refused change leaves the radio button as it was clicked.
     if (!made) render();
     return made;
@@ -115,20 +113,4 @@ class Row {
     event.stopPropagation();
     this.element.focus();
   }
-}
-
-/** Asks what becomes of a backend's rules. It counts those that no node shows, too. */
-async function askAboutRules(answer, send, { backend }) {
-  const rules = counted(answer.sideEffects.length, "rule");
-  const { backends, default: fallback } = answer.revision;
-  const options = backends.map((name) => element("option", { selected: name === fallback }, name));
-  const heir = element("select.grow", {}, ...options);
-  const choice = await ask({
-    title: `Remove ${backend} and its ${rules}?`,
-    text: "You can move the rules to another backend instead of deleting them.",
-    details: [sideEffectListing(answer.sideEffects), element("label.row", {}, "Move to", heir)],
-    answers: { delete: `Delete ${rules}`, move: `Move ${rules}` },
-  });
-  if (choice === "move") return send({ heir: backends[heir.selectedIndex] });
-  return choice && answer;
 }

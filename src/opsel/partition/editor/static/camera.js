@@ -84,6 +84,13 @@ export function areaBetween(a, b) {
   return { left, right, top: Math.min(a.y, b.y), bottom: Math.max(a.y, b.y) };
 }
 
+export const areaOverBoth = (a, b) => ({
+  left: Math.min(a.left, b.left),
+  right: Math.max(a.right, b.right),
+  top: Math.min(a.top, b.top),
+  bottom: Math.max(a.bottom, b.bottom),
+});
+
 export function areaAround(boxes) {
   const area = { left: Infinity, top: Infinity, right: -Infinity, bottom: -Infinity };
   for (const { x, y, width, height } of boxes) {

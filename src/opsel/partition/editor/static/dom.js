@@ -26,7 +26,7 @@ export function refill(parent, children) {
   parent.replaceChildren(...children);
   if (!hadFocus) return;
   const key = focused.dataset.key;
-  const successor = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const successor = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]:not(:disabled)`);
   if (successor && focused.matches("input")) successor.value = focused.value;
   (successor || parent).focus({ preventScroll: true });
 }
@@ -36,6 +36,12 @@ export const note = (text) => element("p.muted", {}, text);
 const numbers = new Intl.NumberFormat("en");
 export const number = (count) => numbers.format(count);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Joins the first `count` words, and counts the rest: "a, b, and 3 more". */
+export function someOf(words, count) {
+  const rest = words.length > count ? [`and ${number(words.length - count)} more`] : [];
+  return [...words.slice(0, count), ...rest].join(", ");
+}
 
 /** Returns true if Ctrl, or a Mac's Command key, is held. */
 export const withCommand = (event) => event.ctrlKey || event.metaKey;

@@ -1,6 +1,6 @@
 // The pointer, the wheel and the arrow keys on the graph.
 
-import { areaBetween, encloses, touches } from "./camera.js";
+import { areaBetween, areaOverBoth, encloses, touches } from "./camera.js";
 import { byId, withCommand } from "./dom.js";
 import { pan, redraw, view, zoom } from "./graph-view.js";
 import {
@@ -30,10 +30,7 @@ export function startGraphInput() {
     else canvas.title = tooltipAt(event);
   };
   canvas.onpointerup = release;
-  canvas.onlostpointercapture = () => {
-    drag = view.marquee = null;
-    redraw();
-  };
+  canvas.onlostpointercapture = endDrag;
   canvas.ondblclick = (event) =>
     nodeAt(event) !== undefined && !withCommand(event) && selectSameOpcode();
   canvas.oncontextmenu = (event) => event.preventDefault();
@@ -42,7 +39,10 @@ export function startGraphInput() {
     if (!(event.key in ARROWS) || event.altKey) return;
     event.preventDefault();
     pan(...ARROWS[event.key]);
+    stretchMarquee();
   };
+  // This comes before the page's own use of Esc, which selects nothing.
+  addEventListener("keydown", cancelDrag, true);
   addEventListener("keydown", (event) => event.key === " " && holdSpace(true));
   addEventListener("keyup", (event) => event.key === " " && holdSpace(false));
   addEventListener("blur", () => holdSpace(false));
@@ -78,12 +78,6 @@ function tooltipAt(event) {
   return [operator, name, backendOf(index) ?? "unused", ...messages].join("\n");
 }
 
-/** A node counts as in sight if its centre is: a sliver at the edge does not say which it is. */
-function isInSight(index) {
-  const box = view.layout.nodes[index];
-  return encloses(view.camera.area, areaBetween(box, box));
-}
-
 function press(event) {
   if (drag) return;
   canvas.setPointerCapture(event.pointerId);
@@ -91,7 +85,9 @@ function press(event) {
     pans: event.button !== 0 || panTool || spaceHeld || event.pointerType === "touch",
     start: pointOf(event),
     last: event,
-    kept: adds(event) ? [...selection()] : [],
+    before: { selected: [...selection()], camera: { ...view.camera } },
+    adds: adds(event),
+    seen: view.camera.area,
     moved: false,
   };
 }
@@ -100,12 +96,38 @@ function dragTo(event) {
   const [dx, dy] = [event.clientX - drag.last.clientX, event.clientY - drag.last.clientY];
   if (!drag.moved && Math.hypot(dx, dy) < DRAG_PIXELS) return;
   Object.assign(drag, { moved: true, last: event });
-  if (drag.pans) {
-    pan(dx, dy);
-  } else {
-    view.marquee = areaBetween(drag.start, pointOf(event));
-    select([...drag.kept, ...nodesIn(view.marquee).filter(isInSight)]);
-  }
+  drag.pointer = { offsetX: event.offsetX, offsetY: event.offsetY };
+  if (drag.pans) pan(dx, dy);
+  else stretchMarquee();
+}
+
+/**
+ * Selects the nodes under the box whose centre has been in view during this drag. So scrolling
+ * extends the selection, and dragging past the edge takes no node unseen.
+ */
+function stretchMarquee() {
+  if (!drag || drag.pans) return;
+  drag.seen = areaOverBoth(drag.seen, view.camera.area);
+  if (!drag.moved) return;
+  view.marquee = areaBetween(drag.start, pointOf(drag.pointer));
+  const wasSeen = (index) => {
+    const box = view.layout.nodes[index];
+    return encloses(drag.seen, areaBetween(box, box));
+  };
+  select([...(drag.adds ? drag.before.selected : []), ...nodesIn(view.marquee).filter(wasSeen)]);
+}
+
+function cancelDrag(event) {
+  if (event.key !== "Escape" || !drag) return;
+  event.stopPropagation();
+  Object.assign(view.camera, drag.before.camera);
+  select(drag.before.selected);
+  endDrag();
+}
+
+function endDrag() {
+  drag = view.marquee = null;
+  redraw();
 }
 
 function release(event) {
@@ -124,4 +146,5 @@ function turnWheel(event) {
     zoom(Math.exp(-Math.min(Math.max(dy, -30), 30) / 100), event.offsetX, event.offsetY);
   else if (event.shiftKey) pan(-dx - dy, 0);
   else pan(-dx, -dy);
+  stretchMarquee();
 }

@@ -1,10 +1,9 @@
 // The document's revisions: edit, undo and redo.
 
 import { request } from "./api.js";
-import { ask, complain, dismissal } from "./dialogs.js";
-import { counted } from "./dom.js";
-import { sideEffectListing } from "./listings.js";
-import { announce, keyOf, selection, state, subgraph } from "./state.js";
+import { consent } from "./consequences.js";
+import { complain, dismissal, inform } from "./dialogs.js";
+import { announce, selectedPlaces, selection, state, subgraph } from "./state.js";
 
 const UNDO_STEPS = 200;
 const NOTICEABLE_MILLISECONDS = 500;
@@ -26,10 +25,15 @@ export function inTurn(step) {
   return queue;
 }
 
-/** After a time-out, the changes that waited behind it would come too late to be expected. */
+/** Drops the queued changes after a time-out: by then, the user no longer expects them. */
 export const dropPendingChanges = () => pending.clear();
 
-export function adopt(revision) {
+/**
+ * Makes `revision` the present one. `origin.stamp` identifies the version of the file that it stems
+ * from. Revisions of one stem share that object, so a save updates it for Undo and Redo too.
+ */
+export function adopt(revision, origin = state.revision.origin) {
+  revision.origin = origin;
   if (revision.document !== state.revision.document) {
     earlier.push(state.revision);
     if (earlier.length > UNDO_STEPS) earlier.shift();
@@ -39,30 +43,28 @@ export function adopt(revision) {
   announce("revision");
 }
 
-/**
- * Resolves to true if the edit was made. `fields.keys` may be a function, called in its turn.
- * If the edit would touch other rules, `consult` asks the user and resolves to the answer to adopt.
- */
-export function edit(action, fields = {}, consult = askAboutSideEffects) {
-  return change(fields, async () => {
-    const body = { ...fields, action, document: state.revision.document, keys: fields.keys?.() };
-    const send = (more) => showingTheWait(request("edit", { ...body, ...more }));
-    let answer = await send();
-    if (answer.sideEffects.length) answer = await consult(answer, send, fields);
-    if (!answer) return false;
-    if (action === "renameBackend") followRename(fields.backend, fields.name);
-    adopt(answer.revision);
-    return true;
-  });
+/** Queues an edit. Resolves to true if it was made. */
+export const edit = (action, fields = {}) => change(fields, () => editNow(action, fields));
+
+/** Makes an edit, with the user's consent where that is needed. The caller must be in its turn. */
+export async function editNow(action, fields = {}) {
+  const body = { ...fields, action, document: state.revision.document };
+  const answer = await showingTheWait(request("edit", body));
+  const { agreed, instead } = await consent(answer, body);
+  if (instead) return editNow(instead.action ?? action, { ...fields, ...instead });
+  if (!agreed) return false;
+  if (action === "renameBackend") followRename(fields.backend, fields.name);
+  adopt(answer.revision);
+  if (action === "switchToNames" && state.model.format === "pte") {
+    inform("The file now names single nodes. `opsel generate` refuses such rules.");
+  }
+  return true;
 }
 
 /** Assigns the selection. Null takes its rules away. */
 export function assign(backend) {
-  const { nodes, assignable } = subgraph();
-  const chosen = [...selection()].sort((a, b) => a - b).map((index) => nodes[index]);
-  if (!assignable || !chosen.length) return;
-  const keys = () => [...new Set(chosen.map(keyOf))];
-  edit(backend === null ? "clear" : "assign", { backend, keys });
+  if (!subgraph().assignable || !selection().size) return;
+  edit("assign", { backend, selected: selectedPlaces() });
 }
 
 export const undo = () => travel(earlier, later);
@@ -85,7 +87,7 @@ function change(fields, step) {
   });
 }
 
-/** A click that ended the typing of a new name still carries the old one. */
+/** Updates queued edits: a click that ends the typing of a new name still sends the old name. */
 function followRename(old, name) {
   for (const fields of pending) {
     if (fields.backend === old) fields.backend = name;
@@ -104,16 +106,6 @@ async function showingTheWait(answer) {
     clearTimeout(timer);
     if (waitingLong) show(false);
   }
-}
-
-async function askAboutSideEffects(answer) {
-  const agreed = await ask({
-    title: `Change ${counted(answer.sideEffects.length, "other rule")} too?`,
-    text: "This edit cannot be made without it.",
-    details: [sideEffectListing(answer.sideEffects)],
-    answers: { change: "Change it" },
-  });
-  return agreed && answer;
 }
 
 /** Undo and redo need no server, so they wait only for changes, and never for a save. */

@@ -1,10 +1,12 @@
 // Cuts a long name in the middle, because names often differ only at their ends.
 
-import { element } from "./dom.js";
+import { element, someOf } from "./dom.js";
 
 const MOST_CHARACTERS = 120;
 const fits = new Map();
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+/** The label and the names of each element that shows a list. */
+const lists = new WeakMap();
 let unmeasured = [];
 
 /** Leaves out an operator's namespace, which most nodes share. */
@@ -24,6 +26,13 @@ export function fitted(pen, text, room) {
 export function longName(spec, text, attributes = {}) {
   const made = element(`${spec}.clip`, { title: text, ...attributes, "data-whole": text }, text);
   if (unmeasured.push(made) === 1) requestAnimationFrame(cutWhatOverflows);
+  return made;
+}
+
+/** Like `longName`, for several names. It leaves out whole names: "in: a, b, and 3 more". */
+export function longList(spec, label, names) {
+  const made = longName(spec, label + names.join(", "), { title: names.join("\n") });
+  lists.set(made, { label, names });
   return made;
 }
 
@@ -53,6 +62,14 @@ function cut(text, isShortEnough) {
   return keeping(low);
 }
 
+function cutList({ label, names }, room) {
+  const isShortEnough = (text) => ruler.measureText(label + text).width <= room;
+  let count = 1;
+  while (count + 1 < names.length && isShortEnough(someOf(names, count + 1))) count++;
+  const withFirst = (first) => someOf(names.with(0, first), count);
+  return label + withFirst(cut(names[0], (first) => isShortEnough(withFirst(first))));
+}
+
 /** All labels are measured before any is changed, or each would cost a layout of the page. */
 function cutWhatOverflows() {
   const overflowing = unmeasured.filter((label) => label.scrollWidth > label.clientWidth);
@@ -61,6 +78,7 @@ function cutWhatOverflows() {
     const { fontWeight, fontSize, fontFamily, paddingLeft } = getComputedStyle(label);
     ruler.font = `${fontWeight} ${fontSize} ${fontFamily}`;
     const room = label.clientWidth - 2 * Number.parseFloat(paddingLeft) - 2;
+    if (lists.has(label)) return cutList(lists.get(label), room);
     return fitted(ruler, label.dataset.whole, room).shown;
   });
   for (const [at, label] of overflowing.entries()) label.textContent = texts[at];

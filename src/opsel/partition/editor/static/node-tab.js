@@ -1,9 +1,19 @@
 // The selected node: its tensors, and links to the nodes that feed it and read it.
 
 import { once } from "./clicks.js";
+import { chip } from "./colours.js";
 import { element, note } from "./dom.js";
 import { longName } from "./names.js";
-import { faultsOf, selectAndFind, selection, showSubgraph, state, subgraph } from "./state.js";
+import {
+  backendOf,
+  faultsOf,
+  hasRule,
+  selectAndFind,
+  selection,
+  showSubgraph,
+  state,
+  subgraph,
+} from "./state.js";
 
 const fact = (...parts) => element("div.fact", {}, ...parts);
 const group = (title, facts) => (facts.length ? [element("h3", {}, title), ...facts] : []);
@@ -13,20 +23,43 @@ export function nodeTab() {
     return [note("Select one node to see its tensors, what feeds it and what reads it.")];
   }
   const [index] = selection();
-  const { operator, name, inputs, outputs, calls, unwritable } = subgraph().nodes[index];
+  const { operator, name, inputs, outputs, views, calls, unwritable } = subgraph().nodes[index];
   const obstacle = unwritable && element("div.muted", {}, `No rule can name it: ${unwritable}.`);
   return [
-    ...group("Node", [fact(element("strong", {}, name), obstacle), fact(operator)]),
+    ...group("Node", [
+      fact(element("strong", {}, name), obstacle),
+      fact(operator),
+      placement(index),
+    ]),
     ...group(
       "Problems",
       faultsOf(index).map(({ message }) => fact(message)),
     ),
     ...group("Fed by", nodesWith("outputs", inputs).map(nodeLink)),
     ...group("Read by", nodesWith("inputs", outputs).map(nodeLink)),
-    ...group("Inputs", inputs.map(tensor)),
-    ...group("Outputs", outputs.map(tensor)),
+    ...group(
+      "Inputs",
+      inputs.map((input, at) => tensor(input, views[at])),
+    ),
+    ...group(
+      "Outputs",
+      outputs.map((output) => tensor(output)),
+    ),
     ...group("Calls", calls.map(bodyLink)),
   ];
+}
+
+function placement(index) {
+  const partition = state.revision.partitionOf[state.shown][index] + 1;
+  let how = hasRule(index) ? "by a rule" : "with no rule";
+  if (!subgraph().assignable) how = "with its caller";
+  const text = partition ? `${how}, in partition ${partition}` : "nothing calls this subgraph";
+  return element(
+    "div.fact.row",
+    {},
+    chip(backendOf(index), hasRule(index)),
+    element("span", {}, text),
+  );
 }
 
 /** Returns the nodes that have any of `tensors` among their "inputs" or their "outputs". */
@@ -45,9 +78,11 @@ function nodeLink(index) {
   );
 }
 
-function tensor(index) {
+/** `view` is the shape in which the node gets the tensor, if that is not the tensor's own. */
+function tensor(index, view) {
   const { name, dtype, shape } = subgraph().tensors[index];
-  return fact(name, " ", element("span.muted", {}, `${dtype} [${shape.join(", ")}]`));
+  const shapes = [view, shape].filter(Boolean).map((sizes) => `[${sizes.join(", ")}]`);
+  return fact(name, " ", element("span.muted", {}, `${dtype} ${shapes.join(", a view of ")}`));
 }
 
 function bodyLink(index) {

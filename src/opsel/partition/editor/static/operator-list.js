@@ -23,9 +23,11 @@ const ROW_HEIGHT = 42;
 const list = byId("list");
 /** The indices of the nodes that pass the filter. `cursor` and `anchor` are places in it. */
 let listed = [];
-/** The nodes that the filter names exactly. They lead the list. */
-let exact = [];
+/** The nodes that match the filter best. They lead the list. */
+let best = [];
 let cursor = -1;
+/** If an edit took the current row out of the list, the place of the row that followed it. */
+let gap = null;
 /** The node of the current row. It is remembered while the filter hides it. */
 let currentNode;
 let anchor = 0;
@@ -61,32 +63,48 @@ function restart() {
 
 function followFilter() {
   cursor = -1;
+  gap = null;
   list.scrollTop = 0;
   applyFilter();
   anchor = Math.max(cursor, 0);
-  if (cursor < 0 || exact.length) return;
+  if (cursor < 0 || best.length) return;
   list.scrollTop = (cursor + 0.5) * ROW_HEIGHT - list.clientHeight / 2;
   render();
 }
 
 function applyFilter() {
   const text = byId("filter").value;
-  ({ listed, exact } = search(text, state.shown));
-  const place = listed.indexOf(currentNode);
-  cursor = place < 0 ? Math.min(cursor, listed.length - 1) : place;
-  byId("list-count").textContent = countOfMatches(text.trim());
+  const earlier = listed;
+  const found = search(text, state.shown);
+  ({ listed, best } = found);
+  keepCursor(earlier);
+  byId("list-count").textContent = countOfMatches(text.trim(), found.isExact);
   byId("select-listed").textContent = text.trim() ? "Select these" : "Select all";
   byId("select-listed").disabled = !listed.length;
   byId("rows").style.height = `${listed.length * ROW_HEIGHT}px`;
   render();
 }
 
-function countOfMatches(text) {
+/** Keeps the cursor on its node, or else where that node stood among the `earlier` rows. */
+function keepCursor(earlier) {
+  const place = listed.indexOf(currentNode);
+  if (place >= 0 || cursor < 0) {
+    [cursor, gap] = [place, null];
+    return;
+  }
+  const remaining = new Set(listed);
+  const next = earlier.slice(gap ?? cursor).find((index) => remaining.has(index));
+  gap = next === undefined ? listed.length : listed.indexOf(next);
+  cursor = anchor = Math.min(gap, listed.length - 1);
+}
+
+function countOfMatches(text, isExact) {
   const total = counted(subgraph().nodes.length, "node");
   if (!text) return total;
   if (!listed.length && bestMatch()) return "None here; Enter finds it";
-  const some = exact.length > 0 && exact.length < listed.length;
-  if (some) return `${number(exact.length)} exact, ${number(listed.length - exact.length)} more`;
+  const rest = listed.length - best.length;
+  const how = isExact ? "exact" : "by operator";
+  if (best.length && rest) return `${number(best.length)} ${how}, ${number(rest)} more`;
   return `${number(listed.length)} of ${total}`;
 }
 
@@ -96,9 +114,9 @@ function bestMatch() {
     owner,
     ...search(byId("filter").value, owner),
   }));
-  const best =
-    results.find(({ exact }) => exact.length) ?? results.find(({ listed }) => listed.length);
-  return best && { owner: best.owner, indices: best.exact.length ? best.exact : best.listed };
+  const match =
+    results.find(({ isExact }) => isExact) ?? results.find(({ listed }) => listed.length);
+  return match && { owner: match.owner, indices: match.best.length ? match.best : match.listed };
 }
 
 function render() {
@@ -163,6 +181,7 @@ function followSelection() {
     currentNode = listed[place] ?? [...selection()][0];
     if (place >= 0) {
       cursor = anchor = place;
+      gap = null;
       scrollToCursor();
     }
   }
@@ -172,6 +191,7 @@ function followSelection() {
 function moveTo(place, how) {
   cursor = Math.min(Math.max(place, 0), listed.length - 1);
   currentNode = listed[cursor];
+  gap = null;
   if (how !== "extend") anchor = cursor;
   scrollToCursor();
   selectingHere = true;
@@ -212,7 +232,9 @@ function navigate(event) {
     spaceIsDown = true;
   } else {
     const how = event.shiftKey ? "extend" : withCommand(event) ? "move" : "select";
-    moveTo(cursor + steps[event.key], how);
+    const step = steps[event.key];
+    // From a gap, one step down is the row that now stands in its place.
+    moveTo(gap === null ? cursor + step : gap + step - Number(step > 0), how);
   }
 }
 
@@ -224,7 +246,8 @@ function toggleOnSpace(event) {
 }
 
 function leaveFilter(event) {
-  const match = event.key === "Enter" && !event.isComposing && bestMatch();
+  const isSearch = event.key === "Enter" && !event.isComposing && event.target.value.trim();
+  const match = isSearch && bestMatch();
   if (match) selectAndFind(match.owner, match.indices);
   else if (event.key === "ArrowDown" && listed.length) moveTo(0, "select");
   else return;

@@ -1,9 +1,9 @@
 // The partitions, grouped by method where a model has several.
 
 import { chip } from "./colours.js";
-import { counted, element, note, number } from "./dom.js";
-import { longName } from "./names.js";
-import { selectAndReveal, state } from "./state.js";
+import { byId, counted, element, note, number } from "./dom.js";
+import { longList, longName } from "./names.js";
+import { selectAndReveal, selection, state } from "./state.js";
 
 const FIRST_PAGE = 25;
 const GROWTH = 4;
@@ -11,6 +11,23 @@ const GROWTH = 4;
 const pageSizes = new Map();
 
 export const showFewPartitions = () => pageSizes.clear();
+
+/** Returns the partitions that hold a selected node. */
+function selectedPartitions() {
+  const partitionOf = state.revision.partitionOf[state.shown];
+  return new Set([...selection()].map((index) => partitionOf[index]));
+}
+
+/** Marks the selected partitions and scrolls to one. The tab is drawn again only if it lists none. */
+export function showSelectedPartitions(render) {
+  const selected = selectedPartitions();
+  const marked = () => byId("results").querySelector("[aria-current=true]");
+  for (const item of byId("results").querySelectorAll("[data-partition]")) {
+    item.ariaCurrent = String(selected.has(Number(item.dataset.partition)));
+  }
+  if (selected.size && !marked()) render();
+  marked()?.scrollIntoView({ block: "nearest" });
+}
 
 export function partitionsTab(render) {
   const { subgraphs } = state.model;
@@ -27,24 +44,31 @@ export function partitionsTab(render) {
 
 function itemsOf(places, method, render) {
   const shown = pageSizes.get(method) ?? FIRST_PAGE;
-  const items = places.slice(0, shown).map(item);
+  const selected = selectedPartitions();
+  const items = places.slice(0, shown).map((at) => item(at, selected.has(at)));
   if (places.length <= shown) return items;
   const onclick = () => {
     pageSizes.set(method, shown * GROWTH);
     render();
   };
   const label = `Show more of the other ${number(places.length - shown)}`;
-  return [...items, element("button.more", { onclick, "data-key": `more ${method}` }, label)];
+  items.push(element("button.more", { onclick, "data-key": `more ${method}` }, label));
+  // A selected partition beyond this page is listed after the button.
+  const first = places.findIndex((at) => selected.has(at));
+  return first < shown ? items : [...items, item(places[first], true)];
 }
 
-function item(at) {
+function item(at, isSelected) {
   const { backend, subgraph, nodes, inputs, outputs } = state.revision.partitions[at];
-  const tensors = (label, names) =>
-    names.length > 0 &&
-    longName("span.muted", `${label} ${names.join(", ")}`, { title: names.join("\n") });
+  const tensors = (label, names) => names.length > 0 && longList("span.muted", `${label} `, names);
   return element(
     "button.item",
-    { "data-key": `partition ${at}`, onclick: () => selectAndReveal(subgraph, nodes) },
+    {
+      "data-key": `partition ${at}`,
+      "data-partition": at,
+      "aria-current": String(isSelected),
+      onclick: () => selectAndReveal(subgraph, nodes),
+    },
     element(
       "span.row",
       {},

@@ -4,12 +4,16 @@ import { once } from "./clicks.js";
 import { counted, element, note } from "./dom.js";
 import { edit } from "./history.js";
 import { longName } from "./names.js";
-import { announce, selectAndFind, state } from "./state.js";
+import { announce, selectAndFind, selectedPlaces, state } from "./state.js";
 
 export function problemsTab() {
   const items = state.revision.problems.map(item);
   if (state.revision.needsRepair) {
-    const text = element("span.grow", {}, "Any edit or save also mends what ONE would misread.");
+    const text = element(
+      "span.grow",
+      {},
+      "ONE would misread this file. An edit or a save asks to mend it.",
+    );
     const mend = element("button", { onclick: once(() => edit("repair")) }, "Mend now");
     items.unshift(element("div.item", {}, element("span.row", {}, text, mend)));
   }
@@ -37,13 +41,21 @@ function showNodes(nodes) {
   selectAndFind(owner, indices);
 }
 
-function remedies({ kind, line, key, backend, suggestions }) {
+/** Selects the operator's nodes first, so that the user sees what moves. */
+function useLibrary(operator, backend, nodes) {
+  if (nodes.length) showNodes(nodes);
+  edit("useLibrary", { operator, backend, selected: nodes.length ? selectedPlaces() : [] });
+}
+
+function remedies({ kind, line, nodes, key, backend, operator, suggestions }) {
   const button = (label, onclick) =>
     element("button", { onclick: once(onclick) }, longName("span", label));
   const correct = (name) => edit("correctRule", { line, key, name });
   const buttons = [];
   for (const name of suggestions) {
-    if (key !== null) buttons.push(button(`Change to ${name}`, () => correct(name)));
+    if (operator !== null)
+      buttons.push(button(`Take it from ${name}`, () => useLibrary(operator, name, nodes)));
+    else if (key !== null) buttons.push(button(`Change to ${name}`, () => correct(name)));
     else if (!state.revision.backends.includes(name)) {
       buttons.push(button(`Rename to ${name}`, () => edit("renameBackend", { backend, name })));
     }

@@ -3,7 +3,7 @@
 import { byId, number, refill } from "./dom.js";
 import { fileTab, pointAtLine } from "./file-tab.js";
 import { nodeTab } from "./node-tab.js";
-import { partitionsTab, showFewPartitions } from "./partitions-tab.js";
+import { partitionsTab, showFewPartitions, showSelectedPartitions } from "./partitions-tab.js";
 import { problemsTab } from "./problems-tab.js";
 import { faultCount, faults, on, state } from "./state.js";
 
@@ -13,7 +13,7 @@ let current;
 export function startResultsPanel() {
   for (const name of Object.keys(TABS)) byId(`tab-${name}`).onclick = () => openTab(name);
   on("revision", render);
-  on("subgraph selection", () => current === "node" && render());
+  on("subgraph selection", followSelection);
   on("line", (line) => {
     openTab("file");
     pointAtLine(line);
@@ -26,6 +26,12 @@ function openTab(name) {
   byId("results").scrollTo(0, 0);
   showFewPartitions();
   render();
+  if (name === "partitions") showSelectedPartitions(render);
+}
+
+function followSelection() {
+  if (current === "node") openTab("node");
+  else if (current === "partitions") showSelectedPartitions(render);
 }
 
 function render() {

@@ -4,11 +4,13 @@ import { request } from "./api.js";
 import { ask, dismissal, inform } from "./dialogs.js";
 import { byId, counted } from "./dom.js";
 import { download } from "./download.js";
-import { adopt, dropPendingChanges, hasPendingChanges, inTurn } from "./history.js";
+import { adopt, dropPendingChanges, editNow, hasPendingChanges, inTurn } from "./history.js";
 import { differenceListing } from "./listings.js";
 import { announce, faultCount, state } from "./state.js";
 
 const CONFLICT = 409;
+/** Stands for a version of the file that is not known. No file has this stamp. */
+export const UNKNOWN_STAMP = "unknown";
 /** The file as the page last read or wrote it. */
 let disk;
 /** The saves that are asked for and not yet answered. */
@@ -20,7 +22,8 @@ export const isNew = () => disk.isNew;
 export const isSaving = () => writing || saves.size > 0;
 
 export function startSaving(opened) {
-  remember(opened);
+  remember(opened.revision.document, opened);
+  state.revision.origin = { stamp: opened.stamp };
   byId("reload").onclick = () => inTurn(reviewTheDisk);
   // This stays out of the queue, where a silent server would hold up Save and Undo.
   addEventListener("focus", () => lookAtDisk().catch(() => {}));
@@ -35,32 +38,40 @@ export function save() {
   announce("status");
   return inTurn(async () => {
     if (!saves.has(attempt)) return;
-    if (await write(disk.stamp)) attempt.dismiss();
+    if (await write(state.revision.origin.stamp)) attempt.dismiss();
     saves.delete(attempt);
     announce("status");
   });
 }
 
-function remember({ revision, stamp, isNew = false }) {
-  disk = { document: revision.document, stamp, isNew };
+/** Asks the question that Save would, if the file is no longer the one that the edits stem from. */
+export async function askIfChangedOnDisk() {
+  const { origin } = state.revision;
+  const { stamp } = await request("stamp");
+  if (stamp === null && origin.stamp === UNKNOWN_STAMP) origin.stamp = null;
+  if (stamp !== origin.stamp) await settleConflict({ again: false });
+}
+
+function remember(document, { stamp, isNew = false }) {
+  disk = { document, stamp, isNew };
   byId("disk-banner").hidden = true;
 }
 
 /** Writes over the file that has `stamp`, and over no other. Resolves to true if it did. */
 async function write(stamp) {
-  const { document } = state.revision;
-  let answer;
+  let written, answer;
   try {
-    answer = await send({ document, stamp });
+    if (state.revision.needsRepair && !(await editNow("repair"))) return false;
+    written = state.revision;
+    answer = await send({ document: written.document, stamp });
   } catch (error) {
     saves.clear();
     announce("status");
-    if (error.status === CONFLICT) return settleConflict({ again: stamp !== disk.stamp });
-    return offerDownload(error);
+    if (error.status !== CONFLICT) return offerDownload(error);
+    return settleConflict({ again: stamp !== written.origin.stamp });
   }
-  remember(answer);
-  // Saving may mend the file, but an Undo in the meantime stands.
-  if (state.revision.document === document) adopt(answer.revision);
+  remember(written.document, answer);
+  written.origin.stamp = answer.stamp;
   announce("saved");
   mentionProblems();
   return true;
@@ -87,7 +98,7 @@ const compare = () => request("compare", { document: state.revision.document });
 const whatDiffers = ({ difference }) =>
   differenceListing(difference, "only on disk", "only in this page");
 
-/** Each answer holds for the version that the question showed. A later one is asked about anew. */
+/** Asks whether to load or overwrite the file, and asks again if it changes in the meantime. */
 async function settleConflict({ again }) {
   const seen = await compare();
   const answer = await ask(conflictQuestion(seen, again));
@@ -105,9 +116,13 @@ function conflictQuestion(seen, again) {
   const loading = seen.unloadable
     ? `That version cannot be loaded: ${seen.unloadable}.`
     : "If you load that version, Undo brings yours back.";
+  const [title, news] =
+    state.revision.origin.stamp === UNKNOWN_STAMP
+      ? ["The file may have changed", `These edits may stem from an older ${partName}.`]
+      : ["The file changed on disk", `Something else changed ${partName}.`];
   return {
-    title: again ? "The file changed on disk again" : "The file changed on disk",
-    text: `Something else changed ${partName}. ${loading}`,
+    title: again ? "The file changed on disk again" : title,
+    text: `${news} ${loading}`,
     details: whatDiffers(seen),
     answers: { ...(!seen.unloadable && { load: "Load that version" }), overwrite: "Overwrite it" },
   };
@@ -116,8 +131,9 @@ function conflictQuestion(seen, again) {
 async function loadIfStill({ stamp }) {
   const opened = await request("open");
   if (opened.stamp !== stamp) return false;
-  remember(opened);
-  adopt(opened.revision);
+  announce("replace");
+  remember(opened.revision.document, opened);
+  adopt(opened.revision, { stamp });
   announce("saved");
   return true;
 }

@@ -1,14 +1,16 @@
 // The bar at the foot of the page: how far a rule would reach, and the backends to assign to.
 
 import { swatch } from "./colours.js";
-import { byId, counted, element, number, refill } from "./dom.js";
-import { assign } from "./history.js";
-import { longName } from "./names.js";
+import { byId, counted, element, number, refill, someOf } from "./dom.js";
+import { assign, edit } from "./history.js";
+import { longList, longName } from "./names.js";
 import {
+  canSingleOut,
   hasRule,
   keyOf,
   nodesOfSelectedOpcodes,
   on,
+  selectedPlaces,
   selection,
   selectSameOpcode,
   state,
@@ -16,6 +18,7 @@ import {
 } from "./state.js";
 
 const NUMBER_KEYS = 9;
+const MOST_KEYS_NAMED = 4;
 
 export function startSelectionBar() {
   on("revision subgraph selection", render);
@@ -51,8 +54,9 @@ function summary() {
     "div.row",
     {},
     wider && element("strong.tag.warning", { id: "reach" }, wider.extent),
+    wider && state.revision.mode === "opcode" && canSingleOut(selectedPlaces()) && onlyThese(),
     element("strong", { id: "selection-count" }, `${number(selected.length)} selected`),
-    longName("span.muted", wider?.reason ?? named(opcodes, "opcode")),
+    wider ? longName("span.muted", wider.reason) : longList("span.muted", "", [...opcodes]),
     element(
       "button.quiet",
       widen,
@@ -61,7 +65,14 @@ function summary() {
   );
 }
 
-const named = (words, noun) => (words.size === 1 ? [...words][0] : counted(words.size, noun));
+function onlyThese() {
+  const attributes = {
+    "data-key": "narrow",
+    title: "Switch the file to node names. Every node keeps its backend.",
+    onclick: () => edit("switchToNames"),
+  };
+  return element("button", attributes, "Only these");
+}
 
 /** Describes the nodes that rules for these keys cover, if those are more than the selection. */
 function reach(keys) {
@@ -74,10 +85,8 @@ function reach(keys) {
     .filter(({ count }) => count > 0);
   const total = covered.reduce((sum, { count }) => sum + count, 0);
   if (total === selection().size) return null;
-  const reason =
-    state.revision.mode === "opcode"
-      ? `a rule covers every node of ${named(keys, "opcode")}`
-      : `a rule covers every node with ${keys.size === 1 ? "the name " : ""}${named(keys, "name")}`;
+  const how = state.revision.mode === "opcode" ? "of" : "named";
+  const reason = `a rule covers every node ${how} ${someOf([...keys], MOST_KEYS_NAMED)}`;
   const extent = `Applies to ${counted(total, "node")}`;
   if (covered.length === 1) return { extent, reason };
   const shares = covered.map(({ name, count }) => `${number(count)} in ${name}`).join(", ");

@@ -20,7 +20,7 @@ const PLAIN = {
   delete: () => assign(null),
 };
 const HISTORY = { y: redo, z: (event) => (event.shiftKey ? redo() : undo()) };
-const WITH_COMMAND = { a: selectListed, ...HISTORY };
+const WITH_COMMAND = { a: selectAll, ...HISTORY };
 
 export function startShortcuts() {
   addEventListener("keydown", (event) => {
@@ -35,8 +35,9 @@ function actionFor(event) {
   const key = event.key.toLowerCase();
   if (withCommand(event) && key === "s") return saveWhatIsTyped;
   if (event.target.matches("input:not([type=radio])")) return actionInField(event, key);
-  if (key === "escape" && event.target.matches("select")) return leaveField;
   if (withCommand(event)) return WITH_COMMAND[key];
+  // In the subgraph chooser, typing picks an option.
+  if (event.target.matches("select")) return { escape: leaveField, "/": enterFilter }[key];
   const backend = /^[1-9]$/.test(key) && state.revision.backends[key - 1];
   return backend ? () => assign(backend) : PLAIN[key];
 }
@@ -50,12 +51,18 @@ function actionInField(event, key) {
 
 const leaveField = () => byId("list").focus();
 
+/** The focus goes to the list, so that a digit then assigns the selection. */
+function selectAll() {
+  selectListed();
+  leaveField();
+}
+
 function enterFilter() {
   byId("filter").focus();
   byId("filter").select();
 }
 
-/** Leaving a backend's field renames it, and that goes first. */
+/** Leaves a backend's name field first, which queues the rename before the save. */
 function saveWhatIsTyped(event) {
   if (event.target.matches(".name")) event.target.closest(".backend").focus();
   save();

@@ -13,8 +13,9 @@ export const state = {
 const topics = new EventTarget();
 
 /**
- * The topics are revision, saved, status, subgraph and selection; reveal and find, whose detail is
- * node indices; and line, whose detail is a line number.
+ * The topics are revision, saved, status, subgraph and selection; replace, just before another
+ * document takes the page's place; reveal and find, whose detail is node indices; and line, whose
+ * detail is a line number.
  */
 export function on(names, listener) {
   for (const name of names.split(" ")) {
@@ -26,6 +27,21 @@ export const announce = (name, detail) => topics.dispatchEvent(new CustomEvent(n
 
 export const subgraph = () => state.model.subgraphs[state.shown];
 export const selection = () => state.selections[state.shown];
+
+/** Returns the selected nodes as places, `[subgraph, index]`, in the model's order. */
+export const selectedPlaces = () =>
+  [...selection()].sort((a, b) => a - b).map((index) => [state.shown, index]);
+export const nodeIn = ([owner, index]) => state.model.subgraphs[owner].nodes[index];
+
+/** Returns true if rules for these nodes' names can be written, and would cover no other node. */
+export function canSingleOut(places) {
+  const chosen = places.map(nodeIn);
+  const names = new Set(chosen.map(({ name }) => name));
+  const covered = state.model.subgraphs
+    .filter(({ assignable }) => assignable)
+    .flatMap(({ nodes }) => nodes.filter(({ name }) => names.has(name)));
+  return covered.length === chosen.length && !chosen.some(({ unwritable }) => unwritable);
+}
 
 /** Returns the node's backend, or null in a subgraph that nothing calls. */
 export function backendOf(index, subgraphIndex = state.shown) {
