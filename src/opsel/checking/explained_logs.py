@@ -45,6 +45,8 @@ class Explanation(NamedTuple):
     count: int = 1  # type: ignore[assignment]
     needs_model: bool = False
     """Whether the log does not name what is missing, so that only the model can select it."""
+    follows: str | None = None
+    """The place of the earlier error that this one results from."""
 
 
 class _Verdict(NamedTuple):
@@ -59,8 +61,14 @@ def explain_logs(loaded: Loaded, build: KnownBuild | None = None) -> list[Explan
     explained: dict[tuple[object, ...], Explanation] = {}
     for error, cause in zip(errors, causes(errors), strict=True):
         verdict = _verdict(cause or error, loaded.catalog, build)
-        if cause:
-            first = explained[_identity(cause, follows=False)].where
+        if build and not cause and _has_what_the_code_lacks(error, loaded, build):
+            linking = "" if build.linked is not None else f" {LINK_WHOLE}"
+            verdict = _Verdict(
+                f"{_code_name(error)}Yet {build.label} has every operator of these models.",
+                f"Check that the device runs this build, and one of these models.{linking}",
+            )
+        first = explained[_identity(cause, follows=False)].where if cause else None
+        if first:
             verdict = verdict._replace(
                 cause=f"{_code_name(error)}It follows from the error at {first}.",
                 fix="Mend that one.",
@@ -72,7 +80,7 @@ def explain_logs(loaded: Loaded, build: KnownBuild | None = None) -> list[Explan
             subject = ", ".join(error.operators) or error.subject or None
             explained[key] = Explanation(
                 error.where, error.text, error.fault.value, *verdict, subject
-            )._replace(needs_model=(cause or error).hides_its_operator)
+            )._replace(needs_model=(cause or error).hides_its_operator, follows=first)
     return list(explained.values())
 
 
@@ -99,6 +107,14 @@ def _identity(error: LoggedError, *, follows: bool) -> tuple[object, ...]:
     """Return what the lines have in common that are explained as one error."""
     by_subject = error.fault in (Fault.MISSING_OPERATOR, Fault.STACK_OVERFLOW)
     return error.fault, error.subject if by_subject else error.text, follows
+
+
+def _has_what_the_code_lacks(error: LoggedError, loaded: Loaded, build: KnownBuild) -> bool:
+    """Return whether a bare `0x14` comes with models, and the build has all their operators."""
+    present = build.selected if build.linked is None else build.linked
+    is_bare_code = error.fault is Fault.CODE and error.hides_its_operator
+    has_all = present is not None and all(name in present for name in loaded.selection.operators)
+    return is_bare_code and bool(loaded.memory) and has_all
 
 
 def _verdict(error: LoggedError, catalog: Catalog, build: KnownBuild | None) -> _Verdict:

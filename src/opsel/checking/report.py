@@ -1,20 +1,31 @@
-"""The text and the JSON of `opsel check`."""
+"""The reports of `opsel check`."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from opsel.checking.explained_logs import explanation_lines
-from opsel.checking.result import Check, Doubt, Gap
+from opsel.checking.explained_logs import Explanation, explanation_lines
+from opsel.checking.result import Check, Doubt, Finding, Gap
 from opsel.executorch.catalog import MACRO, PRIM
+from opsel.files.markup import Level, annotation, markdown, markdown_table
 from opsel.files.terminal import Style, counted, json_report, printable, some_of
-from opsel.pte.call_sites import NO_SOURCE_HINT, site_json, site_text
+from opsel.logs.errors import Fault
+from opsel.pte.annotations import call_annotations
+from opsel.pte.call_sites import NO_SOURCE_HINT, CallSite, site_json, site_text
 
 CALLS_SHOWN = 2
 """The calls that the text gives for each gap. The JSON has them all."""
 
 _GAP_WORDS = {"refused": "refused", "memory": "too large", "duplicate": "twice"}
+_GAPS_OF_FAULTS = {
+    Fault.MISSING_OPERATOR: ("operator",),
+    Fault.CODE: ("operator",),
+    Fault.MISSING_COUNT: ("operator",),
+    Fault.DTYPE_NOT_SELECTED: ("operator", "dtype"),
+    Fault.MISSING_DELEGATE: ("backend",),
+}
 _SPECIAL = {PRIM: "prim, part of the runtime", MACRO: "registered by macro"}
 
 
@@ -28,7 +39,7 @@ def check_text(check: Check, style: Style) -> str:
       Rebuild with the model selected, or '{"aten::add.out": ["Half"]}'.
     """
     reasons = [
-        explanation_lines(check.log_errors, style),
+        explanation_lines(_other_errors(check), style),
         [line for gap in check.gaps for line in _gap_lines(gap, style)],
         [line for doubt in check.undecided for line in _doubt_lines(doubt, style)],
     ]
@@ -55,10 +66,13 @@ def answer_text(check: Check) -> str:
     if check.answer == "undecided":
         return f"Undecided: cannot tell whether this runs on {target}"
     if check.answer == "gap":
-        unmended = sum(not error.selecting_helps for error in check.log_errors)
+        errors = [one for one in _other_errors(check) if not (one.selecting_helps or one.follows)]
+        unnamed = sum(error.needs_model for error in errors)
+        unmended = len(errors) - unnamed
         failures = {
             f"{counted(len(check.gaps), 'gap')} in {target}": check.gaps,
             f"{counted(unmended, 'logged error')} that selecting will not mend": unmended,
+            f"{counted(unnamed, 'logged error')} with no operator's name": unnamed,
         }
         return f"Not OK: {', and '.join(text for text, any_ in failures.items() if any_)}"
     found = f"{counted(len(check.operators), 'operator')} found in {target}"
@@ -68,9 +82,23 @@ def answer_text(check: Check) -> str:
     return f"OK: {found if check.operators else 'no operator needs a kernel'}{assuming}"
 
 
+def _other_errors(check: Check) -> list[Explanation]:
+    """Return the logged errors, without those that a gap reports too and what follows from them."""
+
+    def is_gap(error: Explanation) -> bool:
+        kinds, names = _GAPS_OF_FAULTS.get(Fault(error.kind), ()), (error.subject or "").split(", ")
+        return any(
+            gap.kind in kinds and (gap.calls if error.needs_model else gap.name in names)
+            for gap in check.gaps
+        )
+
+    covered = [error for error in check.log_errors if not error.follows and is_gap(error)]
+    places = {error.where for error in covered}
+    return [one for one in check.log_errors if one not in covered and one.follows not in places]
+
+
 def _gap_lines(gap: Gap, style: Style) -> Iterator[str]:
-    word = style.bad(_GAP_WORDS.get(gap.kind, "missing"))
-    yield f"{word} {style.bold(gap.name)}: {printable(gap.problem)}"
+    yield f"{style.bad(_gap_word(gap))} {style.bold(gap.name)}: {printable(gap.problem)}"
     if gap.builds:
         yield printable(f"  in {', '.join(gap.builds)}")
     if gap.needed_by:
@@ -80,6 +108,10 @@ def _gap_lines(gap: Gap, style: Style) -> Iterator[str]:
     if len(gap.calls) > CALLS_SHOWN:
         yield f"    and {counted(len(gap.calls) - CALLS_SHOWN, 'more call')}"
     yield printable(f"  {gap.fix}")
+
+
+def _gap_word(gap: Gap) -> str:
+    return _GAP_WORDS.get(gap.kind, "missing")
 
 
 def _doubt_lines(doubt: Doubt, style: Style) -> Iterator[str]:
@@ -102,6 +134,66 @@ def _link_lines(check: Check) -> Iterator[str]:
             yield f"delegate {name}: link {backend.cmake_target or 'the library that registers it'}"
         elif backend.present:
             yield f"delegate {name}: in the build"
+
+
+class _Reason(NamedTuple):
+    """A logged error, a gap or a doubt, as a pull request shows it."""
+
+    level: Level
+    title: str
+    problem: str
+    fix: str
+    needed_by: Sequence[str] = ()
+    calls: Sequence[CallSite] = ()
+
+
+def _reasons(check: Check) -> Iterator[_Reason]:
+    def problem(found: Finding) -> str:
+        return f"{found.problem} (in {', '.join(found.builds)})" if found.builds else found.problem
+
+    for error in _other_errors(check):
+        level: Level = "warning" if error.selecting_helps else "error"
+        yield _Reason(level, f"{error.where}: {error.message}", error.cause, error.fix)
+    for gap in check.gaps:
+        title = f"{_gap_word(gap)} {gap.name}"
+        yield _Reason("error", title, problem(gap), gap.fix, gap.needed_by, gap.calls)
+    for doubt in check.undecided:
+        title = f"undecided {some_of(doubt.names)}" if doubt.names else "undecided"
+        yield _Reason("warning", title, problem(doubt), doubt.fix)
+
+
+def _remarks(check: Check) -> list[str]:
+    return [*check.notes, *[f"Not checked: {'; '.join(check.not_checked)}."] * check.ok]
+
+
+def check_markdown(check: Check) -> str:
+    """Return a summary for a pull request: the answer as a heading, and a row for each reason."""
+    rows = []
+    for reason in _reasons(check):
+        sources = (f"{call.source.file}:{call.source.line}" for call in reason.calls if call.source)
+        places = [some_of(reason.needed_by), some_of([*dict.fromkeys(sources)], CALLS_SHOWN)]
+        rows.append((reason.title, reason.problem, " at ".join(filter(None, places)), reason.fix))
+    table = markdown_table(("What", "Why", "Needed by", "Fix"), rows) if rows else []
+    blocks = [
+        f"### opsel check: {markdown(answer_text(check))}",
+        "\n".join(table),
+        *(markdown(f"Warning: {text}") for text in check.warnings),
+        *map(markdown, _remarks(check)),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def check_github(check: Check) -> str:
+    """Return workflow annotations: the answer, and then each reason at the calls that it stops."""
+    level: Level = "notice" if check.ok else "error"
+    lines = [annotation(level, "opsel check", answer_text(check), *_remarks(check))]
+    for reason in _reasons(check):
+        message = [f"{reason.title}: {reason.problem}", reason.fix]
+        if reason.needed_by:
+            message.append(f"Needed by {some_of(reason.needed_by)}")
+        lines += call_annotations(reason.level, "opsel check", message, reason.calls)
+    lines += [annotation("warning", "opsel check", text) for text in check.warnings]
+    return "\n".join(lines)
 
 
 def check_json(check: Check) -> str:

@@ -9,13 +9,15 @@ import click
 from opsel.checking.api import check, is_empty
 from opsel.checking.explained_logs import other_notes
 from opsel.checking.question import ASSUMPTIONS
-from opsel.checking.report import check_json, check_text
+from opsel.checking.report import check_github, check_json, check_markdown, check_text
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, selection_options, selectors_argument
 from opsel.errors import Note, OpselError
 from opsel.selection.loading import load
 from opsel.selection.selectors.detect import FALSE_WORDS
+
+_REPORTS = {"json": check_json, "markdown": check_markdown, "github": check_github}
 
 
 @click.command("check")
@@ -35,7 +37,7 @@ from opsel.selection.selectors.detect import FALSE_WORDS
     help="Vouch for what the build does not record: that it is a stock build with every dtype, or "
     "that the application has the memory.",
 )
-@format_option()
+@format_option("markdown", "github")
 @selection_options
 def command(
     selectors: tuple[str, ...],
@@ -66,6 +68,6 @@ def command(
         )
     found = check(loaded, against, assume=assume)
     console.notes(Note(text, warning=True) for text in found.warnings)
-    as_json = output_format == "json"
-    console.result(check_json(found) if as_json else check_text(found, console.style_for()))
+    report = _REPORTS.get(output_format)
+    console.result(report(found) if report else check_text(found, console.style_for()))
     return {"ok": Status.FINE, "gap": Status.NO, "undecided": Status.UNDECIDED}[found.answer]

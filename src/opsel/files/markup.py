@@ -11,8 +11,8 @@ from opsel.files.terminal import printable
 
 Level = Literal["error", "warning", "notice"]
 
-# `a phrase in backticks`, or one word. Either may end in punctuation.
-_PIECE = r"(?:`([^`]+)`|(\S+?))([,.;:]?)(?!\S)"
+# `a phrase in backticks`, 'one in quotes', or one word. Each may end in punctuation.
+_PIECE = r"(?:`([^`]+)`|('[^']+'|\S+?))([,.;:]?)(?!\S)"
 # `(isn't`, `read-only`, `+1,024` or `5.2%)`: words to which Markdown gives no meaning
 _PLAIN = r"\(?(?:[A-Za-z][A-Za-z0-9]*(?:['-][A-Za-z]+)*|[+-]?\d+(?:[,.]\d+)*%?)\)?"
 
