@@ -8,7 +8,7 @@ import pytest
 from opsel.logs.advice import OF_FAULTS
 from opsel.logs.errors import ErrorCode, Fault
 from opsel.logs.messages import MESSAGES
-from support import REPO, need_package, need_program, opsel
+from support import MODELS, REPO, need_package, need_program, opsel
 
 PREFIX = "E 00:00:00.000198 executorch:method.cpp:822] "
 MISSING_MUL = "Missing operator: [1] aten::mul.out"
@@ -193,3 +193,28 @@ def test_a_pruned_delegate_is_the_cause_of_the_errors_after_it(here):
     assert "PRUNE_DELEGATES" in first["cause"]
     assert ["follows from" in error["cause"] for error in later] == [True, True]
     assert opsel("inspect", "run.log", "--format=json").json()["backends"] == ["XnnpackBackend"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [MISSING_MUL, "There are 1 instructions don't have corresponding operator", "error: 0x14"],
+        ["load_method failed with status 0x14"],
+    ],
+)
+def test_what_the_log_and_the_build_both_show_is_reported_once(lines, here):
+    (here / "run.log").write_text("\n".join(lines))
+    alone, with_log = (
+        opsel("check", MODELS / "add_mul.pte", *log, "--against", MODELS / "add.pte")
+        for log in ((), ("run.log",))
+    )
+    assert with_log.status == 1 and with_log.stdout.replace(", run.log", "") == alone.stdout
+
+
+def test_a_bare_code_gets_one_verdict(here):
+    alone = opsel("check", "status 0x14")
+    assert alone.status == 1 and "Select the model" in alone.stdout
+    assert "will not mend" not in alone.stdout
+    whole = opsel("check", "status 0x14", MODELS / "add.pte", "--against", MODELS / "add_mul.pte")
+    assert whole.status == 1 and "has every operator of these models" in whole.stdout
+    assert "Select the model" not in whole.stdout

@@ -200,7 +200,7 @@ def test_search_prefers_operators_and_the_bar_names_them(open_editor, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "found"), [("input_1", ["add_0"]), ("mul.Tensor", ["mul_1"]), (" ", [])]
+    ("text", "found"), [("input_0", ["add_0"]), ("mul.Tensor", ["mul_1"]), (" ", [])]
 )
 def test_search_for_an_input_a_functional_name_and_nothing(open_editor, text, found):
     page = open_editor(MODELS / "add_mul.pte")

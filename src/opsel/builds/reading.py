@@ -17,7 +17,7 @@ from opsel.errors import OpselError
 from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.catalog import Catalog
 from opsel.files.identify import FileKind, kind_of
-from opsel.files.reading import read_file
+from opsel.files.reading import InMemory, read_file
 from opsel.files.terminal import some_of
 from opsel.selection.loading import Loaded, load_in
 from opsel.selection.selection import Selection
@@ -79,10 +79,10 @@ def read_builds(arguments: Sequence[str], loaded: Loaded) -> FoundBuilds:
 
 def _contents(where: str, base_dir: str, sought: Sought) -> Contents:
     """Return the one build of a binary, an archive or a folder. A selector holds none."""
-    path = os.path.join(base_dir, where)
+    path = where if isinstance(where, InMemory) else os.path.join(base_dir, where)
     if os.path.isdir(path):
         return _one_build(read_contents(folder_entries(path, where), sought), where)
-    if not os.path.isfile(path):
+    if not (os.path.isfile(path) or isinstance(path, InMemory)):
         return Contents([], [], [])
     data = memoryview(read_file(path, where))
     kind = kind_of(data, where)

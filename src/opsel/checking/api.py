@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
 from opsel.checking.calls import library_findings
@@ -11,13 +10,17 @@ from opsel.checking.question import ASSUMPTIONS
 from opsel.checking.result import Check
 from opsel.checking.summing import add_up
 from opsel.errors import OpselError, quoted
-from opsel.files.reading import StrPath, path_list
+from opsel.files.reading import Readable, path_list
 from opsel.selection.assignment import assign
-from opsel.selection.loading import Loaded
+from opsel.selection.loading import Loaded, as_loaded
+from opsel.selection.selectors.arguments import Selector
 
 
 def check(
-    loaded: Loaded, against: Iterable[StrPath] | StrPath = (), *, assume: Iterable[str] | str = ()
+    loaded: Loaded | Selector,
+    against: Iterable[Readable] | Readable = (),
+    *,
+    assume: Iterable[str] | str = (),
 ) -> Check:
     """Return whether the selection runs on the loaded libraries, or on the build `against`.
 
@@ -25,11 +28,12 @@ def check(
     `assume` states facts that it does not record: `all-dtypes`, `enough-memory`. A gap lists its
     calls if the models were loaded with `keep_programs`.
     """
+    loaded = as_loaded(loaded)
     assumed = tuple(dict.fromkeys([assume] if isinstance(assume, str) else assume))
     for word in set(assumed).difference(ASSUMPTIONS):
         hint = f"Choose from {' and '.join(ASSUMPTIONS)}."
         raise OpselError(f"cannot assume {quoted(word)}", hint=hint)
-    if parts := path_list([against] if isinstance(against, str | os.PathLike) else against):
+    if parts := path_list(against):
         from opsel.checking.against import check_builds
 
         found = check_builds(loaded, parts, assumed)

@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
-from opsel.selection.loading import Loaded
+from opsel.selection.loading import Loaded, as_loaded
 from opsel.selection.selection import Selection
+from opsel.selection.selectors.arguments import Selector
 from opsel.selection.stored import spelling
 
 
@@ -36,9 +37,9 @@ class Diff(NamedTuple):
         return old == new and not (self.dtypes or any(self.operators) or any(self.backends))
 
 
-def diff(old: Loaded, new: Loaded) -> Diff:
+def diff(old: Loaded | Selector, new: Loaded | Selector) -> Diff:
     """Return the operators, dtypes and backends that were added and removed."""
-    return _compare(old.selection, new.selection)
+    return _compare(as_loaded(old).selection, as_loaded(new).selection)
 
 
 def _compare(old: Selection, new: Selection) -> Diff:

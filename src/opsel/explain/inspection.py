@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from opsel.errors import Note
 from opsel.selection.assignment import assign, assignment_notes
-from opsel.selection.loading import Loaded
+from opsel.selection.loading import Loaded, as_loaded
 from opsel.selection.selection import Selection
+from opsel.selection.selectors.arguments import Selector
 from opsel.selection.stored.build import BuildRecord
 
 
@@ -28,8 +29,9 @@ class Inspection(NamedTuple):
     """The release and the models' memory, which a stored report passes on."""
 
 
-def inspect(loaded: Loaded) -> Inspection:
+def inspect(loaded: Loaded | Selector) -> Inspection:
     """Return the selection, each operator's library, and what the libraries of `kernels` lack."""
+    loaded = as_loaded(loaded)
     catalog = loaded.catalog
     assignment = assign(loaded.selection, catalog)
     libraries = catalog.drawn_on if loaded.selection.include_all_operators else ()

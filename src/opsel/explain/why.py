@@ -13,8 +13,9 @@ from opsel.pruning.dtype_table import Scanned, dtype_table, switches_of
 from opsel.pruning.widening import SELECTED, needed_dtypes
 from opsel.pte.call_sites import CallSite, call_sites_in
 from opsel.selection.assignment import assign
-from opsel.selection.loading import Loaded
+from opsel.selection.loading import Loaded, as_loaded
 from opsel.selection.selection import OperatorUse, Origin, Selection
+from opsel.selection.selectors.arguments import Selector
 
 
 class Reason(NamedTuple):
@@ -41,8 +42,9 @@ class Why(NamedTuple):
         return any(reason.origins for reason in self.operators.values())
 
 
-def why(operator: str, loaded: Loaded) -> Why:
+def why(operator: str, loaded: Loaded | Selector) -> Why:
     """Explain `operator`, which may be any name that a selector accepts."""
+    loaded = as_loaded(loaded)
     selection, catalog = loaded.selection, loaded.catalog
     if operator in selection.operators:
         names = [operator]

@@ -6,7 +6,7 @@ import mmap
 import os
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, BinaryIO, Protocol
@@ -150,5 +150,5 @@ def no_such_file(path: str, where: str) -> OpselError:
 
 def path_list(paths: Iterable[Readable] | Readable) -> list[str]:
     """Return one file or several as paths. A string counts as one, and not as its letters."""
-    is_one = isinstance(paths, str | Data | bytearray) or hasattr(paths, "read")
+    is_one = isinstance(paths, str | Data | bytearray | Mapping) or hasattr(paths, "read")
     return list(map(as_path, paths if isinstance(paths, Iterable) and not is_one else [paths]))

@@ -6,7 +6,7 @@ import os
 
 from opsel.errors import Note, OpselError, did_you_mean, quoted
 from opsel.executorch.catalog import load_catalog
-from opsel.files.reading import StrPath
+from opsel.files.reading import InMemory, StrPath, as_path
 from opsel.opsets.coverage.counterparts import (
     Counterpart,
     OperatorView,
@@ -18,7 +18,8 @@ from opsel.opsets.coverage.selection import cover
 from opsel.opsets.model import OperatorSet
 from opsel.opsets.set_file import read_set
 from opsel.opsets.shipped import SET_NAMES, check_names, shipped_set
-from opsel.selection.loading import Loaded
+from opsel.selection.loading import Loaded, as_loaded
+from opsel.selection.selectors.arguments import Selector
 
 SetLike = StrPath | OperatorSet
 
@@ -27,10 +28,11 @@ def operator_set(name: SetLike) -> OperatorSet:
     """Return a shipped set by its name, or the set in a JSON or YAML file."""
     if isinstance(name, OperatorSet):
         return name
-    text = os.fspath(name)
+    text = as_path(name)
     if (spelled := text.lower().replace("_", "-")) in SET_NAMES and isinstance(name, str):
         return shipped_set(spelled)
-    if not os.path.exists(text) and not any(mark in text for mark in "./\\"):
+    is_file = isinstance(text, InMemory) or os.path.exists(text)
+    if not is_file and not any(mark in text for mark in "./\\"):
         raise OpselError(
             f"unknown operator set {quoted(text)}",
             hint=did_you_mean(text, SET_NAMES) or f"Pass a file, or one of {', '.join(SET_NAMES)}.",
@@ -54,7 +56,9 @@ def missing_from(opset: SetLike, other: SetLike) -> dict[str, Counterpart]:
     return without_counterpart(operator_set(opset), operator_set(other))
 
 
-def coverage(loaded: Loaded, *opsets: SetLike, limits: StrPath | None = None) -> Coverage:
+def coverage(
+    loaded: Loaded | Selector, *opsets: SetLike, limits: StrPath | None = None
+) -> Coverage:
     """Judge the selection against each set. `limits` is a WebNN `opSupportLimits()` dump.
 
     Load with `keep_programs=True`, or a model's operators are judged by name and dtype only.
@@ -65,7 +69,8 @@ def coverage(loaded: Loaded, *opsets: SetLike, limits: StrPath | None = None) ->
     sets = [opset for place, opset in enumerate(sets) if opset not in sets[:place]]
     notes: list[Note] = []
     if limits is not None:
-        sets = _with_limits(sets, os.fspath(limits), notes)
+        sets = _with_limits(sets, as_path(limits), notes)
+    loaded = as_loaded(loaded)
     selection = loaded.selection
     if not (selection.operators or selection.backends or selection.every_operator):
         notes.append(Note("the selection holds no operator, so it fits every set", warning=True))

@@ -9,7 +9,7 @@ from typing import Any
 from opsel.errors import OpselError
 from opsel.executorch.catalog import Catalog
 from opsel.files.identify import TEXT_KINDS, FileKind, kind_of, known_mistake
-from opsel.files.reading import Data, StrPath, read_file
+from opsel.files.reading import Data, Readable, StrPath, as_path, read_file
 from opsel.partition.graph import Graph
 from opsel.partition.libraries import LibraryRules, rules_for_build
 from opsel.partition.part import read_part
@@ -28,25 +28,25 @@ def read_graph(path: StrPath) -> Graph:
     return _read_model(path)[0]
 
 
-def _read_model(path: StrPath) -> tuple[Graph, Selection | None]:
+def _read_model(model: Readable) -> tuple[Graph, Selection | None]:
     """Return the graph, and for a `.pte` the selection that `generate` would take from it."""
-    where = os.fspath(path)
-    data = read_file(path)
+    where = as_path(model)
+    data = read_file(where)
     kind = kind_of(data)
     if kind is FileKind.TFLITE:
         return read_tflite(data, where), None
     if kind is not FileKind.PROGRAM:
         raise _not_a_model(data, kind, where)
     try:
-        model = read_model(data, where)
-        return pte_graph(model), program_selection(model, where)
+        program = read_model(data, where)
+        return pte_graph(program), program_selection(program, where)
     except OpselError as error:
         raise error.at(where) from None
 
 
 def plan_partitions(
-    model: StrPath,
-    part: StrPath,
+    model: Readable,
+    part: Readable,
     *,
     kernels: Iterable[StrPath] = (),
     executorch_root: StrPath | None = None,
@@ -57,6 +57,7 @@ def plan_partitions(
 
     For a `.pte`, the keywords tell which kernels exist, as they do for `opsel.load`.
     """
+    part = as_path(part)
     planner = planner_for(
         model,
         part,
@@ -68,7 +69,7 @@ def plan_partitions(
     return planner.plan(planner.read(read_file(part)))
 
 
-def planner_for(model: StrPath, part: StrPath, **catalog_options: Any) -> Planner:
+def planner_for(model: Readable, part: StrPath, **catalog_options: Any) -> Planner:
     """Return a planner for the model. `part` only names the file in messages."""
     graph, selection = _read_model(model)
     # With no selectors this reads only the options, exactly as it does for `generate`.

@@ -17,7 +17,7 @@ from opsel.pte.memory import MethodMemory, largest, layouts_of
 from opsel.pte.model import Model
 from opsel.selection.options import Option
 from opsel.selection.selection import Selection
-from opsel.selection.selectors.arguments import load_arguments
+from opsel.selection.selectors.arguments import Selector, load_arguments
 from opsel.selection.selectors.context import Context
 from opsel.selection.stored.build import BuildRecord
 
@@ -49,7 +49,7 @@ class Loaded(NamedTuple):
 
 
 def load(
-    *selectors: StrPath,
+    *selectors: Selector,
     kernels: Annotated[
         Iterable[StrPath],
         Option(
@@ -106,7 +106,12 @@ def load(
     return load_in(context, selectors, base)
 
 
-def load_in(context: Context, selectors: Iterable[StrPath], base_dir: str = "") -> Loaded:
+def as_loaded(given: Loaded | Selector) -> Loaded:
+    """Return what `load` returned as it is. Load one selector, and keep its models' calls."""
+    return given if isinstance(given, Loaded) else load(given, keep_programs=True)
+
+
+def load_in(context: Context, selectors: Iterable[Selector], base_dir: str = "") -> Loaded:
     """Load selectors under a context that the caller made and reads afterwards."""
     with recording() as record:
         selection = load_arguments(selectors, base_dir, context)
