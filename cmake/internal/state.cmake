@@ -11,6 +11,7 @@
 #   declared             TRUE if the user has declared kernels that their own code registers
 #   counted              the targets whose kernels have their slots in its registry
 #   pruned               the targets that compile only what it needs
+#   prune_delegates      TRUE if it prunes the XNNPACK of this build
 #   scan_request         what the source scanner has been told of those so far
 
 # Sets `out` to a field of `selection`, or to nothing if it has none.
@@ -31,6 +32,7 @@ endfunction()
 function(_opsel_new_selection out caller name binary_dir)
   set(selection "${binary_dir}/${name}")
   _opsel_claim_folder(${caller} "${selection}" "the selection ${name}")
+  set_property(GLOBAL APPEND PROPERTY _opsel_selections "${selection}")
   set_property(GLOBAL APPEND PROPERTY "_opsel_selections_named|${name}" "${selection}")
   _opsel_set("${selection}" name "${name}")
   _opsel_set("${selection}" request_file "${selection}/CMakeFiles/select.json")

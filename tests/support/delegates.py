@@ -4,7 +4,7 @@ import struct
 
 import flatbuffers
 
-from opsel.pte.delegates.xnnpack import DATATYPES, VALUE_SLOTS
+from opsel.executorch.xnnpack import DATATYPES, VALUE_SLOTS
 from support import DATA
 from support.programs import _table, _tables, _vector
 

@@ -16,6 +16,7 @@ from opsel.files.identify import PROGRAM_ID
 from opsel.pte.memory import MethodMemory
 from opsel.selection.stored import packed
 from opsel.selection.stored.build import is_header_mark, parse_header_mark
+from opsel.selection.stored.nodes import PRUNED_MARK, is_pruned_mark
 
 MOST_RECORDS = 64
 """The records and notes that one binary may carry."""
@@ -52,6 +53,8 @@ class Binary(NamedTuple):
     """The lines of each record in its loaded data."""
     header_pools: frozenset[MethodMemory | None]
     """The sizes of each `opsel_memory.h` that it includes. `None` if its compiler marks none."""
+    pruned: frozenset[str]
+    """The mark of each pruned delegate in it, such as `XnnpackBackend Conv2d:fp32`."""
     notes: frozenset[bytes]
     """The selections in its ELF notes, which opsel 0.1 wrote in place of a record."""
     needed: tuple[str, ...]
@@ -111,6 +114,7 @@ def _searched(image: Image, sought: Sought) -> Binary:
     notes = image.elf.notes(".note.opsel") if image.elf else ()
     registers = (holds(image.file, mark) for mark in (b"register_kernel", b"register_backend"))
     records = _few(_records(image), image.where)
+    pruned = [lines for lines in records if is_pruned_mark(lines)]
     is_shared = image.role is BinaryRole.SHARED_LIBRARY
     return Binary(
         image.where,
@@ -120,7 +124,8 @@ def _searched(image: Image, sought: Sought) -> Binary:
         registered,
         strings=frozenset(seen.name for seen in found) - registered,
         registered_twice=frozenset(),
-        records=frozenset(lines for lines in records if not is_header_mark(lines)),
+        records=frozenset(lines for lines in records if not is_header_mark(lines)) - {*pruned},
+        pruned=frozenset(line.removeprefix(PRUNED_MARK) for [line] in pruned),
         header_pools=frozenset(map(parse_header_mark, filter(is_header_mark, records))),
         notes=frozenset(text for owner, kind, text in notes if (owner, kind) == (b"opsel", 1)),
         needed=image.needed,
@@ -157,6 +162,7 @@ def _merged(members: list[Binary], where: str) -> Binary:
         registered_twice=frozenset(name for name, count in counts.items() if count > 1),
         records=frozenset(_few({found for member in members for found in member.records}, where)),
         header_pools=frozenset(pools for member in members for pools in member.header_pools),
+        pruned=frozenset(found for member in members for found in member.pruned),
         notes=frozenset(_few({note for member in members for note in member.notes}, where)),
         unreadable=tuple(name for member in members for name in member.unreadable),
     )

@@ -113,5 +113,6 @@ def _content(build: Together) -> frozenset[object]:
     return frozenset(
         held
         for binary in build
-        for held in (*binary.registered, *binary.strings, *binary.records, *binary.notes)
+        for kind in (binary.registered, binary.strings, binary.records, binary.notes, binary.pruned)
+        for held in kind
     )

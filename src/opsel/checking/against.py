@@ -9,6 +9,7 @@ from opsel.binary.image import BinaryRole
 from opsel.builds.reading import FoundBuilds, UnclearBuildError, read_builds
 from opsel.builds.shipped import ShippedBuild
 from opsel.checking.calls import call_findings, kernel_findings
+from opsel.checking.delegates import node_findings
 from opsel.checking.dtypes import compare_dtypes, dtype_findings
 from opsel.checking.explained_logs import KnownBuild, explain_logs
 from opsel.checking.memory import memory_findings
@@ -29,6 +30,7 @@ SUBJECTS: Sequence[Callable[[Question], Iterable[Finding]]] = (
     dtype_findings,
     call_findings,
     backend_findings,
+    node_findings,
     duplicate_findings,
     memory_findings,
 )

@@ -13,7 +13,7 @@ class Gap(NamedTuple):
     """One reason why the selection will not run."""
 
     kind: str
-    """`operator`, `dtype`, `backend`, `memory`, `duplicate`, or `refused` for a kernel's call."""
+    """`operator`, `dtype`, `backend`, `node`, `memory`, `duplicate`, or `refused` for a call."""
     name: str
     problem: str
     fix: str

@@ -7,6 +7,7 @@ import click
 from opsel.cli import console
 from opsel.cli.console import Status
 from opsel.cli.options import ANY_PATH, format_option, load_selectors, selection_options
+from opsel.errors import Note
 from opsel.explain.diff import diff
 from opsel.explain.diff_report import diff_github, diff_json, diff_markdown, diff_text
 
@@ -19,7 +20,8 @@ from opsel.explain.diff_report import diff_github, diff_json, diff_markdown, dif
 def command(old: str, new: str, output_format: str, **options: Any) -> Status:
     """Show what changed between two selectors.
 
-    Lists the operators, dtypes and delegates added and removed, and exits 1 if there are any.
+    Lists the operators, dtypes, delegates and XNNPACK's nodes that were added and removed, and
+    exits 1 if there are any.
 
     \b
     Examples:
@@ -29,6 +31,8 @@ def command(old: str, new: str, output_format: str, **options: Any) -> Status:
     before = load_selectors([old], **options)
     after = load_selectors([new], keep_programs=output_format == "github", **options)
     found = diff(before, after)
+    for backend in found.not_compared:
+        console.notes([Note(f"the nodes in {backend} are not compared: opsel 0.1 stored none")])
     if output_format == "github":
         console.result(diff_github(found, after))
     elif output_format == "table":

@@ -24,6 +24,7 @@ def command(
     """Show who selected an operator, each call of it, and each of its dtypes.
 
     A call has its PyTorch source line if the model was exported with emit_stacktrace=True.
+    OP may also be XnnpackBackend, or one of its node types, such as Conv2d.
     Exits 1 if the operator is not selected.
 
     \b

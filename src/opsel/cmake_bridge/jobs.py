@@ -19,7 +19,7 @@ from opsel.cmake_bridge.options import (
     request_selectors,
 )
 from opsel.cmake_bridge.request import Request
-from opsel.cmake_bridge.route import route_links
+from opsel.cmake_bridge.route import route_links, unused_delegates
 from opsel.emit import cmake_files as cmake
 from opsel.emit.building import Build
 from opsel.emit.headers import VARIANTS_FILE, variants_header
@@ -93,7 +93,8 @@ def select(request: Request, scan: Scanned | None = None) -> list[Note]:
     lists = {"folders": folders, "libraries": build.shares, "links": links, "models": models}
     _answer(request, read, outputs=outputs, **lists)
     watch.remember(request.path, read, listed.folders, [*loaded.files, *sources], outputs)
-    return list(dict.fromkeys([*loaded.notes, *build.notes, *(pruned.notes if pruned else ())]))
+    notes = [*loaded.notes, *build.notes, *unused_delegates(request, loaded)]
+    return list(dict.fromkeys([*notes, *(pruned.notes if pruned else ())]))
 
 
 def refresh(request: Request) -> list[Note]:

@@ -7,8 +7,8 @@ built-in libraries it can compile.
 from __future__ import annotations
 
 from opsel.cmake_bridge.request import Request
-from opsel.errors import MissingKernelsError, quoted
-from opsel.executorch.backends import CMAKE_OPTIONS, WHEEL_TARGETS
+from opsel.errors import MissingKernelsError, Note, quoted
+from opsel.executorch.backends import CMAKE_OPTIONS, CMAKE_TARGETS, WHEEL_TARGETS
 from opsel.executorch.catalog import MACRO, PRIM, PROVIDED, named_libraries
 from opsel.executorch.tree import LIBRARIES
 from opsel.selection.assignment import MOST_WARNINGS, Assignment, assign
@@ -48,6 +48,19 @@ def route_links(request: Request, loaded: Loaded) -> list[str]:
             shown.append(f"And {len(lacking) - len(shown):,} more.")
         raise MissingKernelsError("this build cannot run the selection", hint="\n".join(shown))
     return links
+
+
+def unused_delegates(request: Request, loaded: Loaded) -> list[Note]:
+    """Name each delegate that this build compiles and no selected model uses, with its option."""
+    selection = loaded.selection
+    if request.one("prebuilt") or selection.include_all_operators or not loaded.pools:
+        return []
+    used, targets = {*selection.backends, *loaded.catalog.provided}, request.raw("targets")
+    return [
+        Note(f"no selected model uses {name}. -D{CMAKE_OPTIONS[name]}=OFF leaves it out")
+        for name, target in CMAKE_TARGETS.items()
+        if target in targets and name not in used
+    ]
 
 
 def _lacking_kernels(

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 from opsel.emit import cmake_files as cmake
 from opsel.emit import headers
 from opsel.emit.build_checks import refuse_device_failures, release_notes, whole_library_notes
+from opsel.emit.delegates import PrunedDelegates, prune_xnnpack
 from opsel.emit.memory_header import MEMORY_FILE, memory_header
 from opsel.emit.note import NOTE_FILE, record_source
 from opsel.emit.registry import registry_slots, selected_prims
@@ -68,6 +69,9 @@ def generate(
         bool,
         Option("The runtime is built with selected_prim_ops.h: count only the selected prims."),
     ] = False,
+    prune_delegates: Annotated[
+        bool, Option("Also write the headers that prune XNNPACK to the selected models.")
+    ] = False,
 ) -> Build:
     """Return the text of every build file. Raises `MissingKernelsError` if a kernel is missing.
 
@@ -89,7 +93,8 @@ def generate(
         scanned, scan_notes, source_list = _read_sources(
             loaded._replace(catalog=catalog), assignment, path_list(kernel_sources)
         )
-    notes += scan_notes
+        delegates = prune_xnnpack(loaded) if prune_delegates else PrunedDelegates({})
+    notes += [*scan_notes, *delegates.notes]
     notes += assignment_notes(assignment, catalog, loaded.declared)
     notes += whole_library_notes(assignment, catalog, whole)
     notes += table_notes(selection, catalog, scanned)
@@ -112,6 +117,7 @@ def generate(
     }
     compiled = scanned if loaded.target_scan is None else loaded.target_scan
     build = _record(loaded._replace(catalog=catalog), registered, whole, compiled)
+    build = build._replace(pruned=tuple(delegates.nodes.items()))
     models = {os.path.abspath(os.path.join(loaded.base_dir, name)) for name, _ in loaded.memory}
     files = {
         spelling.FILE_NAME: selection_yaml(selection, build, prune_prims),
@@ -122,6 +128,7 @@ def generate(
         MEMORY_FILE: memory_header(loaded.memory, loaded.pools),
         NOTE_FILE: record_source(record_lines(selection, build, prune_prims)),
         **source_list,
+        **delegates.files,
     }
     for name, share in registered.items():
         files[f"{name}/{spelling.FILE_NAME}"] = library_yaml(name, share, build)

@@ -69,13 +69,14 @@ __attribute__((used)) const unsigned char opsel_memory_mark[] = {{
 
 def record_source(lines: Sequence[str]) -> str:
     """Return `opsel_selection_note.cpp`, whose record holds these lines."""
-    return _RECORD.format(record=_numbers(lines), no_mark=_numbers(spell_header_mark(None)))
+    return _RECORD.format(record=record_bytes(lines), no_mark=record_bytes(spell_header_mark(None)))
 
 
 def header_mark_source(pools: MethodMemory) -> str:
     """Return the end of `opsel_memory.h`, which marks each binary that includes it."""
-    return _HEADER_MARK.format(mark=_numbers(spell_header_mark(pools)))
+    return _HEADER_MARK.format(mark=record_bytes(spell_header_mark(pools)))
 
 
-def _numbers(lines: Sequence[str]) -> str:
+def record_bytes(lines: Sequence[str]) -> str:
+    """Return the numbers of a C array that holds these lines, packed."""
     return textwrap.indent(textwrap.fill(", ".join(map(str, pack(lines))), 92), " " * 6)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from opsel.emit.building import Build
 from opsel.emit.embed.marks import BLOB_SUFFIX, MARK
 from opsel.emit.source_list_names import SOURCE_LIST_FILES
+from opsel.emit.xnnpack_headers import CONFIGS_FILE, NODES_FILE
 from opsel.errors import OpselError
 from opsel.files import writing as output
 from opsel.files.reading import Data, StrPath, peek_file
@@ -39,7 +40,7 @@ def write(build: Build, directory: StrPath, *, force: bool = False) -> list[str]
     with output.exclusive_use(folder):
         output.refuse_loss(contents, build.inputs, force=force, is_generated=is_generated)
         shares = _stale_shares(folder, build)
-        stale = [*shares, *_stale_source_lists(folder, build), *_stale_models(folder, build)]
+        stale = [*shares, *_stale_optional_files(folder, build), *_stale_models(folder, build)]
         write_blobs(folder, build.blobs, kept=build.inputs)
         changed = output.replace_together(folder, contents, stale)
         for path in shares:
@@ -85,9 +86,10 @@ def _encoded(texts: Mapping[str, str]) -> dict[str, bytes]:
     return {path: text.encode("utf-8", "surrogateescape") for path, text in texts.items()}
 
 
-def _stale_source_lists(folder: str, build: Build) -> list[str]:
-    """A list from a run with a source tree would leave out the kernels selected since."""
-    paths = [os.path.join(folder, name) for name in SOURCE_LIST_FILES if name not in build.files]
+def _stale_optional_files(folder: str, build: Build) -> list[str]:
+    """A file that only some runs write would leave out the kernels and nodes selected since."""
+    optional = (*SOURCE_LIST_FILES, NODES_FILE, CONFIGS_FILE)
+    paths = [os.path.join(folder, name) for name in optional if name not in build.files]
     for path in paths:
         output.remove_temporaries(path)
     return [path for path in paths if os.path.isfile(path) and output.is_own_output(path)]

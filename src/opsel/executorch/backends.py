@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+WITH_NODES = ("XnnpackBackend",)
+"""The delegates in whose blobs opsel reads the nodes."""
+
 CMAKE_TARGETS = {
     "CoreMLBackend": "coremldelegate",
     "CudaBackend": "aoti_cuda_backend",

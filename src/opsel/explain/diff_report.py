@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import ALL_DTYPES, dtype_names
@@ -13,6 +13,7 @@ from opsel.files.terminal import Style, counted, json_report
 from opsel.pte.annotations import call_annotations
 from opsel.pte.call_sites import call_sites_in
 from opsel.selection.loading import Loaded
+from opsel.selection.stored.nodes import EVERY_NODE
 
 _SAME = "No difference in operators, dtypes or delegates."
 
@@ -71,6 +72,17 @@ def _changes(diff: Diff) -> Iterator[_Change]:
     for name, (old, new) in diff.dtypes.items():
         is_growth = old is not None and (new is None or not new <= old)
         yield _Change("~", name, f"{dtypes_text(old)} -> {dtypes_text(new)}", is_growth)
+    for backend, nodes in diff.nodes.items():
+        yield from (_node_change(backend, node, *change) for node, change in nodes.items())
+
+
+def _node_change(backend: str, node: str, old: Sequence[str], new: Sequence[str]) -> _Change:
+    sign = "~" if old and new else "+" if new else "-"
+    is_growth = not set(new) <= set(old)
+    if node == EVERY_NODE:
+        return _Change(sign, f"every node of {backend}", is_growth=is_growth)
+    datatypes = " -> ".join(", ".join(side) for side in (old, new) if side)
+    return _Change(sign, f"{backend} node {node}", datatypes, is_growth)
 
 
 def diff_json(diff: Diff) -> str:
@@ -82,6 +94,11 @@ def diff_json(diff: Diff) -> str:
             "operators": diff.operators._asdict(),
             "dtypes": {name: _change_json(change) for name, change in diff.dtypes.items()},
             "backends": diff.backends._asdict(),
+            "nodes": {
+                backend: {node: change._asdict() for node, change in nodes.items()}
+                for backend, nodes in diff.nodes.items()
+            },
+            "not_compared": diff.not_compared,
         }
     )
 

@@ -21,6 +21,10 @@ def dtypes_json(dtypes: Iterable[DType] | None) -> list[str] | None:
     return None if dtypes is None else dtype_names(dtypes)
 
 
+def datatypes_text(datatypes: Iterable[str] | None) -> str:
+    return "any" if datatypes is None else ", ".join(datatypes) or "none"
+
+
 def summary(selection: Selection) -> str:
     count = counted(len(selection.operators), "operator")
     every = selection.every_operator
@@ -41,8 +45,16 @@ def inspection_table(inspection: Inspection, style: Style) -> str:
         )
         for name, use in selection.operators.items()
     ]
-    header = ("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY")
+    header: tuple[str, ...] = ("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY")
     lines = [*table(header, rows, style), ""] if rows else []
+    for backend, use in selection.delegated.items():
+        nodes = [
+            (node, datatypes_text(datatypes), some_of(list(use.selectors_of(node))))
+            for node, datatypes in use.known_nodes.items()
+        ]
+        nodes += [("every node", "any", some_of(sorted(use.whole_for)))] if use.whole_for else []
+        header = (f"NODE IN {backend}", "DATATYPES", "SELECTED BY")
+        lines += [*table(header, nodes, style), ""] if nodes else []
     lines.append(f"Selected: {summary(selection)}")
     for backend, selectors in selection.backends.items():
         target = inspection.backend_targets.get(backend)
@@ -57,6 +69,9 @@ def inspection_json(inspection: Inspection) -> str:
     if selection.every_operator:
         fields["all_operators_dtypes"] = dtypes_json(selection.every_operator.dtypes)
     fields["backends"] = list(selection.backends)
+    fields["delegated"] = {
+        backend: use.nodes for backend, use in selection.delegated.items() if use.recorded
+    }
     fields["operators"] = {
         name: {
             "dtypes": dtypes_json(use.dtypes),

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
+from opsel.executorch import xnnpack
 from opsel.executorch.dtypes import ALL_DTYPES, DType
 from opsel.executorch.resolve import Resolver
 from opsel.executorch.switches import Switches
@@ -13,9 +15,11 @@ from opsel.pruning.dtype_table import Scanned, dtype_table, switches_of
 from opsel.pruning.widening import SELECTED, needed_dtypes
 from opsel.pte.call_sites import CallSite, call_sites_in
 from opsel.selection.assignment import assign
+from opsel.selection.delegated import DelegateUse
 from opsel.selection.loading import Loaded, as_loaded
 from opsel.selection.selection import OperatorUse, Origin, Selection
 from opsel.selection.selectors.arguments import Selector
+from opsel.selection.stored.nodes import EVERY_NODE
 
 
 class Reason(NamedTuple):
@@ -36,16 +40,21 @@ class Why(NamedTuple):
 
     query: str
     operators: Mapping[str, Reason]
+    nodes: Mapping[str, Mapping[str, list[str] | None]] = MappingProxyType({})
+    """For a query about XNNPACK: each node type's selectors, with their datatypes or `None`."""
 
     @property
     def selected(self) -> bool:
-        return any(reason.origins for reason in self.operators.values())
+        origins = (reason.origins for reason in self.operators.values())
+        return any(origins) or any(self.nodes.values())
 
 
 def why(operator: str, loaded: Loaded | Selector) -> Why:
-    """Explain `operator`, which may be any name that a selector accepts."""
+    """Explain `operator`, which may be any operator's name, `XnnpackBackend`, or a node in it."""
     loaded = as_loaded(loaded)
     selection, catalog = loaded.selection, loaded.catalog
+    if nodes := _nodes(operator.strip(), selection):
+        return Why(operator, {}, nodes)
     if operator in selection.operators:
         names = [operator]
     else:
@@ -56,6 +65,15 @@ def why(operator: str, loaded: Loaded | Selector) -> Why:
         operator,
         {name: _reason(name, assignment.library_of(name), loaded, scanned) for name in names},
     )
+
+
+def _nodes(query: str, selection: Selection) -> dict[str, dict[str, list[str] | None]]:
+    """Answer for a node type such as `Conv2d`, or for every node of the delegate."""
+    use = selection.delegated.get(xnnpack.BACKEND, DelegateUse({}))
+    if query != xnnpack.BACKEND:
+        return {query: use.selectors_of(query)} if query in xnnpack.VALUE_SLOTS else {}
+    names = [*use.known_nodes, *([EVERY_NODE] if use.whole_for or not use.selected_by else [])]
+    return {node: use.selectors_of(node) for node in names}
 
 
 def _scanned(loaded: Loaded) -> Scanned:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from opsel.explain.inspection_report import dtypes_json, dtypes_text
+from opsel.executorch.xnnpack import BACKEND
+from opsel.explain.inspection_report import datatypes_text, dtypes_json, dtypes_text
 from opsel.explain.why import Reason, Why
 from opsel.files.terminal import Style, counted, json_report, printable, some_of
 from opsel.pte.call_sites import (
@@ -16,6 +17,7 @@ from opsel.pte.call_sites import (
     source_lines,
 )
 from opsel.selection.selection import Origin
+from opsel.selection.stored.nodes import EVERY_NODE
 
 MOST_CALLS = 10
 """The text lists this many calls of each method. The JSON lists all."""
@@ -28,10 +30,18 @@ def why_text(why: Why, style: Style) -> str:
     lines = [
         line for name, reason in why.operators.items() for line in _reason(name, reason, style)
     ]
+    lines += [line for node, found in why.nodes.items() for line in _node(node, found, style)]
     calls = [call for reason in why.operators.values() for call in reason.calls]
     if {call.model for call in calls} - {call.model for call in calls if call.source}:
         lines += ["", NO_SOURCE_HINT]
     return "\n".join(lines)
+
+
+def _node(node: str, selectors: Mapping[str, list[str] | None], style: Style) -> Iterator[str]:
+    name = style.bold(BACKEND if node == EVERY_NODE else f"{BACKEND} node {node}")
+    yield name if selectors else f"{name} is not selected"
+    for selector, datatypes in selectors.items():
+        yield printable(f"  selected by {selector}: {datatypes_text(datatypes)}")
 
 
 def _reason(name: str, reason: Reason, style: Style) -> list[str]:
@@ -89,4 +99,5 @@ def why_json(why: Why) -> str:
         }
         for name, reason in why.operators.items()
     }
-    return json_report({"query": why.query, "selected": why.selected, "operators": operators})
+    fields = {"query": why.query, "selected": why.selected, "operators": operators}
+    return json_report({**fields, "nodes": dict(why.nodes)})

@@ -8,8 +8,10 @@ from enum import Enum
 from types import MappingProxyType
 from typing import NamedTuple
 
+from opsel.executorch.backends import WITH_NODES
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import ANY_KEY, KernelKey, KeyTensor
+from opsel.selection.delegated import DelegateUse
 
 
 class ScalarKind(str, Enum):
@@ -114,6 +116,17 @@ class Selection(NamedTuple):
     """Each delegate's id, with the selectors that need it."""
     every_operator: OperatorUse | None = None
     """What `Y` asks of all operators, named or not."""
+    inside: Mapping[str, DelegateUse] = MappingProxyType({})
+    """What is known of the nodes in each delegate. Read it through `delegated`."""
+
+    @property
+    def delegated(self) -> dict[str, DelegateUse]:
+        """The use of each needed delegate that has nodes. One that is only named is whole."""
+        return {
+            name: self.inside.get(name, DelegateUse({}, selectors))
+            for name, selectors in self.backends.items()
+            if name in WITH_NODES
+        }
 
     @property
     def include_all_operators(self) -> bool:
@@ -133,12 +146,15 @@ class Selection(NamedTuple):
         uses: list[tuple[str, OperatorUse]] = []
         wildcards: list[OperatorUse] = []
         backends: dict[str, set[str]] = defaultdict(set)
+        inside: dict[str, list[DelegateUse]] = defaultdict(list)
         for selection in selections:
             uses.extend(selection.operators.items())
             if selection.every_operator is not None:
                 wildcards.append(selection.every_operator)
             for backend, selectors in selection.backends.items():
                 backends[backend] |= selectors
+            for backend, delegated in selection.delegated.items():
+                inside[backend].append(delegated)
         every = OperatorUse.union(wildcards) if wildcards else None
         if every is not None:
             uses.extend([(name, every) for name in {name for name, _ in uses}])
@@ -146,4 +162,5 @@ class Selection(NamedTuple):
             cls.of(uses).operators,
             MappingProxyType({name: frozenset(backends[name]) for name in sorted(backends)}),
             every,
+            MappingProxyType({name: DelegateUse.union(inside[name]) for name in inside}),
         )

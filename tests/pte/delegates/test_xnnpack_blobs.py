@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from opsel import OpselError
-from opsel.pte.delegates.xnnpack import DATATYPES, VALUE_SLOTS
+from opsel.executorch.xnnpack import DATATYPES, VALUE_SLOTS
 from opsel.pte.reader import read_model
 from support import need_package
 from support.delegates import CNN_INT8, XNNPACK, delegating, xnnpack_blob

@@ -2,6 +2,7 @@
 
 import struct
 
+from opsel.executorch.xnnpack import BACKEND as XNNPACK
 from opsel.files.flatbuffer import DamageError, Table
 from opsel.pte import fields as fb
 from opsel.pte.delegates import ethos_u, xnnpack
@@ -18,7 +19,7 @@ class BlobReader:
         self._read: dict[tuple[str, int, int], Blob] = {}
 
     def read(self, backend: str, delegate: Table) -> Blob:
-        if backend not in (xnnpack.BACKEND, ethos_u.BACKEND):
+        if backend not in (XNNPACK, ethos_u.BACKEND):
             return Blob()
         reference = delegate.table(fb.DELEGATE_PROCESSED)
         if reference is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from itertools import zip_longest
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from opsel.pte.flow import computed_scalars
 from opsel.pte.memory import program_memory
 from opsel.pte.model import InstructionKind, Method, Model, Tensor, TensorList
 from opsel.pte.reader import read_model
+from opsel.selection.delegated import DelegateUse
 from opsel.selection.selection import CallFacts, OperatorUse, Origin, ScalarKind, Selection
 from opsel.selection.selectors.context import Context
 
@@ -46,10 +48,15 @@ def load_model(data: Data, where: str, selector: str, context: Context) -> Selec
 def program_selection(program: Model, selector: str) -> Selection:
     """Return the operators and delegates of a program, credited to `selector`."""
     uses = [use for method in program.methods for use in _uses(method, selector)]
-    backends = {
-        name: frozenset({selector}) for method in program.methods for name in method.backends
-    }
-    return Selection(Selection.of(uses).operators, MappingProxyType(backends))
+    inside: dict[str, list[DelegateUse]] = defaultdict(list)
+    for method in program.methods:
+        for name, blob in zip_longest(method.backends, method.blobs):
+            inside[name].append(DelegateUse.of(blob.nodes if blob else None, selector))
+    return Selection(
+        Selection.of(uses).operators,
+        MappingProxyType(dict.fromkeys(inside, frozenset({selector}))),
+        inside=MappingProxyType({name: DelegateUse.union(inside[name]) for name in inside}),
+    )
 
 
 def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from types import MappingProxyType
 
 from opsel.errors import OpselError, did_you_mean, quoted
+from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.dtypes import DType, parse_dtype
 from opsel.executorch.keys import KernelKey
 from opsel.files import limits
@@ -26,7 +28,10 @@ _DTYPE_WORD = re.compile(
 
 
 def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> Selection:
-    """Select the names in `text`. The dtypes on a line belong to the operator before them."""
+    """Select the names in `text`. The dtypes on a line belong to the operator before them.
+
+    A delegate's id, such as `XnnpackBackend`, selects all of that delegate.
+    """
     uses: list[tuple[str, OperatorUse]] = []
     seen: set[str] = set()
     for number, words in _rows(only_operator_columns(text, selector)):
@@ -35,10 +40,12 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
             seen.update(words)
             if len(seen) > limits.SELECTORS:
                 raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
-            uses += line_uses(words, selector, context, in_file=in_file)
+            operators = [word for word in words if word not in CMAKE_TARGETS]
+            uses += line_uses(operators, selector, context, in_file=in_file)
         except OpselError as error:
             raise (error.at(f"{selector}:{number}") if in_file else error) from None
-    return Selection.of(uses)
+    delegates = dict.fromkeys(sorted(seen & CMAKE_TARGETS.keys()), frozenset({selector}))
+    return Selection.of(uses)._replace(backends=MappingProxyType(delegates))
 
 
 def split_names(text: str) -> list[str]:

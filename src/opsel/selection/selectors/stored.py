@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from types import MappingProxyType
-
 from opsel.errors import OpselError
+from opsel.executorch.backends import WITH_NODES
 from opsel.executorch.names import OperatorName
+from opsel.selection.delegated import DelegateUse
 from opsel.selection.selection import OperatorUse, Origin, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.stored.reader import StoredSelection
@@ -29,8 +29,17 @@ def load_stored(stored: StoredSelection, selector: str, context: Context) -> Sel
     ]
     every = stored.every_operator
     backends = dict.fromkeys(stored.backends, frozenset({selector}))
-    rest = Selection(backends=MappingProxyType(backends), every_operator=every and credited(every))
+    inside = {backend: _inside(backend, stored, selector) for backend in WITH_NODES}
+    rest = Selection({}, backends, every and credited(every), inside)
     return Selection.union([Selection.of(uses), rest])
+
+
+def _inside(backend: str, stored: StoredSelection, selector: str) -> DelegateUse:
+    """Files that were joined name the delegate once each. One of opsel 0.1 lists no nodes."""
+    uses = [DelegateUse.of(nodes, selector) for name, nodes in stored.nodes if name == backend]
+    if len(uses) < stored.backends.count(backend):
+        uses.append(DelegateUse.of(None, selector)._replace(recorded=False))
+    return DelegateUse.union(uses)
 
 
 def _names(written: str, stored: StoredSelection, context: Context) -> list[str]:

@@ -29,6 +29,8 @@ from opsel.executorch.names import checked_name
 from opsel.executorch.release import find_release
 from opsel.executorch.switches import DtypeTable, Switches
 from opsel.pte.memory import POINTER_SIZES, MethodMemory
+from opsel.selection.delegated import Nodes
+from opsel.selection.stored.nodes import PRUNED_MARK, parse_nodes, spell_nodes
 
 _RELEASE_MARK = "opsel.release="
 _SWITCHES_MARK = "opsel.switches="
@@ -63,6 +65,8 @@ class BuildRecord(NamedTuple):
     """The table that the kernels are compiled with. opsel 0.1 stored none."""
     pools: MethodMemory | None = None
     """The sizes in `opsel_memory.h` that are enough for any one method, if it has them."""
+    pruned: Sequence[tuple[str, Nodes | None]] = ()
+    """Each delegate that was pruned, with the nodes that it still runs."""
 
 
 def spell_build(record: BuildRecord) -> list[str]:
@@ -78,6 +82,7 @@ def spell_build(record: BuildRecord) -> list[str]:
         *(_PROVIDED_MARK + name for name in sorted(record.provided)),
         *(_spell_table(record.dtypes) if record.dtypes else ()),
         *([_POOLS_MARK + _spell_pools(record.pools)] if record.pools else ()),
+        *spell_nodes(PRUNED_MARK, dict(record.pruned)),
     ]
 
 
@@ -95,6 +100,7 @@ def parse_build(lines_after: LinesAfter) -> BuildRecord | None:
         dict(map(_parse_switches, lines_after(_SWITCHES_MARK))),
         _parse_table(lines_after(_DTYPES_MARK), lines_after(_CASE_MACROS_MARK)),
         next(map(_parse_pools, lines_after(_POOLS_MARK)), None),
+        tuple(parse_nodes(lines_after(PRUNED_MARK))),
     )
 
 

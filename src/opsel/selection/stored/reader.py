@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from opsel.errors import OpselError
@@ -11,9 +12,11 @@ from opsel.executorch.dtypes import parse_dtype
 from opsel.executorch.keys import ANY_KEY, KernelKey
 from opsel.executorch.names import checked_name
 from opsel.files.validation import validate
+from opsel.selection.delegated import Nodes
 from opsel.selection.selection import UNKNOWN_CALLS, CallFacts, OperatorUse
 from opsel.selection.stored import spelling
 from opsel.selection.stored.build import BuildRecord, parse_build
+from opsel.selection.stored.nodes import EVERY_NODE, NODES_MARK, parse_nodes
 from opsel.selection.stored.packed import from_newer_opsel
 
 
@@ -34,6 +37,8 @@ class StoredSelection(NamedTuple):
     """False for a file without `spelling.FACTS_MARK`."""
     is_share: bool = False
     """True for the file that holds one library's share of a selection."""
+    nodes: Sequence[tuple[str, Nodes | None]] = ()
+    """What is needed inside each delegate. `None` means all of it."""
 
 
 def read_stored_selection(document: Any, where: str) -> StoredSelection:
@@ -68,6 +73,7 @@ def read_record(lines: Sequence[str], where: str) -> StoredSelection:
             by_opsel=True,
             pruned_prims=bool(lines_after(spelling.PRUNED_PRIMS_MARK)),
             build=build,
+            nodes=parse_nodes(lines_after(NODES_MARK)),
         )
     except OpselError as error:
         raise error.at(where) from None
@@ -140,6 +146,7 @@ def _from_yaml(document: Any) -> StoredSelection:
         build=parse_build(lambda prefix: _marks(document, prefix)),
         current_facts=bool(_marks(document, spelling.FACTS_MARK)),
         is_share=bool(_marks(document, spelling.LIBRARY_MARK)),
+        nodes=parse_nodes(_marks(document, NODES_MARK)),
     )
 
 
@@ -156,7 +163,15 @@ def _from_report(document: Any) -> StoredSelection:
         by_opsel=True,
         build=parse_build(lambda prefix: _marks(document, prefix, "record")),
         current_facts="facts_version" in document,
+        nodes=parse_nodes(starmap(_nodes_line, _entries(document, "delegated"))),
     )
+
+
+def _nodes_line(backend: str, nodes: Any) -> str:
+    """Spell a report's entry as the YAML would. A node type that is repeated counts each time."""
+    if nodes is None:
+        return f"{backend} {EVERY_NODE}"
+    return " ".join([backend, *(f"{node}:{','.join(found)}" for node, found in nodes.pairs)])
 
 
 def _backends(ids: Iterable[str]) -> list[str]:

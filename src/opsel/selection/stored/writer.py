@@ -11,6 +11,7 @@ from opsel.selection.assignment import Placement
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.stored import spelling
 from opsel.selection.stored.build import BuildRecord, spell_build
+from opsel.selection.stored.nodes import NODES_MARK, spell_nodes
 
 _PLAIN = re.compile(r"\w+::[\w.]*\w|v1[\d/;,|]*|opsel\.\w+=\w+|default", re.ASCII)
 
@@ -34,7 +35,9 @@ def record_lines(selection: Selection, build: BuildRecord, pruned_prims: bool = 
 
 def _marks(selection: Selection, pruned_prims: bool) -> list[str]:
     backends = [spelling.BACKEND_MARK + backend for backend in selection.backends]
-    return [*backends, spelling.PRUNED_PRIMS_MARK] if pruned_prims else backends
+    needed = {name: use.nodes for name, use in selection.delegated.items() if use.recorded}
+    marks = [*backends, *spell_nodes(NODES_MARK, needed)]
+    return [*marks, spelling.PRUNED_PRIMS_MARK] if pruned_prims else marks
 
 
 def library_yaml(library: str, share: Mapping[str, Placement], build: BuildRecord) -> str:

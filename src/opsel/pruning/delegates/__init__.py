@@ -1,0 +1,1 @@
+"""Which parts of a delegate the selected models can reach."""
