@@ -132,7 +132,7 @@ SECTIONS = [
     #
     # "delegates",
     #
-    # "everyday",
+    "everyday",
 ]
 
 

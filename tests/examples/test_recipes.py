@@ -12,6 +12,7 @@ import yaml
 from support import MODELS, REPO, need_program, opsel
 from support.cmake import run
 from support.markup import annotations, shown
+from support.programs import program
 
 CI = REPO / "examples/ci"
 # The update, the status of `check`, and how its answer starts.
@@ -91,9 +92,9 @@ def test_plain_cmake_never_builds_with_a_stale_selection(generator, tool, here):
     assert built() == "aten::add.out"
     shutil.copy(MODELS / "add_mul.pte", models / "a.pte")
     assert built() == "aten::add.out,aten::mul.out"
-    (models / "more.txt").write_text("aten::relu.out")
-    assert built() == "aten::add.out,aten::mul.out,aten::relu.out"
-    (models / "more.txt").unlink()
+    (models / "more.pte").write_bytes(program(["aten::sub.out"]))
+    assert built() == "aten::add.out,aten::mul.out,aten::sub.out"
+    (models / "more.pte").unlink()
     assert built() == "aten::add.out,aten::mul.out"
 
     shutil.copy(MODELS / "add_half.pte", models / "a.pte")
