@@ -2,12 +2,15 @@
 
 import json
 import zipfile
+from collections import Counter
 
 import pytest
 
+from opsel.executorch.acceptance.causes import MODE_CAUSES
 from opsel.executorch.acceptance.grid import CallOutcome, look_up
 from opsel.executorch.acceptance.table import Acceptance
 from opsel.executorch.release import known_releases
+from opsel.pte.modes import MODES
 from support import DATA, MODELS, opsel
 from support.cmake import Project
 from support.selections import inspected, library_yaml
@@ -28,12 +31,19 @@ def exports(tmp_path_factory):
 def checked(*args):
     result = opsel("check", *args, "--format=json")
     report = result.json()
-    assert result.status == (1 if report["gaps"] else 0)
+    assert result.status == (1 if report["gaps"] else 3 if report["undecided"] else 0)
     return report
 
 
 def refused(*args):
     return [gap for gap in checked(*args)["gaps"] if gap["kind"] == "refused"]
+
+
+def doubt(*args):
+    """Return the one doubt, which the user's word for the calls must settle."""
+    [found] = checked(*args)["undecided"]
+    assert "--assume calls-run" in found["fix"] and checked(*args, "--assume=calls-run")["ok"]
+    return f"{found['problem']} {found['fix']}"
 
 
 def test_exactly_the_programs_that_fail_on_the_runtime_are_refused(exports):
@@ -43,7 +53,68 @@ def test_exactly_the_programs_that_fail_on_the_runtime_are_refused(exports):
     reports = {name: checked(exports / name, *PORTABLE_1_4) for name in outcomes}
     kinds = {name: {gap["kind"] for gap in report["gaps"]} for name, report in reports.items()}
     assert kinds == {name: {"refused"} if name in failing else set() for name in outcomes}
-    assert not any(reports[name]["warnings"] for name in outcomes.keys() - failing)
+    assert all(reports[name]["ok"] for name in outcomes.keys() - failing)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole-acceptance")
+    with zipfile.ZipFile(DATA / "whole-acceptance.zip") as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def test_no_whole_program_that_fails_passes_and_none_that_runs_is_refused(whole):
+    outcomes = json.loads((whole / "expected.json").read_text())
+    answers = Counter(
+        (outcome["runs"], checked(whole / name, *PORTABLE_1_4, "--kernels=quantized")["answer"])
+        for name, outcome in outcomes.items()
+    )
+    assert answers == {
+        (True, "ok"): 107,
+        (True, "undecided"): 2,
+        (False, "gap"): 48,
+        (False, "undecided"): 2,
+    }
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        ("q_weight_only_bf16", "BFloat16 for out"),
+        ("train_conv1d_huber", "a 3-D grad_output (it takes 4-D)"),
+        ("f16_masked_fill_1e9", "a number that the result's dtype cannot hold"),
+        ("q_add_broadcast", "tensors of different shapes"),
+    ],
+)
+def test_an_argument_that_picks_the_kernels_path_is_judged_and_stored(whole, here, program, cause):
+    model = whole / f"{program}.pte"
+    (here / "stored.yaml").write_text(opsel("inspect", model, "--format=yaml").stdout)
+    for selector in (model, "stored.yaml"):
+        assert any(cause in gap["problem"] for gap in refused(selector))
+
+
+def test_an_unwanted_gradient_is_no_refusal(whole, here):
+    model = whole / "train_frozen_backbone.pte"
+    assert checked(model)["ok"] and "warning" not in opsel("generate", model, "-o", "out").stderr
+
+
+def test_a_call_that_was_never_tried_is_undecided(whole):
+    # The sweep gives a weight and the running statistics one dtype. This call fails.
+    assert "not measured with such a call" in doubt(whole / "norm_bn_f32_stats_half_affine.pte")
+
+
+def test_the_users_word_does_not_overrule_a_measurement(exports):
+    assert refused(exports / "conv3d-f32.pte", "--assume=calls-run")
+
+
+def test_each_mode_has_a_cause_and_was_measured():
+    acceptance = Acceptance(("1.4",))
+    for operator, modes in MODES.items():
+        for mode in modes:
+            libraries = ("portable", "optimized", "quantized")
+            assert any(acceptance.mode_verdicts(name, operator, mode) for name in libraries)
+            assert mode in MODE_CAUSES
 
 
 def test_no_other_program_that_runs_is_refused_or_warned_of(programs):
@@ -52,7 +123,7 @@ def test_no_other_program_that_runs_is_refused_or_warned_of(programs):
     assert len(running) > 490
     for path in running:
         report = checked(path, *PORTABLE_1_4, "--kernels=quantized")
-        assert (report["gaps"], report["warnings"]) == ([], []), path
+        assert report["ok"] and not report["warnings"], path
 
 
 @pytest.mark.parametrize(
@@ -78,25 +149,24 @@ def test_a_refusal_is_an_error_only_in_a_release_of_which_it_is_known(exports):
     newest = checked(conv3d, "--executorch-version=1.6")
     assert newest["ok"] and not newest["warnings"]
     # No wheel has the portable kernel of an operator that the optimized library has too.
-    newest = checked(complex_sub, "--executorch-version=1.6", "--kernels=portable")
-    assert newest["ok"] and "it was not measured in 1.6" in newest["warnings"][0]
+    options = "--executorch-version=1.6", "--kernels=portable"
+    assert "it was not measured in 1.6" in doubt(complex_sub, *options)
 
 
-def test_a_tree_of_an_unknown_release_gets_a_warning(exports, here):
+def test_a_tree_of_an_unknown_release_is_undecided(exports, here):
     (here / "et/kernels/portable").mkdir(parents=True)
     (here / "et/kernels/portable/functions.yaml").write_text(library_yaml("tanh.out"))
-    report = checked(exports / "tanh-c64.pte", "--executorch-root=et")
-    assert report["ok"] and "the release of this tree is not known" in report["warnings"][0]
+    assert "this tree is not known" in doubt(exports / "tanh-c64.pte", "--executorch-root=et")
 
 
 def by_key(operator, key):
     return json.dumps({operator: [key]})
 
 
-def test_a_call_whose_outcome_depends_on_shapes_gets_a_warning():
+def test_a_call_whose_outcome_depends_on_shapes_is_undecided():
     # The optimized kernel adds complex tensors of one shape, and does not broadcast them all.
-    report = checked(by_key("add.out", "v1/9;0,1|9;0,1|9;0,1|9;0,1"), "--kernels=optimized")
-    assert report["ok"] and "only for some shapes" in report["warnings"][0]
+    selector = by_key("add.out", "v1/9;0,1|9;0,1|9;0,1|9;0,1")
+    assert "only for some shapes" in doubt(selector, "--kernels=optimized")
 
 
 def test_a_dtype_that_only_a_fast_path_takes_is_judged_by_the_calls_ranks():
@@ -107,13 +177,12 @@ def test_a_dtype_that_only_a_fast_path_takes_is_judged_by_the_calls_ranks():
     assert "ComplexFloat in a call with these ranks" in gap["problem"]
 
 
-def test_a_call_whose_outcome_depends_on_its_data_gets_a_warning():
+def test_a_call_whose_outcome_depends_on_its_data_is_undecided():
     # 1.4 reads Int zero points as Long ones, which goes unnoticed only while they are zero.
     key = "v1/1;0,1|6;0|3;0|6;0,1|6;0,1"
     selector = by_key("quantized_decomposed::dequantize_per_channel.out", key)
-    report = checked(selector, "--executorch-version=1.4")
-    assert report["ok"] and "Make zero_points Long" in report["warnings"][0]
-    assert not checked(selector, "--executorch-version=1.5")["warnings"]
+    assert "Make zero_points Long" in doubt(selector, "--executorch-version=1.4")
+    assert checked(selector, "--executorch-version=1.5")["ok"]
 
 
 def test_a_users_library_is_not_judged_by_the_built_in_ones(exports, here):

@@ -32,7 +32,7 @@ def refused_by_check(model):
     """The wheel takes an operator from the optimized library, whether or not it accepts it."""
     release = f"--executorch-version={version('executorch')}"
     result = opsel("check", model, release, "--kernels=optimized,portable")
-    assert result.status in (0, 1), result.stderr
+    assert result.status in (0, 1, 3), result.stderr
     return result.status == 1 or "goes to portable: optimized refuses" in result.stdout
 
 
@@ -49,6 +49,31 @@ def test_check_and_the_runtime_agree_on_fresh_exports(runner, tmp_path):
     failing = {model.stem for model, outcome in outcomes.items() if not outcome.startswith("r")}
     assert 8 <= len(failing) <= len(models) - 8
     assert {model.stem for model in models if refused_by_check(model)} == failing
+
+
+def test_check_and_the_runtime_agree_on_the_modes_of_fresh_exports(runner, tmp_path):
+    import torch
+    from executorch.exir import to_edge
+
+    pad, x = torch.nn.functional.pad, torch.ones(2, 3)
+    calls = {
+        "crop": lambda x: pad(x, (-1, 1)),
+        "pad": lambda x: pad(x, (1, 1), value=1e9),
+        "pad_half": lambda x: pad(x.half(), (1, 1), value=float("-inf")),
+        "mask_half": lambda x: x.half().masked_fill(x > 0, -1e9),
+        "mask_lowest": lambda x: x.half().masked_fill(x > 0, -65504.0),
+        "wrap": lambda x: torch.full_like(x, -1, dtype=torch.uint8),
+        "non_blocking": lambda x: x.to(torch.half, non_blocking=True),
+    }
+    for name, call in calls.items():
+        module = type("Call", (torch.nn.Module,), {"forward": lambda _, x, call=call: call(x)})
+        exported = to_edge(torch.export.export(module(), (x,))).to_executorch()
+        (tmp_path / name).write_bytes(exported.buffer)
+    lines = subprocess.run([runner, *calls], capture_output=True, text=True, cwd=tmp_path).stdout
+    outcomes = zip(calls, lines.splitlines(), strict=True)
+    failing = {name for name, outcome in outcomes if not outcome.startswith("r")}
+    assert failing >= {"crop", "mask_half"}
+    assert {name for name in calls if refused_by_check(tmp_path / name)} == failing
 
 
 def test_a_new_sweep_gives_the_shipped_table(runner, tmp_path):

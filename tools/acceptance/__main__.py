@@ -20,8 +20,8 @@ from typing import NamedTuple
 from acceptance.arguments import ones
 from acceptance.cross_check import cross_check
 from acceptance.recipes import RECIPES
-from acceptance.runners import RAN, Runner, build_for_wheel
-from acceptance.samples import sample_calls, schema_of
+from acceptance.runners import FAILED, RAN, Runner, build_for_wheel
+from acceptance.samples import mode_calls, sample_calls, schema_of
 from acceptance.single_call import SingleCall
 from acceptance.sweep import measure
 from acceptance.table import SHIPPED, Table
@@ -32,6 +32,7 @@ WHEEL_LIBRARIES = ("optimized", "portable", "quantized")
 # These copy between devices, so they refuse every call on a host that has only a CPU.
 NOT_MEASURED = ("et_copy::_d2h_copy.out", "et_copy::_h2d_copy.out")
 _HIGHEST_RANK_TRIED = 64
+_VERDICTS = {RAN: "+", FAILED: "-"}
 
 
 class Subject(NamedTuple):
@@ -76,6 +77,10 @@ def update(table, subjects, operators):
         schema = schema_of(operator)
         samples = [SingleCall(operator, schema, call) for call in sample_calls(operator)]
         for release, runner, library_of in having:
+            for mode, call in mode_calls(operator).items():
+                outcome = runner.sweep(SingleCall(operator, schema, call).data, [])
+                key = f"{library_of[operator]} {operator} {mode}"
+                table.modes.setdefault(key, {})[release] = _VERDICTS.get(int(outcome), "~")
             entry = measure(runner, samples)
             # A broken sample or runner must not be stored as a kernel that refuses everything.
             if any(re.search("[+~]", layouts) for _, _, layouts in entry.values()):

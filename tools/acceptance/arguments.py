@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opsel.executorch.dtypes import DType
+from opsel.executorch.dtypes import ALL_DTYPES, DType
 
 
 class Tensor(NamedTuple):
@@ -14,6 +14,10 @@ class Tensor(NamedTuple):
     """Dtypes that give the tensor another meaning, as Bool does to an index, and so another out."""
     zeros: bool = False
     """True for a tensor of zeros instead."""
+
+
+UNWANTED = Tensor((0,), DType.Byte, ALL_DTYPES - {DType.Byte})
+"""What the exporter passes for a result that `output_mask` leaves out."""
 
 
 class AnyScalar(NamedTuple):
@@ -33,6 +37,8 @@ class DtypeOf(NamedTuple):
     """A ScalarType that follows a tensor argument. An optional one is tried as None too."""
 
     name: str = "out"
+    or_none: bool = True
+    """False where None takes another path, with out dtypes that no export would give it."""
 
 
 class DimOrderOfOut:

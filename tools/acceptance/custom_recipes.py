@@ -3,7 +3,7 @@
 from itertools import product
 
 from acceptance.arguments import DimOrderOfOut, DtypeOf, Tensor, ones
-from acceptance.recipes import dims, pairs, recipe, reshapes, resized
+from acceptance.recipes import MODE_SAMPLES, dims, recipe, reshapes, resized
 from opsel.executorch.dtypes import DType
 
 PRIM_SCHEMAS = (
@@ -14,6 +14,7 @@ PRIM_SCHEMAS = (
     "aten::sym_size.int(Tensor self, int dim, *, int result) -> ()",
 )
 _RANGE = (0, 100)  # Every integer dtype holds it.
+_OUT_DTYPE = DtypeOf(or_none=False)
 
 
 def quantized(names):
@@ -33,6 +34,9 @@ recipe("et_copy_index.tensor", "executorch_prim")(
 recipe("_to_dim_order_copy.out _clone_dim_order.out", "dim_order_ops")(
     lambda rank: [(ones(rank), False, DimOrderOfOut(), ones(rank))]
 )
+for _name in ("_to_dim_order_copy", "_clone_dim_order"):
+    _call = ones(2), True, DimOrderOfOut(), ones(2)
+    MODE_SAMPLES[f"dim_order_ops::{_name}.out", "non_blocking"] = _call
 recipe("_empty_dim_order.out", "dim_order_ops")(
     lambda rank: [(ones(rank).shape, DimOrderOfOut(), ones(rank))]
 )
@@ -47,7 +51,7 @@ def _quantize(rank, *parameters):
 
 
 def _dequantize(rank, *parameters):
-    return ones(rank, DType.Char), *parameters, *_RANGE, DtypeOf("input"), DtypeOf(), ones(rank)
+    return ones(rank, DType.Char), *parameters, *_RANGE, DtypeOf("input"), _OUT_DTYPE, ones(rank)
 
 
 def _per_tensor(call):
@@ -91,11 +95,15 @@ def _dequantize_per_channel(rank):
         yield _dequantize(rank, scales, given, axis)
 
 
-@quantized("add.out")
-def _add(rank):
+def _add(first, second):
     parameters = (1.0, 0, *_RANGE)
-    for first, second in pairs(rank, DType.Byte):
-        yield first, *parameters, second, *parameters, *parameters, ones(rank, DType.Byte)
+    return first, *parameters, second, *parameters, *parameters, first
+
+
+quantized("add.out")(lambda rank: [_add(*[ones(rank, DType.Byte)] * 2)])
+MODE_SAMPLES["quantized_decomposed::add.out", "broadcast"] = _add(
+    ones(2, DType.Byte), Tensor((2, 1), DType.Byte)
+)
 
 
 @quantized("choose_qparams.Tensor_out")
@@ -138,4 +146,4 @@ def _mixed_mm(rank):
 def _mixed_linear(rank):
     for scales in (ones(1), ones(2)) if rank else ():
         for zero_points in (scales, None):
-            yield ones(rank), ones(2, DType.Char), scales, zero_points, DtypeOf(), ones(rank)
+            yield ones(rank), ones(2, DType.Char), scales, zero_points, _OUT_DTYPE, ones(rank)

@@ -350,8 +350,9 @@ def _convolution(rank):
 
 @recipe("convolution_backward.out")
 def _convolution_backward(rank):
-    for weight, rest in _convolutions(rank):
-        yield ones(rank), ones(rank), weight, [2], *rest, [True, True, True]
+    for (weight, rest), mask in product(_convolutions(rank), product(FLAGS, repeat=3)):
+        if any(mask) and not rest[3]:
+            yield ones(rank), ones(rank), weight, [2], *rest, list(mask)
 
 
 # Normalisation.
@@ -373,7 +374,7 @@ def batch_norm(name, *others):
 
 batch_norm("_native_batch_norm_legit_no_training.out", (ones(1), ones(1), 0.1, 1e-5))
 batch_norm("_native_batch_norm_legit.no_stats_out", (True, 0.1, 1e-5))
-batch_norm("_native_batch_norm_legit.out", *product([ones(1)], [ones(1)], FLAGS, [0.1], [1e-5]))
+batch_norm("_native_batch_norm_legit.out", (ones(1), ones(1), False, 0.1, 1e-5))
 
 
 @recipe("native_layer_norm.out")
@@ -387,3 +388,32 @@ def _layer_norm(rank):
 def _group_norm(rank):
     for affine in _affine(ones(1)) if 2 <= rank <= 6 else ():
         yield ones(rank), *affine, 2, 2, 2 ** (rank - 2), 2, 1e-5
+
+
+# Calls in a mode that `opsel/pte/modes.py` recognises. The recipes above leave those out.
+
+_HUGE = 1e9
+_ONE, _ZERO = [1, 1], [0, 0]
+_BACKWARD = ones(4), ones(4), Tensor((2, 2, 1, 1)), [2], _ONE, _ZERO, _ONE, True, _ZERO, 1
+MODE_SAMPLES = {
+    ("aten::convolution_backward.out", "transposed"): (*_BACKWARD, [True] * 3),
+    ("aten::_native_batch_norm_legit.out", "training"): (ones(2), *[ones(1)] * 4, True, 0.1, 1e-5),
+    ("aten::_fft_r2c.out", "two_sided"): (ones(1), [0], 0, False),
+    ("aten::constant_pad_nd.out", "negative_pad"): (ones(2), [-1, 0], 0),
+    ("aten::_to_copy.out", "non_blocking"): (ones(2), True),
+    ("aten::copy.out", "non_blocking"): (ones(2), ones(2), True),
+    ("aten::copy_", "non_blocking"): (ones(2), ones(2), True),
+    ("aten::expand_copy.out", "implicit"): (ones(1), [2, 2], True),
+    ("aten::index_put_", "accumulate"): (ones(1), [ones(1, DType.Long)], ones(1), True),
+}
+OVERFLOW_SAMPLES = {
+    "aten::scalar_tensor.out": (_HUGE,),
+    "aten::full.out": ([2, 2], _HUGE),
+    "aten::full_like.out": (ones(2), _HUGE),
+    "aten::fill.Scalar_out": (ones(2), _HUGE),
+    "aten::constant_pad_nd.out": (ones(2), [1, 1], _HUGE),
+    "aten::hardtanh.out": (ones(2), 0, _HUGE),
+    "aten::leaky_relu.out": (ones(2), _HUGE),
+    "aten::scatter.value_out": (ones(2), 0, ones(2, DType.Long), _HUGE),
+}
+"""Each runs in Float, and is then given Half tensors."""

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import torch
 
-from acceptance.arguments import AnyScalar, DtypeOf, Either, OutInt32, Tensor
+from acceptance.arguments import UNWANTED, AnyScalar, DtypeOf, Either, OutInt32, Tensor
 from acceptance.custom_recipes import PRIM_SCHEMAS
-from acceptance.recipes import RANKS, RECIPES
+from acceptance.recipes import MODE_SAMPLES, OVERFLOW_SAMPLES, RANKS, RECIPES
 from opsel.executorch.acceptance.grid import HIGHEST_RANK
-from opsel.executorch.dtypes import parse_dtype
+from opsel.executorch.dtypes import DType, parse_dtype
 
 
 @cache
@@ -42,18 +42,39 @@ def schema_of(operator):
 
 def sample_calls(operator):
     """Return the valid calls that the operator's recipe gives, each once."""
-    schema = schema_of(operator)
     calls = {}
     for rank in RANKS:
         for given in RECIPES[operator](rank):
-            call = dict(zip((argument.name for argument in schema.arguments), given, strict=False))
-            if operator not in custom_schemas():
-                call = _completed(operator, schema, call)
+            call = _whole_call(operator, given)
             if call and all(len(tensor.shape) <= HIGHEST_RANK for tensor in tensors_of(call)):
                 calls[repr(call)] = call
     if not calls:
         raise SystemExit(f"{operator}: PyTorch takes none of its sample calls")
     return list(calls.values())
+
+
+def mode_calls(operator):
+    """Return a call of the operator in each of its modes, by the mode's name."""
+    calls = {
+        mode: _whole_call(operator, given)
+        for (sampled, mode), given in MODE_SAMPLES.items()
+        if sampled == operator
+    }
+    if operator in OVERFLOW_SAMPLES:
+        call = _whole_call(operator, OVERFLOW_SAMPLES[operator])
+        calls["overflow"] = {name: _in_half(value) for name, value in call.items()}
+    return calls
+
+
+def _in_half(value):
+    is_float = isinstance(value, Tensor) and value.dtype is DType.Float
+    return value._replace(dtype=DType.Half) if is_float else value
+
+
+def _whole_call(operator, given):
+    schema = schema_of(operator)
+    call = dict(zip((argument.name for argument in schema.arguments), given, strict=False))
+    return call if operator in custom_schemas() else _completed(operator, schema, call)
 
 
 def tensors_of(call):
@@ -73,7 +94,15 @@ def _completed(operator, schema, call):
     except (RuntimeError, IndexError, ValueError):
         return None
     results = [result] if len(outs) == 1 else result
-    call = {**call, **dict(zip(outs, map(described, results), strict=True))} if outs else call
+    if mask := call.get("output_mask"):
+        # Byte marks a result as unwanted, so it is not tried for the others.
+        results = [
+            described(result)._replace(invalid=frozenset({UNWANTED.dtype})) if wanted else UNWANTED
+            for result, wanted in zip(results, mask, strict=True)
+        ]
+    elif outs:
+        results = map(described, results)
+    call = {**call, **dict(zip(outs, results, strict=True))} if outs else call
     return {
         argument.name: call.get(argument.name, argument.default_value)
         for argument in schema.arguments

@@ -109,7 +109,8 @@ class SingleCall:
         if isinstance(value, DtypeOf):
             followed = self.operands[value.name]
             index = self._scalar(int(followed.tensor.dtype), followed.dtype_places)
-            return (index, self._scalar(None)) if "Optional" in type_name else (index,)
+            optional = value.or_none and "Optional" in type_name
+            return (index, self._scalar(None)) if optional else (index,)
         if isinstance(value, OutInt32):
             return (self._scalar(False, self.operands["out"].int32_places),)
         if isinstance(value, DimOrderOfOut):

@@ -54,7 +54,7 @@ def measure(runner, samples):
 
 def _form(runner, samples):
     operands = list(samples[0].operands.values())
-    groups = _groups(operands)
+    groups = _groups(samples)
     dtypes, layouts = Outcomes(), Outcomes()
     swept = [_sweep_layouts(runner, sample, groups) for sample in samples]
     alike = defaultdict(list)
@@ -81,16 +81,17 @@ def _form(runner, samples):
     return " ".join(names), dtypes.grid(), layouts.grid()
 
 
-def _groups(operands):
+def _groups(samples):
     """Return the positions of the operands, with some neighbours tied to one dtype if need be."""
+    operands = list(samples[0].operands.values())
+    rows = ([operand.tensor.dtype for operand in sample.operands.values()] for sample in samples)
+    dtypes = list(zip(*rows, strict=True))
     groups = [[position] for position in range(len(operands))]
     outs = [at for at, operand in enumerate(operands) if operand.name.startswith("out")]
     # The first input and the first out keep their own dtypes: mixed precision tells them apart.
     apart = {1, *outs[:1], *(at + 1 for at in outs[:1])}
     for position in sorted(range(1, len(operands)), key=lambda at: (at in apart, -at)):
-        if len(groups) > MOST_AXES and (
-            operands[position].tensor.dtype == operands[position - 1].tensor.dtype
-        ):
+        if len(groups) > MOST_AXES and dtypes[position] == dtypes[position - 1]:
             index = next(index for index, group in enumerate(groups) if group[0] == position)
             groups[index - 1] += groups.pop(index)
     return groups

@@ -16,6 +16,8 @@ class Table:
         stored = json.loads(self._path.read_text()) if self._path.exists() else defaultdict(dict)
         grids = stored["grids"]
         self.highest_rank = stored["highest_rank"]
+        self.modes = stored.get("modes", {})
+        """For each `library operator mode`, the verdict of each release."""
         self.entries = {
             (library, operator, release): {
                 length: (places, grids[dtypes], grids[layouts])
@@ -41,6 +43,7 @@ class Table:
             libraries[library][operator][" ".join(releases)] = json.loads(named)
         sections = {
             "highest_rank": json.dumps(self.highest_rank, sort_keys=True),
+            "modes": _compact(self.modes),
             "libraries": _lines({name: _compact(library) for name, library in libraries.items()}),
             "grids": _compact(grids),
         }

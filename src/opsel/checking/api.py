@@ -25,20 +25,20 @@ def check(
     """Return whether the selection runs on the loaded libraries, or on the build `against`.
 
     That build is any mix of stored selections, other selectors, binaries, archives and folders.
-    `assume` states facts that it does not record: `all-dtypes`, `enough-memory`. A gap lists its
-    calls if the models were loaded with `keep_programs`.
+    `assume` states facts that opsel cannot see: `all-dtypes`, `enough-memory`, `calls-run`. A gap
+    lists its calls if the models were loaded with `keep_programs`.
     """
     loaded = as_loaded(loaded)
     assumed = tuple(dict.fromkeys([assume] if isinstance(assume, str) else assume))
     for word in set(assumed).difference(ASSUMPTIONS):
-        hint = f"Choose from {' and '.join(ASSUMPTIONS)}."
+        hint = f"Choose from {', '.join(ASSUMPTIONS)}."
         raise OpselError(f"cannot assume {quoted(word)}", hint=hint)
     if parts := path_list(against):
         from opsel.checking.against import check_builds
 
         found = check_builds(loaded, parts, assumed)
     else:
-        found = _check_libraries(loaded)
+        found = _check_libraries(loaded, assumed)
     empty = ["the selection is empty, so nothing was checked"] if is_empty(loaded) else []
     return found._replace(warnings=(*found.warnings, *empty))
 
@@ -50,13 +50,15 @@ def is_empty(loaded: Loaded) -> bool:
     return not (named or loaded.memory or loaded.builds or loaded.log_errors)
 
 
-def _check_libraries(loaded: Loaded) -> Check:
+def _check_libraries(loaded: Loaded, assumed: tuple[str, ...]) -> Check:
     catalog = loaded.catalog
     assignment = assign(loaded.selection, catalog)
-    found = add_up(loaded, {"": library_findings(loaded, assignment)}, [(assignment, catalog)])
+    findings = library_findings(loaded, assignment, assumed)
+    found = add_up(loaded, {"": findings}, [(assignment, catalog)])
     every = loaded.selection.include_all_operators
     return found._replace(
         notes=(*found.notes, *(["Y names no operator. Pass the models that must run."] * every)),
         not_checked=("what is linked", *found.not_checked),
         log_errors=tuple(explain_logs(loaded)),
+        assumed=assumed,
     )

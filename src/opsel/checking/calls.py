@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from opsel.checking.question import Question, operator_gap
+from opsel.checking.question import CALLS_ASSUMED, Question, operator_gap
 from opsel.checking.result import Doubt, Finding, Gap
 from opsel.executorch.catalog import Catalog
 from opsel.executorch.names import ATEN, OperatorName
@@ -13,12 +13,15 @@ from opsel.selection.loading import Loaded
 from opsel.selection.refusals import judge
 
 _NAME_THE_LIBRARIES = "Pass the build's --kernels."
+_IF_IT_RUNS = f"If the model runs on these kernels, pass --assume {CALLS_ASSUMED}."
 
 
-def library_findings(loaded: Loaded, assignment: Assignment) -> Iterator[Finding]:
+def library_findings(
+    loaded: Loaded, assignment: Assignment, assumed: Collection[str]
+) -> Iterator[Finding]:
     """Judge the selection on kernel libraries, with no build."""
     yield from (_no_kernel(loaded, unplaced) for unplaced in assignment.unplaced)
-    yield from _refusals(loaded, assignment)
+    yield from _refusals(loaded, assignment, assumed)
 
 
 def kernel_findings(question: Question) -> Iterator[Finding]:
@@ -44,11 +47,12 @@ def call_findings(question: Question) -> Iterator[Finding]:
     """Judge each call by the library that the build took its operator from."""
     for assignment, catalog in question.assignments:
         if catalog.chosen:
-            yield from _refusals(question.loaded, assignment)
+            yield from _refusals(question.loaded, assignment, question.assumed)
         else:
             own_kernel = " If the build has a kernel of its own, pass that YAML to --kernels."
-            yield from _refusals(question.loaded, assignment, own_kernel)
-            yield from _refused_by_another(assignment, catalog)
+            yield from _refusals(question.loaded, assignment, question.assumed, own_kernel)
+            if CALLS_ASSUMED not in question.assumed:
+                yield from _refused_by_another(assignment, catalog)
 
 
 def _no_kernel(loaded: Loaded, unplaced: Unplaced, prefix: str = "") -> Gap:
@@ -57,12 +61,16 @@ def _no_kernel(loaded: Loaded, unplaced: Unplaced, prefix: str = "") -> Gap:
     return gap._replace(available_in=unplaced.available_in)
 
 
-def _refusals(loaded: Loaded, assignment: Assignment, hint: str = "") -> Iterator[Finding]:
-    for refusal in assignment.refusals:
-        problem, fix = f"{refusal.cause} ({refusal.call})", refusal.fix + hint
+def _refusals(
+    loaded: Loaded, assignment: Assignment, assumed: Collection[str], hint: str = ""
+) -> Iterator[Finding]:
+    for refusal in (*assignment.refusals, *assignment.unswept):
+        problem = f"{refusal.cause} ({refusal.call})"
         if refusal.certain:
+            fix = refusal.fix + hint
             yield operator_gap(loaded, "refused", refusal.operator, problem, fix, [refusal.key])
-        else:
+        elif CALLS_ASSUMED not in assumed:
+            fix = f"{refusal.fix} {_IF_IT_RUNS}".lstrip()
             yield Doubt("refused", problem, fix, (refusal.operator,))
 
 

@@ -18,8 +18,9 @@ from opsel.selection.selection import OperatorUse, Selection
 if TYPE_CHECKING:
     from opsel.builds.shipped import ShippedBuild
 
-ALL_DTYPES_ASSUMED, MEMORY_ASSUMED = ASSUMPTIONS = ("all-dtypes", "enough-memory")
-"""The facts that a user may state. They settle only what the build does not record."""
+ASSUMPTIONS = ("all-dtypes", "enough-memory", "calls-run")
+"""The facts that a user may state. They settle only what is not recorded or measured."""
+ALL_DTYPES_ASSUMED, MEMORY_ASSUMED, CALLS_ASSUMED = ASSUMPTIONS
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,8 @@ _REPORTS = {"json": check_json, "markdown": check_markdown, "github": check_gith
     "--assume",
     multiple=True,
     type=click.Choice(ASSUMPTIONS),
-    help="Vouch for what the build does not record: that it is a stock build with every dtype, or "
-    "that the application has the memory.",
+    help="Vouch for what opsel cannot see: that it is a stock build with every dtype, that the "
+    "application has the memory, or that the kernels take the calls.",
 )
 @format_option("markdown", "github")
 @selection_options

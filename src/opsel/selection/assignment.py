@@ -48,6 +48,8 @@ class Assignment(NamedTuple):
     """The calls whose refusal by an earlier library sent their operator on to a later one."""
     unmeasured: tuple[str, ...] = ()
     """The placed operators with a call that no measurement of the run's releases covers."""
+    unswept: tuple[Refusal, ...] = ()
+    """The calls of measured kernels whose own dtypes or ranks were never tried."""
 
     def library_of(self, operator: str) -> str | None:
         """Return the name of the library that got the operator, if any did."""
@@ -84,6 +86,7 @@ def assign(
     refusals: list[Refusal] = []
     passed_over: list[Refusal] = []
     unmeasured: list[str] = []
+    unswept: list[Refusal] = []
     operators = with_every_operator(selection, catalog) if catalog.chosen else selection.operators
     for operator, use in sorted(operators.items()):
         rule = (forced or {}).get(operator)
@@ -95,13 +98,14 @@ def assign(
             placed[operator], judgement, earlier = _most_accepting(able, operator, catalog)
             refusals += _with_other_libraries(judgement, placed[operator], catalog, rule)
             passed_over += earlier
+            unswept += judgement.unswept
             if not judgement.measured:
                 unmeasured.append(operator)
         elif named or rule:
             suggest = len(unplaced) < MOST_WARNINGS
             unplaced.append(_explain(operator, use, catalog, rule, suggest=suggest))
     return Assignment(
-        placed, tuple(unplaced), tuple(refusals), tuple(passed_over), tuple(unmeasured)
+        placed, (*unplaced,), (*refusals,), (*passed_over,), (*unmeasured,), (*unswept,)
     )
 
 

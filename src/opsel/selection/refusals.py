@@ -43,6 +43,8 @@ class KernelJudgement(NamedTuple):
     """False if some call is outside what was measured for the run's releases."""
     lacks_a_dtype: bool
     """True if a dtype that was selected by name is one that no tensor of the kernel takes."""
+    unswept: tuple[Refusal, ...] = ()
+    """The calls of a measured kernel whose own dtypes or ranks were never tried."""
 
     @property
     def doubt(self) -> tuple[bool, bool, bool]:
@@ -59,6 +61,7 @@ def judge(
         return KernelJudgement((), measured=True, lacks_a_dtype=False)
     kernel = _Kernel(library.name, catalog.origin(library, operator) or "", operator, catalog)
     refusals: list[Refusal] = []
+    unswept: list[Refusal] = []
     measured, lacks_a_dtype = True, False
     for key, facts in use.keys.items():
         if key.names_a_dtype and not facts.observed:
@@ -67,12 +70,15 @@ def judge(
             lacks_a_dtype |= taken is not None and not key.dtypes <= taken
         elif key.tensors:
             outcomes = [kernel.outcome(call) for call in _calls(key, facts)]
+            outcomes += [kernel.in_mode(outcomes[0], mode) for mode in sorted(facts.modes)]
             worst = max(outcomes, key=lambda outcome: outcome.severity)
             measured &= all(outcome.covers(catalog) for outcome in outcomes)
             if worst.refusing:
                 refusals.append(kernel.refusal(worst, key, facts))
+            elif outside := [outcome for outcome in outcomes if outcome.is_outside_the_sweep]:
+                unswept.append(kernel.unswept(outside[0], key))
     refusals.sort(key=lambda refusal: refusal.key)
-    return KernelJudgement(tuple(refusals), measured, lacks_a_dtype)
+    return KernelJudgement(tuple(refusals), measured, lacks_a_dtype, tuple(unswept))
 
 
 def _calls(key: KernelKey, facts: CallFacts) -> Iterator[MeasuredCall]:
@@ -99,6 +105,13 @@ class _Measured(NamedTuple):
     forms: Mapping[str, CallForm | None]
     highest_rank: int | None = None
     """Set if the call has a tensor of a higher rank than the runtime loads."""
+    mode: str | None = None
+    """Set if the verdicts are about this mode of the call."""
+
+    @property
+    def is_outside_the_sweep(self) -> bool:
+        untried = (key for key, found in self.verdicts.items() if found is CallOutcome.UNMEASURED)
+        return any(map(self.forms.get, untried))
 
     @property
     def refusing(self) -> list[str]:
@@ -135,21 +148,35 @@ class _Kernel(NamedTuple):
         verdicts = {version: verdict_of(form, call) for version, form in forms.items()}
         return _Measured(call, verdicts, forms)
 
+    def in_mode(self, plain: _Measured, mode: str) -> _Measured:
+        verdicts = self.acceptance.mode_verdicts(self.measured_as, self.operator, mode)
+        return _Measured(plain.call, verdicts, plain.forms, mode=mode)
+
+    def unswept(self, outcome: _Measured, key: KernelKey) -> Refusal:
+        from opsel.executorch.acceptance.causes import describe_call
+
+        call = describe_call(next(filter(None, outcome.forms.values())), outcome.call)
+        cause = f"{self.library} was not measured with such a call"
+        return Refusal(self.operator, self.library, call, cause, "", certain=False, key=key)
+
     def refusal(self, outcome: _Measured, key: KernelKey, facts: CallFacts) -> Refusal:
-        from opsel.executorch.acceptance.causes import cause_of, describe_call, rank_cause
+        from opsel.executorch.acceptance import causes
 
         call, form = outcome.call, outcome.forms.get(outcome.refusing[-1])
         if outcome.highest_rank is not None:
-            what, fix = rank_cause(call, outcome.highest_rank)
+            what, fix = causes.rank_cause(call, outcome.highest_rank)
+        elif outcome.mode:
+            what, fix = causes.MODE_CAUSES[outcome.mode]
         else:
             assert form is not None  # Only a form gives a verdict other than "unmeasured".
-            what, fix = cause_of(form, call)
-        if later := self.acceptance.later_release_that_runs(self.measured_as, self.operator, call):
+            what, fix = causes.cause_of(form, call)
+        asked = self.measured_as, self.operator, call, facts.modes
+        if later := self.acceptance.later_release_that_runs(*asked):
             fix += f" ExecuTorch {later} takes it."
         doubts = list(self._doubts(outcome, facts))
         releases = " and ".join(outcome.refusing)
         cause = "; ".join([f"{self.library} refuses {what} in ExecuTorch {releases}", *doubts])
-        call_text = describe_call(form, call)
+        call_text = causes.describe_call(form, call)
         return Refusal(self.operator, self.library, call_text, cause, fix, not doubts, key)
 
     def _doubts(self, outcome: _Measured, facts: CallFacts) -> Iterator[str]:

@@ -34,6 +34,8 @@ class CallFacts(NamedTuple):
     """True if a call's first argument or result may be empty, so that it may return early."""
     guessed: frozenset[ScalarKind] = frozenset()
     """The kinds among `scalars` that were not seen, and that an older file cannot rule out."""
+    modes: frozenset[str] = frozenset()
+    """The modes of `pte/modes.py` that some call is in."""
 
     @property
     def seen_scalars(self) -> frozenset[ScalarKind]:
@@ -47,6 +49,7 @@ class CallFacts(NamedTuple):
             self.listed | other.listed,
             self.has_empty or other.has_empty,
             (self.guessed | other.guessed) - self.seen_scalars - other.seen_scalars,
+            self.modes | other.modes,
         )
 
 

@@ -30,6 +30,28 @@ class RefusalCause(NamedTuple):
     fix: str
 
 
+MODE_CAUSES = {
+    "accumulate": RefusalCause("accumulate=True in place", "Use the functional index_put."),
+    "broadcast": RefusalCause("tensors of different shapes", "Expand them to one shape first."),
+    "implicit": RefusalCause("implicit=True", "Expand the tensor yourself, with .expand()."),
+    "negative_pad": RefusalCause("a negative width", "Crop with a slice instead."),
+    "non_blocking": RefusalCause("non_blocking=True", "Leave that argument out."),
+    "overflow": RefusalCause(
+        "a number that the result's dtype cannot hold",
+        "Use one within its range, such as torch.finfo(dtype).min.",
+    ),
+    "training": RefusalCause(
+        "training=True with running statistics",
+        "Call .eval() before the export, or pass track_running_stats=False.",
+    ),
+    "transposed": RefusalCause(
+        "the gradient of a transposed convolution", "Freeze that layer and all before it."
+    ),
+    "two_sided": RefusalCause("a two-sided result", "Use torch.fft.rfft, or onesided=True."),
+}
+"""For each mode of `pte/modes.py`."""
+
+
 def describe_call(form: CallForm | None, call: MeasuredCall) -> str:
     """Return, for example, `self: Float 4-D channels-last, out: Float 3-D`."""
     if form is None:

@@ -8,7 +8,7 @@ dtypes and a grid of layouts. `grid.py` explains grids.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -88,7 +88,15 @@ class CallForm(NamedTuple):
     def layout_verdict(self, call: MeasuredCall) -> CallOutcome:
         """Judge the ranks and the dim orders."""
         point = [layout_letter(tensor.dim_order) for tensor in call.tensors[: len(self.names)]]
-        return look_up(self.layouts, [*point, family_letter(call.tensors[0].dtype)])
+        verdict = look_up(self.layouts, [*point, family_letter(call.tensors[0].dtype)])
+        # A kernel that takes an unusual dtype only as its input was swept with an ordinary one.
+        ordinary = [*point, family_letter(DType.Float)]
+        if (
+            verdict is CallOutcome.UNMEASURED
+            and look_up(self.layouts, ordinary) is CallOutcome.RUNS
+        ):
+            return CallOutcome.RUNS
+        return verdict
 
 
 @lru_cache(_CACHED_VERDICTS)
@@ -118,17 +126,24 @@ class Acceptance(NamedTuple):
         return {version: _form(entries[version].get(str(length))) for version in self._in(entries)}
 
     def later_release_that_runs(
-        self, library: str, operator: str, call: MeasuredCall
+        self, library: str, operator: str, call: MeasuredCall, modes: Iterable[str]
     ) -> str | None:
         """Return the first release after the asked ones whose kernel takes the call."""
         newest = max(map(_number, self.versions), default=math.inf)
         measured: Mapping[str, int] = _table()["highest_rank"]
         later = (version for version in measured if _number(version) > newest)
         for version in sorted(later, key=_number):
-            forms = Acceptance((version,)).forms(library, operator, len(call.tensors))
-            if verdict_of(forms.get(version), call) is CallOutcome.RUNS:
+            release = Acceptance((version,))
+            forms = release.forms(library, operator, len(call.tensors))
+            verdicts = {release.mode_verdicts(library, operator, m).get(version) for m in modes}
+            if {verdict_of(forms.get(version), call), *verdicts} == {CallOutcome.RUNS}:
                 return version
         return None
+
+    def mode_verdicts(self, library: str, operator: str, mode: str) -> Mapping[str, CallOutcome]:
+        """Return what the kernel did in a mode such as `transposed`, by release as in `forms`."""
+        measured = _table()["modes"].get(f"{library} {operator} {mode}", {})
+        return {version: CallOutcome(measured[version]) for version in self._in(measured)}
 
     def highest_ranks(self) -> Mapping[str, int]:
         """Return the highest rank that the runtime loads, for releases chosen as in `forms`."""

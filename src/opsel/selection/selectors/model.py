@@ -13,12 +13,15 @@ from opsel.files.reading import Data
 from opsel.pte.flow import computed_scalars
 from opsel.pte.memory import program_memory
 from opsel.pte.model import InstructionKind, Method, Model, Tensor, TensorList
+from opsel.pte.modes import MODES, modes_of
 from opsel.pte.reader import read_model
 from opsel.selection.delegated import DelegateUse
 from opsel.selection.selection import CallFacts, OperatorUse, Origin, ScalarKind, Selection
 from opsel.selection.selectors.context import Context
 
 _SCALAR_KINDS = {bool: ScalarKind.BOOL, int: ScalarKind.INT, float: ScalarKind.FLOAT}
+_UNWANTED = (DType.Byte, (0,))
+"""The dtype and shape of the placeholder for a result that `output_mask` leaves out."""
 
 
 class _Argument(NamedTuple):
@@ -29,7 +32,7 @@ class _Argument(NamedTuple):
     elements: frozenset[KeyTensor] = frozenset()
     scalars: frozenset[ScalarKind] = frozenset()
     empty: bool = False
-    """Whether `tensor` is empty."""
+    """Whether `tensor` is empty or, in a list, the first that is no placeholder."""
     any_empty: bool = False
 
 
@@ -60,18 +63,23 @@ def program_selection(program: Model, selector: str) -> Selection:
 
 
 def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
-    arguments, kind_of = _classify_values(method)
+    computed = computed_scalars(method)
+    arguments, kind_of = _classify_values(method, computed)
     # A large model makes the same few calls over and over, so count them before looking closer.
     calls = Counter(
-        (name, tuple(map(kind_of.__getitem__, args)))
-        for kind, name, args in method.instructions
-        if kind is InstructionKind.KERNEL
+        (
+            call.name,
+            tuple(map(kind_of.__getitem__, call.args)),
+            frozenset(modes_of(method, call, computed) if call.name in MODES else ()),
+        )
+        for call in method.instructions
+        if call.kind is InstructionKind.KERNEL
     )
     keys: dict[str, dict[KernelKey, CallFacts]] = defaultdict(dict)
     counts: Counter[str] = Counter()
-    for (name, kinds), count in calls.items():
+    for (name, kinds, modes), count in calls.items():
         passed = [arguments[kind] for kind in kinds]
-        key, facts = _describe_call(passed)
+        key, facts = _describe_call(passed, modes)
         keys[name][key] = keys[name].get(key, facts).merge(facts)
         counts[name] += count
     uses = []
@@ -83,7 +91,7 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
     return uses
 
 
-def _describe_call(passed: list[_Argument]) -> tuple[KernelKey, CallFacts]:
+def _describe_call(passed: list[_Argument], modes: frozenset[str]) -> tuple[KernelKey, CallFacts]:
     in_key = [argument for argument in passed if argument.tensor]
     key = KernelKey(tuple(argument.tensor for argument in in_key if argument.tensor))
     listed = frozenset(
@@ -98,10 +106,11 @@ def _describe_call(passed: list[_Argument]) -> tuple[KernelKey, CallFacts]:
         listed=listed,
         # Only the first of several results counts: batch norm's others are always empty.
         has_empty=bool(in_key) and (in_key[0].empty or in_key[0].any_empty or in_key[-1].empty),
+        modes=modes,
     )
 
 
-def _classify_values(method: Method) -> tuple[list[_Argument], list[int]]:
+def _classify_values(method: Method, computed: set[int]) -> tuple[list[_Argument], list[int]]:
     """Return the distinct kinds of argument, and for each value the index of its kind."""
     kinds: dict[_Argument, int] = {_Argument(): 0}
 
@@ -123,14 +132,15 @@ def _classify_values(method: Method) -> tuple[list[_Argument], list[int]]:
         elif type(value) is TensorList and (tensors := method.tensors_in(value)):
             elements = [KeyTensor(tensor.dtype, tensor.dim_order) for tensor in tensors]
             empty = [0 in tensor.shape for tensor in tensors]
+            first = next((t for t in tensors if (t.dtype, t.shape) != _UNWANTED), tensors[0])
             listed = _Argument(
-                elements[0], frozenset(elements), empty=empty[0], any_empty=any(empty)
+                elements[0], frozenset(elements), empty=0 in first.shape, any_empty=any(empty)
             )
             kind_of.append(index_of(listed))
         else:
             kind_of.append(by_type.get(type(value), 0))
     # The exporter stores a placeholder, usually Int(0), for a scalar that is computed at run time.
     any_scalar = index_of(_Argument(scalars=frozenset(ScalarKind)))
-    for index in computed_scalars(method):
+    for index in computed:
         kind_of[index] = any_scalar
     return list(kinds), kind_of

@@ -33,6 +33,7 @@ EVERY_OPERATOR = "*"
 
 _UNOBSERVED = "unobserved"
 _EMPTY = "empty"
+_MODE = "mode:"
 _SCALARS = {f"{kind.value}-scalar": kind for kind in ScalarKind}
 _GUESSED = {f"maybe-{word}": kind for word, kind in _SCALARS.items()}
 
@@ -61,17 +62,20 @@ def scalar_words(facts: CallFacts) -> list[str]:
 
 
 def tensor_words(facts: CallFacts) -> list[str]:
-    """Spell each element of a tensor list as `position:dtype;dim,order`, and then any doubts."""
+    """Spell each element of a tensor list as `position:dtype;dim,order`, then doubts and modes."""
     return [
         *(f"{at}:{str(KernelKey((one,))).removeprefix('v1/')}" for at, one in sorted(facts.listed)),
         *([_EMPTY] if facts.has_empty else []),
         *(word for word, kind in _GUESSED.items() if kind in facts.guessed),
+        *(_MODE + mode for mode in sorted(facts.modes)),
     ]
 
 
 def parse_calls(words: Iterable[str]) -> CallFacts:
     """Read the words of `spell_calls`."""
     given = set(words)
+    modes = {word for word in given if re.fullmatch(_MODE + "[a-z_]+", word)}
+    given -= modes
     elements = {
         word: match for word in given if (match := re.fullmatch(r"([0-9]{1,4}):([^|]+)", word))
     }
@@ -88,6 +92,7 @@ def parse_calls(words: Iterable[str]) -> CallFacts:
         ),
         has_empty=_EMPTY in given,
         guessed=guessed,
+        modes=frozenset(word.removeprefix(_MODE) for word in modes),
     )
 
 
