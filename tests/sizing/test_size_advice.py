@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import MODELS
+from support import MODELS, need_program
+from support.cmake import run, sdk_flags
 from support.firmware import binutils_size, program_report
 
 LOGGING = ("-DLOGGING",)
@@ -88,6 +89,19 @@ def test_a_model_that_is_copied_to_ram(linker):
 def test_position_independent_code_matters_only_in_firmware(linker):
     assert "POSITION_INDEPENDENT_CODE=OFF" in advice_of(linker.link("cortex-m4-pic"))["pic"]["fix"]
     assert "pic" not in advice_of(linker.link("host"))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
+def test_unoptimised_code_is_said_first(here, level):
+    (here / "kernel.cpp").write_text(
+        "#include <executorch/runtime/core/evalue.h>\n"
+        "int count(executorch::runtime::EValue** stack) {\n"
+        "  auto& in = stack[0]->toTensor();\n"
+        "  return in.numel() + in.dim() + in.sizes().size();\n}\n"
+    )
+    run(need_program("g++"), *sdk_flags(), level, "-shared", "-fPIC", "kernel.cpp", "-o", "lib.so")
+    topics = [*advice_of("lib.so")]
+    assert topics[:1] == ["unoptimised"] if level == "-O0" else "unoptimised" not in topics
 
 
 def test_the_verifier(linker, here):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import opsel as library
 from support import MODELS, need_program, opsel
 from support.cmake import run
 from support.firmware import (
@@ -74,6 +75,32 @@ def test_the_dynamic_loaders_tables_are_no_librarys(linker, toolchain):
     )
 
 
+def test_the_index_of_the_unwind_tables_goes_with_each_function(linker):
+    parts = library.size(linker.link("host")).programs.popitem()[1].parts
+    entries = {part.operator: part.flash for part in parts if ".eh_frame_hdr" in part.name}
+    assert entries["aten::relu.out"] == 8 * 3  # The wrapper, the kernel and `lookup`.
+
+
+@pytest.mark.parametrize("flags", [(), ("-flto",)])
+def test_an_array_at_the_start_of_ram_is_the_applications(linker, here, flags):
+    """The start-up code refers to that address, to clear all that follows."""
+    (here / "temp.cpp").write_text(
+        'alignas(16) [[gnu::used, gnu::section(".bss")]] char temp[900];'
+    )
+    path = linker.link(
+        flags=(*flags, "-DLOGGING"), link=(here / "temp.cpp", "-Wl,--undefined=temp")
+    )
+    report = program_report(copy_without_map(path, here))
+    groups = {part["name"]: part["group"] for part in report["largest_in_ram"]}
+    assert groups["temp"] == groups["arena"] == "application"
+
+
+def test_the_library_takes_a_binary_and_its_map_as_bytes(linker):
+    path = linker.link()
+    found = library.size(path.read_bytes(), linker_map=path.with_suffix(".elf.map").read_bytes())
+    assert [sized.groups for sized in found.programs.values()] == [program_report(path)["groups"]]
+
+
 def test_a_shared_helper_counts_once_and_a_private_one_with_its_operator(linker):
     report = program_report(linker.link())
     owners = {part["name"]: part["operator"] for part in report["largest"]}
@@ -107,6 +134,8 @@ def test_link_time_optimisation(linker, toolchain):
     assert any("Link-time optimisation" in caveat for caveat in report["caveats"])
     assert report["operators"].keys() == OPERATORS
     assert report["operators"]["aten::relu.out"]["bytes"] > 2000
+    names = {part["name"] for part in report["largest"] if part["operator"] == "aten::mul.out"}
+    assert "aten::mul.out (kernel)" in names
 
 
 def stripped(path, folder):
@@ -229,8 +258,8 @@ def test_long_lists_are_cut_in_the_text(linker, here):
         f"int run() {{ return 0; }}\nKernel many[] = {{{kernels}}};\n"
     )
     path = linker.link(link=(here / "many.cpp", "-Wl,--undefined=many"))
-    assert "(34 operators, which --format json lists)" in opsel("size", stripped(path, here)).stdout
-    growth = opsel("size", path, "--baseline", linker.link()).stdout.partition("since")[2]
+    assert "(14 more, which --format json lists)" in opsel("size", stripped(path, here)).stdout
+    growth = opsel("size", path, "--baseline", linker.link()).stdout.partition("bytes of flash")[0]
     assert growth.count("acme::op") == 20 and "lists 10 smaller changes" in growth
 
 

@@ -1,9 +1,12 @@
-"""`opsel size --baseline`, `--max-flash` and `--max-ram`."""
+"""`opsel size --baseline`, and the limits on flash, RAM and growth."""
+
+import shutil
 
 import pytest
 
 from support import MODELS, opsel
 from support.firmware import binutils_size, copy_without_map, program_report, size_report
+from support.programs import program
 from support.selections import refusal
 
 KEYWORD_SPOTTING = MODELS / "keyword_spotting.pte"
@@ -21,7 +24,7 @@ def test_a_baseline_names_the_new_operator_and_the_call_that_needs_it(linker):
     assert change["growth"] == pytest.approx(grown, rel=0.05)
     assert next(iter(growth["largest"])) == "torch::executor::lookup"
     text = opsel("size", *args).stdout
-    assert f"+{grown:,}" in text
+    assert text.splitlines()[1].split()[:2] == ["flash", f"+{grown:,}"]
     assert f"first called at {KEYWORD_SPOTTING}, forward, instruction 2: Float[" in text
 
 
@@ -119,3 +122,87 @@ def test_a_model_in_a_linked_subfolder_counts_against_the_limit(here):
     result = opsel("size", "models", "--max-flash", "4K")
     assert result.status == 1
     assert "keyword_spotting.pte" in result.stdout and "loop" not in result.stdout
+
+
+def folder_of(path, **models):
+    """Copy models into a folder. `vad="add"` gives `vad.pte` with the bytes of `add.pte`."""
+    for name, source in models.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(MODELS / f"{source}.pte", path / f"{name}.pte")
+
+
+def file_size(name):
+    return (MODELS / f"{name}.pte").stat().st_size
+
+
+@pytest.mark.parametrize("memory", ["flash", "ram"])
+def test_models_that_fit_alone_must_fit_together(here, memory):
+    folder_of(here / "models", one="keyword_spotting", two="keyword_spotting")
+    each = size_report(KEYWORD_SPOTTING)["total"][f"{memory}_bytes"]
+    over = opsel("size", "models", f"--max-{memory}={2 * each - 1}")
+    assert over.status == 1 and over.stdout.startswith("Over budget: 2 models together")
+    within = opsel("size", "models", f"--max-{memory}={2 * each}")
+    assert within.status == 0 and within.stdout.count("Within budget") == 1
+    assert opsel("size", "models", f"--max-{memory}={each}", "--separately").status == 0
+    assert opsel("size", "models", f"--max-{memory}={each - 1}", "--separately").status == 1
+
+
+def test_growth_is_limited_to_the_byte_or_by_a_percentage(linker):
+    old, new = linker.link(without="relu"), linker.link()
+    before, after = (binutils_size(path)[0] for path in (old, new))
+    percent = 100 * (after - before) / before
+    limits = {after - before: 0, after - before - 1: 1, f"{percent + 0.1:.2f}%": 0}
+    for limit, status in {**limits, f"{percent - 0.1:.2f}%": 1}.items():
+        result = opsel("size", new, "--baseline", old, "--max-growth", limit)
+        assert (
+            result.status == status and f"flash grew by {after - before:,} bytes" in result.stdout
+        )
+    assert opsel("size", old, "--baseline", new, "--max-growth=0").status == 0
+
+
+def test_growth_of_ram_alone_is_over_the_limit(linker):
+    args = (linker.link(flags=("-DSLOTS=2000",)), "--baseline", linker.link(), "--max-growth=4K")
+    budgets = size_report(*args, status=1)["budgets"]
+    assert {budget["memory"]: budget["within"] for budget in budgets} == {
+        "flash": True,
+        "ram": False,
+    }
+
+
+def test_a_limit_on_growth_needs_a_baseline_and_a_size():
+    assert "needs a baseline" in refusal("size", KEYWORD_SPOTTING, "--max-growth=5%")
+    for text in ("", "%", "-5%", "5%%", "nan%"):
+        args = (KEYWORD_SPOTTING, "--baseline", KEYWORD_SPOTTING, f"--max-growth={text}")
+        assert "is not a size" in refusal("size", *args)
+
+
+def test_folders_are_compared_by_each_models_path(here):
+    folder_of(here / "old", **{"a/m": "add", "b/m": "add", "gone": "keyword_spotting"})
+    folder_of(here / "new", **{"a/m": "add", "b/m": "add_mul", "fresh": "add"})
+    totals = size_report("new", "--baseline=old")["growth"]["totals"]
+    files = {name: change["growth"] for name, change in totals.items() if "file_bytes" in name}
+    assert files == {
+        "b/m.pte: file_bytes": file_size("add_mul") - file_size("add"),
+        "fresh.pte: file_bytes": file_size("add"),
+        "gone.pte: file_bytes": -file_size("keyword_spotting"),
+    }
+    assert totals["flash_bytes"]["growth"] == sum(files.values())
+    assert opsel("size", "new", "--baseline=old", "--max-growth=0").status == 0
+    budgets = size_report("new", "--baseline=old", "--max-growth=0", "--separately", status=1)
+    over = {budget["file"] for budget in budgets["budgets"] if not budget["within"]}
+    assert over == {"new/b/m.pte", "new/fresh.pte"}
+
+
+def test_a_binarys_baseline_in_a_folder_has_its_name(linker, here):
+    new, old = linker.link(), linker.link(without="relu")
+    assert size_report(new, "--baseline", old.parent) == size_report(new, "--baseline", old)
+    assert "app.elf" in refusal("size", new, "--baseline", here)
+    assert "one program with another" in refusal("size", new, old, "--baseline", old)
+
+
+def test_the_growth_of_a_delegates_memory_is_undecided(here):
+    for name, calls in (("old.pte", 1), ("new.pte", 2)):
+        (here / name).write_bytes(program(calls=calls, backends=["QnnBackend"]))
+    result = opsel("size", "new.pte", "--baseline=old.pte", "--max-growth=1M")
+    assert result.status == 3 and "without the memory of QnnBackend" in result.stdout
+    assert opsel("size", "old.pte", "--baseline=old.pte", "--max-growth=0").status == 0

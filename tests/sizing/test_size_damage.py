@@ -10,6 +10,7 @@ import pytest
 from opsel.binary import limits
 from opsel.binary.elf import MOST_SECTIONS, read_elf
 from support import REPO, need_program, opsel
+from support.binaries import compile_object
 from support.cmake import run
 from support.firmware import binutils_size, copy_without_map, program_report
 from support.selections import refusal
@@ -51,9 +52,7 @@ def test_files_that_are_not_linked_programs(linker, here):
     for kind in ("ihex", "binary"):
         run(objcopy, "-O", kind, path, "image")
         assert "the ELF file that the linker wrote" in refusal("size", "image")
-    built = path.parents[1]
-    assert "not a linked program" in refusal("size", next(built.glob("*/main.cpp.o")))
-    assert "the ELF file that the linker wrote" in refusal("size", next(built.glob("*/*.a")))
+    assert "not a linked program" in refusal("size", compile_object("one.o", "int one;"))
 
 
 @pytest.mark.parametrize("toolchain", LINKERS)

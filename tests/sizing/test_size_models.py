@@ -1,8 +1,13 @@
 """`opsel size` on models: weights, inputs and outputs, and what cannot be known."""
 
+import io
 import shutil
+from types import SimpleNamespace
 
-from support import MODELS, need_package, opsel
+import pytest
+
+import opsel as library
+from support import DATA, MODELS, need_package, opsel
 from support.firmware import size_report
 from support.programs import as_c_array, program
 from support.selections import refusal
@@ -26,9 +31,46 @@ def test_the_figures_of_one_model():
 
 def test_the_text_says_what_cannot_be_known():
     text = opsel("size", MODELS / "linear_xnnpack.pte").stdout
-    assert "what XnnpackBackend takes" in text and "scratch memory" in text
+    assert "what XnnpackBackend takes" in text and "Not counted" in text
     assert "in a .ptd file" in opsel("size", MODELS / "external_weights.pte").stdout
     assert "Float[<=8,6], 192 bytes" in opsel("size", MODELS / "dynamic_shapes.pte").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "weights"), [("xnn_external", 4 * (4 * 4 + 4)), ("training", 4 * (3 * 3 + 3))]
+)
+def test_the_weights_of_a_delegate_or_of_training_in_a_ptd_file(name, weights):
+    path = DATA / f"cases/{name}.pte"
+    assert f"{weights} more bytes of weights are in a .ptd file" in opsel("size", path).stdout
+    assert size_report(path)["total"]["flash_bytes"] == path.stat().st_size + weights
+
+
+@pytest.mark.parametrize(("name", "scratch"), [("npu_one", 300_000), ("top5", 1600)])
+def test_scratch_memory_counts_as_ram(name, scratch):
+    path = DATA / f"cases/{name}.pte"
+    result = opsel("size", path, f"--max-ram={scratch}")
+    assert result.status == 1 and f"takes {scratch:,} of scratch memory" in result.stdout
+    assert model_report(path)["methods"]["forward"]["scratch_bytes"] == scratch
+
+
+def test_an_unusual_dim_order_is_shown():
+    path = DATA / "cases/channels_last_input.pte"
+    assert "Float[1,2,4,4] in dim order 0,2,3,1 (channels-last)" in opsel("size", path).stdout
+    assert model_report(path)["methods"]["forward"]["inputs"][0]["dim_order"] == [0, 2, 3, 1]
+    assert "dim order" not in opsel("size", MODELS / "keyword_spotting.pte").stdout
+
+
+def test_the_library_takes_a_model_that_is_in_no_file():
+    path = MODELS / "keyword_spotting.pte"
+    data, expected = path.read_bytes(), library.size(path).total
+    for model in (data, bytearray(data), io.BytesIO(data), SimpleNamespace(buffer=data)):
+        found = library.size(model, baseline=(MODELS / "add.pte").read_bytes(), max_growth=100)
+        assert (found.total, found.files) == (expected, ())
+        assert [budget.within for budget in found.budgets] == [False, False]
+    for wrong in (data[:5000], b"\xff" * 5000, 7, ["add.out"]):
+        with pytest.raises(library.OpselError) as raised:
+            library.size(wrong)
+        assert len(str(raised.value)) < 300
 
 
 def test_a_fresh_export_with_state_and_unplanned_inputs(here):
@@ -55,6 +97,7 @@ def test_a_fresh_export_with_state_and_unplanned_inputs(here):
     ).to_executorch(config)
     (here / "net.pte").write_bytes(exported.buffer)
     report = model_report("net.pte")
+    assert library.size(exported).total == library.size("net.pte").total
     method = report["methods"]["forward"]
     assert report["weight_bytes"] == 4 * (30 * 20 + 20)
     plan = exported.executorch_program.execution_plan[0]
@@ -87,7 +130,7 @@ def test_what_is_no_model_is_refused(here):
     (here / "ops.txt").write_text("aten::add.out\n")
     (here / "cut.pte").write_bytes((MODELS / "keyword_spotting.pte").read_bytes()[:5000])
     assert "holds no model" in refusal("size", "empty")
-    assert "reads only models and ELF files" in refusal("size", "ops.txt")
+    assert "reads models, ELF files and archives" in refusal("size", "ops.txt")
     assert "cut short" in refusal("size", "cut.pte")
     assert "empty" in refusal("size", "")
     assert "absent.pte" in refusal("size", "absent.pte")

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from opsel.binary.elf import Elf
 
+# Version 1, with a table of signed 32-bit distances from the start of the section.
+_USUAL_INDEX = b"\x01\x1b\x03\x3b"
+
 
 class UnwindEntry(NamedTuple):
     """The addresses of one entry, and of the function that it describes."""
@@ -16,11 +19,11 @@ class UnwindEntry(NamedTuple):
     end: int
     function: int
     function_size: int = 0
-    """Arm's index does not give it."""
+    """An index does not give it."""
 
 
 def unwind_entries(elf: Elf) -> Iterator[UnwindEntry]:
-    """Yield the entries of `.ARM.exidx` and `.eh_frame`. Each has a signed distance to its code."""
+    """Yield the entries of `.ARM.exidx`, `.eh_frame` and its index, `.eh_frame_hdr`."""
     for section in (section for section in elf.sections if section.allocated):
         data, at = elf.contents(section), 0
         while section.kind == "SHT_ARM_EXIDX" and at + 8 <= len(data):
@@ -28,6 +31,11 @@ def unwind_entries(elf: Elf) -> Iterator[UnwindEntry]:
             entry, at = section.address + at, at + 8
             distance = (distance & 0x3FFFFFFF) - (distance & 0x40000000)
             yield UnwindEntry(entry, entry + 8, entry + distance)
+        if section.name == ".eh_frame_hdr" and data[:4] == _USUAL_INDEX:
+            for at in range(12, len(data) - 7, 8):
+                (distance,) = struct.unpack_from(elf.byte_order + "i", data, at)
+                entry = section.address + at
+                yield UnwindEntry(entry, entry + 8, section.address + distance)
         while section.name == ".eh_frame" and at + 16 <= len(data):
             length, parent, distance, size = struct.unpack_from(elf.byte_order + "IIiI", data, at)
             entry, at = section.address + at, at + 4 + length

@@ -61,7 +61,7 @@ def read_contents(
     """Read the selections, binaries and archives among `entries`. Models are left alone."""
     selections = [*filter(_is_selection, entries)]
     archives = [entry for entry in entries if _name(entry).endswith(_ARCHIVES)]
-    code = [*filter(_android_abi, entries)] or [*filter(_is_binary, entries)]
+    code = [*filter(android_abi, entries)] or [*filter(_is_binary, entries)]
     if len(read := [*selections, *archives, *code]) > MOST_FILES:
         raise OpselError(
             f"there are over the limit of {MOST_FILES:,} binaries, archives and selections",
@@ -110,7 +110,7 @@ def _is_selection(entry: ContainedFile) -> bool:
     return _name(entry) == spelling.FILE_NAME
 
 
-def _android_abi(entry: ContainedFile) -> str | None:
+def android_abi(entry: ContainedFile) -> str | None:
     """Return the ABI of a library that lies where Android loads it from."""
     parts = (*(entry.folder or "").split(os.sep)[-2:], entry.parts[-1])
     folder, abi, name = ("", "", *(parts if entry.folder else entry.parts))[-3:]
@@ -148,6 +148,6 @@ def _binaries(entry: ContainedFile, sought: Sought) -> list[Binary]:
     binaries = [binary for binary in binaries if not binary.debug_only]
     if re.search(LIBRARY_SUFFIX, _name(entry)):
         binaries = [binary._replace(role=BinaryRole.SHARED_LIBRARY) for binary in binaries]
-    if abi := _android_abi(entry):
+    if abi := android_abi(entry):
         return [binary._replace(machine=_ANDROID_MACHINES[abi], abi=abi) for binary in binaries]
     return binaries

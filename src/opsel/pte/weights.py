@@ -10,9 +10,13 @@ from opsel.executorch.dtypes import DType
 from opsel.files.flatbuffer import DamageError, Table, open_root
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
+from opsel.pte.delegates import xnnpack
+from opsel.pte.delegates.blobs import BlobReader
 from opsel.pte.model import tensor_bytes
 from opsel.pte.reader import plain_model
 from opsel.pte.values import tensor_tables
+
+_NAMED_DATA_KEY = 0
 
 _Constant = tuple[int | str, int]
 """A constant's buffer, or its name if it is in a .ptd file, and its size."""
@@ -31,7 +35,7 @@ class StoredBytes(NamedTuple):
 
 
 def read_stored_bytes(data: Data, where: str) -> StoredBytes:
-    """Add up a program's constants and segments. `read_model` must accept `data`."""
+    """Add up a model's constants and segments. `read_model` must accept `data`."""
     with open_root(plain_model(data, where), where) as root:
         segments = root.tables(fb.PROGRAM_SEGMENTS)
         sizes = [segment.scalar(fb.SEGMENT_SIZE, "Q") for segment in segments]
@@ -48,21 +52,38 @@ def read_stored_bytes(data: Data, where: str) -> StoredBytes:
             other_weights + sum(size for key, size in constants.elements() if type(key) is int),
             in_segments + _inline_bytes(root, fb.PROGRAM_CONSTANT_BUFFER),
             sum(sizes) - in_segments + _inline_bytes(root, fb.PROGRAM_BACKEND_DELEGATE_DATA),
-            sum(size for key, size in constants if type(key) is str),
+            sum(size for key, size in constants if type(key) is str)
+            + _delegates_external_bytes(root),
         )
 
 
 def _constants(method: Table) -> Iterator[_Constant]:
     for _, tensor in tensor_tables(method):
-        if tensor.field(fb.TENSOR_ALLOCATION_INFO):
-            continue
         dtype = DType(tensor.scalar(fb.TENSOR_SCALAR_TYPE, "B"))
         size = tensor_bytes(dtype, tensor.vector(fb.TENSOR_SIZES, "i"))
         extra = tensor.table(fb.TENSOR_EXTRA_TENSOR_INFO)
         if extra and extra.scalar(fb.EXTRA_LOCATION, "b") == fb.LOCATION_EXTERNAL:
             yield extra.string(fb.EXTRA_FULLY_QUALIFIED_NAME), size
-        elif buffer := tensor.scalar(fb.TENSOR_DATA_BUFFER_IDX, "I"):
+        elif not tensor.field(fb.TENSOR_ALLOCATION_INFO) and (
+            buffer := tensor.scalar(fb.TENSOR_DATA_BUFFER_IDX, "I")
+        ):
             yield buffer, size
+
+
+def _delegates_external_bytes(root: Table) -> int:
+    """Add up the weights that XNNPACK looks up by a name which the model does not hold."""
+    places = {
+        (blob.scalar(fb.BLOB_LOCATION, "B"), blob.scalar(fb.BLOB_INDEX, "I"))
+        for method in root.tables(fb.PROGRAM_EXECUTION_PLAN)
+        for delegate in method.tables(fb.PLAN_DELEGATES)
+        if delegate.string(fb.DELEGATE_ID) == xnnpack.BACKEND
+        and (blob := delegate.table(fb.DELEGATE_PROCESSED))
+    }
+    reader, sizes = BlobReader(root), {}
+    for place in places:
+        sizes.update(xnnpack.named_weights(reader.bytes_at(*place)))
+    held = {entry.string(_NAMED_DATA_KEY) for entry in root.tables(fb.PROGRAM_NAMED_DATA)}
+    return sum(size for key, size in sizes.items() if key not in held)
 
 
 def _weight_segments(root: Table) -> tuple[set[int], set[int]]:

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from opsel.binary.registrations import KERNEL_WORDS
+from opsel.executorch.backends import CMAKE_OPTIONS
 from opsel.files.terminal import counted, some_of
 from opsel.pte.model import Model
 from opsel.sizing.assignment import Assigned
 from opsel.sizing.library_advice import library_advice, named
-from opsel.sizing.results import Advice, Group
+from opsel.sizing.results import Advice
 
 _SPARE_SLOTS = 16
+# Functions of one line, which any optimiser inlines: `executorch::runtime::Span::size`.
+_ALWAYS_INLINED = (
+    r"(?:std(?:::__\w+)?::(?:move|forward|addressof)"
+    r"|(?:executorch::runtime|c10)::(?:\w+::)*(?:Span|ArrayRef|Result|Tensor|TensorImpl|EValue|Kernel)"
+    r"::(?:size|data|begin|end|ok|error|dim|numel|scalar_type|isTensor|Kernel|Span))$"
+)
+_FEW_ACCESSORS = 3
 _SHRINK = "Give opsel_add_ops SHRINK_RUNTIME, or build with opsel-in-place.cmake"
 
 
@@ -20,13 +28,35 @@ def advise(assigned: Assigned, given: Sequence[Model]) -> list[Advice]:
     advice = [
         *library_advice(assigned),
         *_unused_operators(assigned, given),
+        *_unused_delegates(assigned, [*given, *(model.program for model in assigned.models)]),
         *_registry(assigned),
         *_logging(assigned),
         *_verification(assigned),
         *_models_in_ram(assigned),
         *_position_independence(assigned),
     ]
-    return sorted(advice, key=lambda item: -(item.flash_bytes or 0) - item.ram_bytes)
+    advice.sort(key=lambda item: -(item.flash_bytes or 0) - item.ram_bytes)
+    return [*_optimisation(assigned), *advice]
+
+
+def _optimisation(assigned: Assigned) -> Iterator[Advice]:
+    accessors = {assigned.graph.pieces[index].name for index in named(assigned, _ALWAYS_INLINED)}
+    if len(accessors) >= _FEW_ACCESSORS:
+        finding = f"code is unoptimised: it calls {some_of(sorted(accessors), 2)} as functions"
+        fix = "Set CMAKE_BUILD_TYPE to MinSizeRel or Release. Most other figures then fall."
+        yield Advice("unoptimised", finding, fix, None)
+
+
+def _unused_delegates(assigned: Assigned, models: Sequence[Model]) -> Iterator[Advice]:
+    used = {name for model in models for method in model.methods for name in method.backends}
+    # Ethos-U's option is also what makes the build one for bare metal.
+    for name in sorted(set(assigned.delegates) - used - {"EthosUBackend"}):
+        own = [index for index, owner in assigned.owners.items() if owner == name]
+        finding, fix = f"no model uses the delegate {name}", f"Set {CMAKE_OPTIONS[name]}=OFF."
+        if not models:
+            finding = f"the delegate {name} is linked"
+            fix = f"If no model uses it, set {CMAKE_OPTIONS[name]}=OFF. Pass your models to see."
+        yield Advice("delegate", finding, fix, assigned.flash(own), assigned.ram(own))
 
 
 def _unused_operators(assigned: Assigned, given: Sequence[Model]) -> Iterator[Advice]:
@@ -39,7 +69,7 @@ def _unused_operators(assigned: Assigned, given: Sequence[Model]) -> Iterator[Ad
         return
     used = {name for program in programs for method in program.methods for name in method.operators}
     models = "given" if not assigned.models else "given or embedded" if given else "embedded"
-    unused = sorted(assigned.roots.keys() - used)
+    unused = sorted(assigned.roots.keys() - used - set(assigned.direct))
     if kernels := [name for name in unused if name not in assigned.prims]:
         kernels.sort(key=lambda name: -assigned.flash(assigned.roots[name]))
         finding = f"no {models} model uses {counted(len(kernels), 'linked operator')}"
@@ -52,7 +82,7 @@ def _unused_operators(assigned: Assigned, given: Sequence[Model]) -> Iterator[Ad
 
 
 def _saving(assigned: Assigned, operators: Sequence[str]) -> int | None:
-    if not all(assigned.roots[name] for name in operators):
+    if not any(assigned.roots[name] for name in operators):
         return None
     removed = {index for name in operators for index in assigned.roots[name]}
     kept = {index for name in assigned.roots.keys() - operators for index in assigned.roots[name]}
@@ -60,7 +90,7 @@ def _saving(assigned: Assigned, operators: Sequence[str]) -> int | None:
 
 
 def _registry(assigned: Assigned) -> Iterator[Advice]:
-    slot = KERNEL_WORDS * assigned.elf.pointer_size
+    slot = KERNEL_WORDS * assigned.image.pointer_size
     slots = assigned.ram(named(assigned, r"executorch::.*::registered_kernels_data$")) // slot
     used = max(assigned.table_entries, len(assigned.roots))
     if used and slots >= used + _SPARE_SLOTS:
@@ -96,19 +126,21 @@ def _verification(assigned: Assigned) -> Iterator[Advice]:
 
 
 def _models_in_ram(assigned: Assigned) -> Iterator[Advice]:
-    for piece, group in zip(assigned.graph.pieces, assigned.groups, strict=True):
-        if group is Group.MODELS and piece.ram:
+    starts = {model.address for model in assigned.models}
+    for piece in assigned.graph.pieces:
+        if piece.ram and piece.address in starts:
             finding = f"the model {piece.name} is writable, so start-up copies it to RAM"
             yield Advice("model-in-ram", finding, "Declare its array const.", 0, piece.size)
 
 
 def _position_independence(assigned: Assigned) -> Iterator[Advice]:
-    elf = assigned.elf
-    is_firmware = elf.kind == "ET_EXEC" and elf.pointer_size == 4 and not elf.needed_libraries()
+    elf = assigned.image.elf
+    if not elf or elf.kind != "ET_EXEC" or elf.pointer_size != 4 or assigned.image.needed:
+        return
     has_table = any(section.name == ".got" and section.size for section in elf.sections)
     if assigned.linker_map:
         inputs = (section for listed in assigned.linker_map.inputs.values() for section in listed)
         has_table = any(section.name.startswith(".data.rel.") for section in inputs)
-    if is_firmware and has_table:
+    if has_table:
         finding = "code was compiled with -fPIC, which a program at a fixed address does not need"
         yield Advice("pic", finding, "Set CMAKE_POSITION_INDEPENDENT_CODE=OFF.", None)

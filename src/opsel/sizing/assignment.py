@@ -1,21 +1,22 @@
-"""Gives each piece of a binary to one group, and to the one operator that needs it, if any."""
+"""Gives each piece of a binary to one group, and to the one operator or delegate that needs it."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Mapping
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from opsel.binary.elf import Elf
 from opsel.binary.elf_image import elf_image
 from opsel.binary.image import Image
 from opsel.binary.linker_map import LinkerMap
-from opsel.binary.registrations import KERNEL_WORDS, Evidence, find_registrations
+from opsel.binary.registrations import KERNEL_WORDS, Evidence, Sighting, find_registrations
+from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.catalog import Catalog
+from opsel.sizing.delegates import delegate_roots, vulkan_shaders
 from opsel.sizing.embedded import EmbeddedModel, embedded_models
-from opsel.sizing.graph import PieceGraph
-from opsel.sizing.operator_roots import operator_roots
+from opsel.sizing.graph import PieceFinder, PieceGraph
+from opsel.sizing.operator_roots import direct_roots, operator_roots
 from opsel.sizing.origins import origin
-from opsel.sizing.pieces import Layout, Piece, cut_at, lay_out
+from opsel.sizing.pieces import Layout, Piece, cut_at, is_from_lto, lay_out
 from opsel.sizing.references import build_graph
 from opsel.sizing.results import Group
 
@@ -26,10 +27,9 @@ _SHARED = ""
 class Assigned(NamedTuple):
     """A binary whose pieces each have a group. Each list has an item for each of `graph.pieces`."""
 
-    elf: Elf
     image: Image
+    """The binary, or the first member of a static library."""
     layout: Layout
-    linker_map: LinkerMap | None
     graph: PieceGraph
     origins: list[Group]
     """Where each piece came from."""
@@ -37,10 +37,14 @@ class Assigned(NamedTuple):
     """Where each is counted: as `origins`, but with its operator if only that one needs it."""
     owners: Mapping[int, str]
     roots: Mapping[str, set[int]]
-    """The registered operators. One whose code was not found has no roots."""
+    """The roots of each linked operator. One whose code was not found has none."""
+    direct: Collection[str]
+    """The operators that a model calls without the interpreter."""
+    delegates: Collection[str]
     table_entries: int
-    models: list[EmbeddedModel]
     prims: frozenset[str]
+    linker_map: LinkerMap | None = None
+    models: Sequence[EmbeddedModel] = ()
 
     def flash(self, indices: Collection[int]) -> int:
         """Return the flash that these pieces take."""
@@ -52,65 +56,102 @@ class Assigned(NamedTuple):
 
 
 def assign_pieces(elf: Elf, linker_map: LinkerMap | None, catalog: Catalog) -> Assigned:
-    """Cut a binary into pieces, and find the group and the operator of each."""
-    image = elf_image(elf)
-    layout = lay_out(elf, linker_map)
+    """Cut a linked binary into pieces, and find the group and the owner of each."""
+    image, layout = elf_image(elf), lay_out(elf, linker_map)
+    found = _registered(image, catalog)
     models = embedded_models(image, layout.pieces)
-    pieces, of_models = _with_models(layout.pieces, models)
-    found = find_registrations(image, frozenset(catalog.operator_names()))
-    found = [sighting for sighting in found if sighting.evidence is not Evidence.STRING]
-    entries = [sighting.address for sighting in found if sighting.evidence is Evidence.TABLE]
-    entry_size = KERNEL_WORDS * image.pointer_size
-    pieces = list(cut_at(pieces, [*entries, *(entry + entry_size for entry in entries)]))
-    graph = build_graph(image, elf, pieces, layout, of_models)
-    roots = operator_roots(graph, found, entry_size, catalog)
+    blobs = [(model.address, model.size, model.name) for model in models]
+    pieces, of_models = _named(layout.pieces, blobs)
+    pieces, of_shaders = _named(pieces, list(vulkan_shaders(image, pieces)))
+    entries = [sighting for sighting in found if sighting.evidence is Evidence.TABLE]
+    ends = (e.address + (KERNEL_WORDS if e.function else 2) * image.pointer_size for e in entries)
+    pieces = list(cut_at(pieces, [*(entry.address for entry in entries), *ends]))
+    graph = build_graph(image, elf, pieces, layout, of_models | of_shaders)
+    operators = [sighting for sighting in found if sighting.name not in CMAKE_TARGETS]
+    roots = operator_roots(graph, operators, KERNEL_WORDS * image.pointer_size, catalog)
     if not layout.knows_functions:
         roots = {name: set() for name in roots}
-    prims = frozenset(
-        name for name in roots if name in catalog.prims.kernels or "executorch_prim::" in name
-    )
-    origins = _origins(graph, of_models, mapped=linker_map is not None)
+    stated = [
+        Group.MODELS if piece.address in of_models else origin(piece, mapped=bool(linker_map))
+        for piece in graph.pieces
+    ]
+    assigned = _assigned(image, layout, graph, stated, roots, found, catalog)
+    return assigned._replace(linker_map=linker_map, models=models)
+
+
+def assign_members(members: Sequence[Image], catalog: Catalog) -> Assigned:
+    """Do the same for a static library. No calls are followed, since nothing is linked yet."""
+    pieces = [
+        piece._replace(file=member.where)
+        for member in members
+        if member.elf
+        for piece in lay_out(member.elf, None).pieces
+    ]
+    graph = PieceGraph(PieceFinder(pieces), [set() for _ in pieces])
+    found = [sighting for member in members for sighting in _registered(member, catalog)]
+    # A library of kernels registers nothing itself, so look for every operator's functions.
+    every = [Sighting(name, Evidence.OBJECT, 0) for name in catalog.operator_names()]
+    registered = {sighting.name for sighting in found}
+    roots = operator_roots(graph, every, 0, catalog)
+    roots = {name: own for name, own in roots.items() if own or name in registered}
+    stated = [origin(piece, mapped=True) for piece in pieces]
+    layout = Layout(pieces, set(), has_symbols=True, is_lto=False, marks=[])
+    return _assigned(members[0], layout, graph, stated, roots, found, catalog)
+
+
+def _registered(image: Image, catalog: Catalog) -> list[Sighting]:
+    found = find_registrations(image, frozenset(catalog.operator_names()), CMAKE_TARGETS.keys())
+    return [sighting for sighting in found if sighting.evidence is not Evidence.STRING]
+
+
+def _assigned(
+    image: Image,
+    layout: Layout,
+    graph: PieceGraph,
+    stated: list[Group | None],
+    roots: Mapping[str, set[int]],
+    found: Sequence[Sighting],
+    catalog: Catalog,
+) -> Assigned:
+    """Find the owners. `stated` has the group that each piece's name or file gives, if any."""
+    direct = direct_roots(graph)
+    roots = {name: roots.get(name, set()) | direct.get(name, set()) for name in {**roots, **direct}}
+    prims = frozenset(n for n in roots if n in catalog.prims.kernels or "executorch_prim::" in n)
+    origins = _origins(graph, stated)
     owners, groups = _owners(graph, roots), list(origins)
     of_kernels = graph.reach(index for name in roots.keys() - prims for index in roots[name])
     for index, owner in owners.items():
         if origins[index] is not Group.MODELS and (owner or origins[index] not in LIBRARIES):
             groups[index] = Group.KERNELS if index in of_kernels else Group.PRIMS
-    owned = {
-        index: owner
-        for index, owner in owners.items()
-        if owner and groups[index] is not Group.MODELS
-    }
+    backends = [sighting for sighting in found if sighting.name in CMAKE_TARGETS]
+    delegates = delegate_roots(graph, backends, is_lto=layout.is_lto)
+    for index, owner in _owners(graph, delegates).items():
+        if owner and index not in owners and stated[index] in (None, Group.DELEGATES, *LIBRARIES):
+            owners[index], groups[index] = owner, Group.DELEGATES
+    owned = {i: owner for i, owner in owners.items() if owner and groups[i] is not Group.MODELS}
+    entries = sum(bool(sighting.function) for sighting in found)
     return Assigned(
-        elf,
-        image,
-        layout,
-        linker_map,
-        graph,
-        origins,
-        groups,
-        owned,
-        roots,
-        len(entries),
-        models,
-        prims,
+        image, layout, graph, origins, groups, owned, roots, direct, delegates, entries, prims
     )
 
 
-def _with_models(pieces: list[Piece], models: list[EmbeddedModel]) -> tuple[list[Piece], set[int]]:
-    """Return the pieces, cut at the models and named after them, and those pieces' addresses."""
-    edges = (model.address + offset for model in models for offset in (0, model.size))
-    pieces = list(cut_at(pieces, edges))
-    addresses = set()
-    for model in models:
-        for index, piece in enumerate(pieces):
-            if 0 <= piece.address - model.address < model.size and piece.section.in_file:
-                pieces[index] = piece._replace(name=model.name, is_code=False)
-                addresses.add(piece.address)
+def _named(pieces: list[Piece], blobs: list[tuple[int, int, str]]) -> tuple[list[Piece], set[int]]:
+    """Cut the pieces at each blob's address and size, and give those within it the blob's name.
+
+    Return all the pieces, and the addresses of those within a blob.
+    """
+    blobs, addresses = sorted(blobs), set()
+    pieces = list(cut_at(pieces, (at + offset for at, size, _ in blobs for offset in (0, size))))
+    for index, piece in enumerate(pieces if blobs else ()):
+        at, size, name = blobs[bisect_right(blobs, piece.address, key=lambda blob: blob[0]) - 1]
+        if 0 <= piece.address - at < size and piece.section.in_file:
+            pieces[index] = piece._replace(name=name, is_code=False)
+            addresses.add(piece.address)
     return pieces, addresses
 
 
 def _owners(graph: PieceGraph, roots: Mapping[str, set[int]]) -> dict[int, str]:
-    """Return the pieces that only operators need, each with its operator, or `_SHARED`."""
+    """Return the pieces that only these roots need, each with its one owner, or `_SHARED`."""
     theirs = graph.freed_by({index for indices in roots.values() for index in indices})
     owners: dict[int, str] = {}
     # No code refers to another operator's entry in a table, though a number may look as if it did.
@@ -126,11 +167,11 @@ def _owners(graph: PieceGraph, roots: Mapping[str, set[int]]) -> dict[int, str]:
     return owners
 
 
-def _origins(graph: PieceGraph, of_models: set[int], *, mapped: bool) -> list[Group]:
-    """Return each piece's origin: from its file or name, or else that of the pieces that use it."""
+def _origins(graph: PieceGraph, stated: Sequence[Group | None]) -> list[Group]:
+    """Return each piece's origin: the stated one, or else that of the pieces that use it."""
     found = [
-        Group.MODELS if piece.address in of_models else origin(piece, mapped=mapped)
-        for piece in graph.pieces
+        Group.APPLICATION if not group and _is_users_variable(piece) else group
+        for piece, group in zip(graph.pieces, stated, strict=True)
     ]
     waiting = [index for index, group in enumerate(found) if group not in (None, Group.MODELS)]
     while waiting:
@@ -147,3 +188,13 @@ def _origins(graph: PieceGraph, of_models: set[int], *, mapped: bool) -> list[Gr
         if found[index] is None and users:
             found[index] = found[users[0]]
     return [group or Group.OTHER for group in found]
+
+
+def _is_users_variable(piece: Piece) -> bool:
+    """Return True for a variable that the C library may seem to use, and that is not its own.
+
+    Start-up code refers to the first address of `.bss`, and no library is built with LTO or as C++.
+    """
+    is_own_file = is_from_lto(piece.file) or piece.file.endswith((".cpp", ".cc"))
+    is_first = piece.address == piece.section.address
+    return bool(piece.name) and not piece.section.in_file and (is_own_file or is_first)

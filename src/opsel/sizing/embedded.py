@@ -1,4 +1,4 @@
-"""Finds the models that are compiled into a program."""
+"""Finds the models that are compiled into a binary."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class EmbeddedModel(NamedTuple):
 
 
 def embedded_models(image: Image, pieces: Sequence[Piece]) -> list[EmbeddedModel]:
-    """Return every program in the loaded sections that reads as a whole one."""
+    """Return every model in the loaded sections that reads as a whole one."""
     named = {piece.address: piece for piece in pieces if piece.name and not piece.is_code}
     models: list[EmbeddedModel] = []
     for address in islice(_candidates(image), limits.MODEL_CANDIDATES):

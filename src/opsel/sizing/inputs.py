@@ -1,4 +1,4 @@
-"""Sorts the arguments of `size` into models, programs and maps, and finds a program's map."""
+"""Sorts the arguments of `size` into models, binaries and maps, and finds a binary's map."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ _HINT = "Pass a .pte model, or the ELF file that the linker wrote."
 
 
 class Input(NamedTuple):
-    """A model, a linked program or a linker map."""
+    """A model, a binary, an app or a linker map."""
 
     name: str
     kind: FileKind
-    """`PROGRAM` for a model, `ELF`, or `TEXT` for a map."""
+    """`PROGRAM` for a model, `ELF`, `AR`, `ZIP` for an app, or `TEXT` for a map."""
     data: Data
 
 
@@ -42,7 +42,7 @@ def read_inputs(paths: Iterable[str], notes: list[Note]) -> Iterator[Input]:
 
 
 def read_linked(data: Data, where: str) -> Elf:
-    """Return the headers of a linked program or shared library, and refuse any other ELF file."""
+    """Return the headers of an executable or a shared library, and refuse any other ELF file."""
     elf = read_elf(data, where)
     if elf.kind not in ("ET_EXEC", "ET_DYN"):
         raise OpselError("this ELF file is not a linked program", where=where, hint=_HINT)
@@ -72,7 +72,7 @@ def _check_limits(elf: Elf) -> None:
 
 
 def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
-    """Return the map beside a program. One that is damaged or stale gets a warning instead."""
+    """Return the map beside a binary. One that is damaged or stale gets a warning instead."""
     paths = dict.fromkeys([f"{elf.where}.map", f"{os.path.splitext(elf.where)[0]}.map"])
     problems = []
     for path in filter(os.path.isfile, paths):
@@ -87,7 +87,7 @@ def find_map(elf: Elf, notes: list[Note]) -> tuple[str, LinkerMap] | None:
 def _read(path: str, notes: list[Note]) -> Iterator[Input]:
     data = read_file(path)
     kind = kind_of(data, path)
-    if kind in (FileKind.PROGRAM, FileKind.ELF):
+    if kind in (FileKind.PROGRAM, FileKind.ELF, FileKind.AR, FileKind.ZIP):
         yield Input(path, kind, data)
     elif path.lower().endswith(".map"):
         yield Input(path, FileKind.TEXT, data)
@@ -100,7 +100,7 @@ def _read(path: str, notes: list[Note]) -> Iterator[Input]:
     else:
         mistake = known_mistake(data, path) if kind in _WORDED_ELSEWHERE else None
         raise mistake or OpselError(
-            f"this is {kind.value}, and `size` reads only models and ELF files",
+            f"this is {kind.value}, and `size` reads models, ELF files and archives of those",
             where=path,
             hint=_HINT,
         )

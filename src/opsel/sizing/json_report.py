@@ -18,7 +18,7 @@ from opsel.sizing.results import (
 )
 
 MOST_PARTS = 100
-"""The report lists this many of a program's largest names, and of those that changed most."""
+"""The report lists this many of a binary's largest names, and of those that changed most."""
 
 
 def size_json(size: Size) -> str:
@@ -27,7 +27,9 @@ def size_json(size: Size) -> str:
         {
             "models": {name: _model(model) for name, model in size.models.items()},
             "programs": {name: _program(program) for name, program in size.programs.items()},
-            "growth": _growth(size.growth) if size.growth else None,
+            "total": size.total._asdict(),
+            "growth": _growth(size.growths[0]) if len(size.growths) == 1 else None,
+            "growth_by_file": {growth.file: _growth(growth) for growth in size.growths},
             "budgets": [{**budget._asdict(), "within": budget.within} for budget in size.budgets],
         }
     )
@@ -46,6 +48,7 @@ def _method(method: MethodSize, pointer: int) -> dict[str, Any]:
         "method_pool_bytes_by_pointer_size": _by_pointer(method.pool),
         "method_pool_bytes_without_temp": method.pool_without_temp[pointer],
         "load_temp_bytes": method.load_temp[pointer],
+        "scratch_bytes": method.scratch_bytes,
         "inputs": [_port(port) for port in method.inputs],
         "outputs": [_port(port) for port in method.outputs],
         "delegates": method.delegates,
@@ -59,7 +62,8 @@ def _by_pointer(figures: Mapping[int, int]) -> dict[str, int]:
 def _port(port: Port) -> dict[str, Any] | None:
     if port.tensor is None:
         return None
-    return {**tensor_json(port.tensor), "bytes": port.bytes, "caller_allocates": port.callers}
+    tensor = {**tensor_json(port.tensor), "dim_order": port.tensor.dim_order}
+    return {**tensor, "bytes": port.bytes, "caller_allocates": port.callers}
 
 
 def _program(program: ProgramSize) -> dict[str, Any]:
@@ -69,6 +73,7 @@ def _program(program: ProgramSize) -> dict[str, Any]:
         "groups": program.groups,
         "ram_groups": program.ram_groups,
         "operators": {name: operator._asdict() for name, operator in program.operators.items()},
+        "delegates": program.delegates,
         "largest": [part._asdict() for part in program.parts[:MOST_PARTS]],
         "largest_in_ram": [part._asdict() for part in program.largest_in_ram(MOST_PARTS)],
         "advice": [advice._asdict() for advice in program.advice],

@@ -47,6 +47,7 @@ def _method_size(
         {size: pool_without_temp(method, program, versions, size) for size in POINTER_SIZES},
         dict(zip(POINTER_SIZES, needs.load_temp, strict=True)),
         needs.delegates,
+        needs.scratch,
     )
 
 

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from opsel.binary.registrations import Evidence, Sighting
+from opsel.emit.direct.symbols import operator_called_by
 from opsel.executorch.catalog import Catalog
 from opsel.sizing.graph import PieceGraph
 from opsel.sizing.pieces import Piece, is_from_lto
 
-_WRAPPERS = ("torch::executor::function", "torch::executor::register_", "executorch::extension::")
+WRAPPERS = ("torch::executor::function", "torch::executor::register_", "executorch::extension::")
+"""How the names start of the lambdas that unpack a kernel's arguments."""
 
 
 def operator_roots(
@@ -26,7 +28,7 @@ def operator_roots(
         start = graph.finder.at(function)
         if evidence is Evidence.CODE:
             roots[name] |= _wrappers(graph, functions.get(name, set()))
-        elif start is not None and graph.pieces[start].is_code:
+        elif evidence is Evidence.TABLE and start is not None and graph.pieces[start].is_code:
             # An entry is in several pieces if one of its pointers happens to read as a string.
             entry = map(graph.finder.at, range(address, address + entry_size))
             roots[name] |= {start, *(index for index in entry if index is not None)}
@@ -34,6 +36,15 @@ def operator_roots(
     for name, index in _unreferenced_neighbours(graph, functions):
         roots[name].add(index)
     return roots
+
+
+def direct_roots(graph: PieceGraph) -> dict[str, set[int]]:
+    """Return the routines that `opsel embed --direct` wrote for each operator, and their tables."""
+    roots: dict[str, set[int]] = defaultdict(set)
+    for index, piece in enumerate(graph.pieces):
+        if operator := operator_called_by(piece.name):
+            roots[operator].add(index)
+    return dict(roots)
 
 
 def _kernel_functions(
@@ -69,7 +80,7 @@ def _is_wrapper(graph: PieceGraph, index: int) -> bool:
     piece = graph.pieces[index]
     # The function that fills the table refers to every wrapper, but also to the table.
     writes = any(graph.pieces[used].section.writable for used in graph.uses[index])
-    return piece.is_code and piece.name.startswith(_WRAPPERS) and not writes
+    return piece.is_code and piece.name.startswith(WRAPPERS) and not writes
 
 
 def _unreferenced_neighbours(

@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.sizing.pieces import LOADER_TABLES, PADDING, Piece, is_from_lto
 from opsel.sizing.results import Group
 
+SHADERS = "(Vulkan's shaders)"
+
+# These match `libc_nano.a(printf.o)`, `crti.o` and the like.
 _TOOLCHAIN_FILES = {
     Group.CXX_LIBRARY: r"lib(?:stdc\+\+|supc\+\+|c\+\+|unwind|gcc_eh)[\w.+-]*\.a\(",
     Group.C_LIBRARY: r"lib(?:[cgm](?:_nano)?|m-[0-9.]+|c_nonshared|gcc|nosys|rdimon\w*|semihost"
@@ -17,17 +21,34 @@ _EXECUTORCH_FILES = {
     Group.PRIMS: r".*\b(?:register_prim_ops|et_view|et_copy_index)\.c",
     Group.KERNELS: r"lib[\w-]*(?:_kernels|_ops_lib|kernels_util\w*|cmsis-?nn|cpublas|eigen_blas)\.a"
     r"|.*\b(?:op_\w+|RegisterCodegen\w*|RegisterKernels\w*)\.cpp",
-    Group.DELEGATES: r"lib(?:\w*_backend|executorch_delegate\w*|XNNPACK|xnnpack[\w-]*|kleidiai)\.a",
+    Group.DELEGATES: r"lib(?:\w*_backend|executorch_delegate\w*)\.a",
     Group.RUNTIME: r"lib(?:executorch|extension_)\w*\.a",
 }
 # The first that matches decides, so a namespace comes before the one that holds it.
 _EXECUTORCH_NAMES = (
     (Group.KERNELS, r"torch::executor::function::kernels_to|_GLOBAL__sub_I_Register"),
     (Group.PRIMS, r"torch::executor::function::(?:prim_ops|et_)|_GLOBAL__sub_I_register_prim"),
-    (Group.DELEGATES, r"executorch::backends::|xnn_|ethosu_"),
+    (Group.DELEGATES, r"executorch::backends::"),
+    # What `opsel embed` writes: `opsel_kws::opsel_call0_...`, `opsel_kws::run`, `opsel_kws_pool`.
+    (Group.KERNELS, r"opsel_\w+::opsel_call"),
+    (Group.MODELS, r"opsel_(?:\w+::|\w+_(?:model|weights|pool|memory|shared_arena)$)"),
+    (Group.RUNTIME, r"opsel::"),
     (Group.RUNTIME, r"executorch(?:_flatbuffer)?::(?!vec|cpublas)|flatbuffers::|_?et_pal_"),
     (Group.KERNELS, r"torch::executor::(?!function)|executorch::|(?:\w+::)+native::"),
     (Group.KERNELS, r"arm_(?:nn\w+|\w+_s(?:4|8|16))\b"),
+)
+# The symbols and the archives of each delegate, beside its own namespace and its CMake target.
+_DELEGATE_MARKS = {
+    "XnnpackBackend": r"xnn_|kai_|lib(?:XNNPACK|xnnpack[\w-]*|kleidiai)\.a",
+    "VulkanBackend": rf"vkcompute::|volk[A-Z]|[vV]ma[A-Z]|libvulkan_\w+\.a|{re.escape(SHADERS)}",
+    "EthosUBackend": r"ethosu_|executorch::backends::arm::|libethosu_\w+\.a",
+}
+_BY_DELEGATE = re.compile(
+    "|".join(
+        rf"(?P<{name}>{_DELEGATE_MARKS.get(name, '(?!)')}|lib{target}\.a"
+        rf"|executorch::backends::(?i:{name.removesuffix('Backend')}))"
+        for name, target in CMAKE_TARGETS.items()
+    )
 )
 _CXX_NAME = re.compile(
     r"std\b|__cxxabiv1|__gnu_cxx|__cxa_(?!atexit)|__gxx_|operator (?:new|delete)"
@@ -52,6 +73,8 @@ def origin(piece: Piece, *, mapped: bool) -> Group | None:
         return Group.OTHER
     by_toolchain, by_file, is_known = _file_origin(piece.file)
     name = _KIND_PREFIX.sub("", piece.name)
+    if not by_toolchain and delegate_of(piece):
+        return Group.DELEGATES
     if group := by_toolchain or _executorch_name(name) or by_file:
         return group
     if (mapped and is_known) or name in ("main", "app_main"):
@@ -63,6 +86,16 @@ def origin(piece: Piece, *, mapped: bool) -> Group | None:
     return Group.C_LIBRARY if _C_NAME.match(name) else None
 
 
+def delegate_of(piece: Piece) -> str | None:
+    """Return the id of the delegate that the piece's name or archive belongs to."""
+    name = _KIND_PREFIX.sub("", piece.name)
+    if _executorch_name(name) not in (None, Group.DELEGATES, Group.KERNELS):
+        return None  # The linker took the runtime's inline function from the delegate's archive.
+    match = _BY_DELEGATE.match(name) or _BY_DELEGATE.match(short_file(piece.file))
+    return match and match.lastgroup
+
+
+@lru_cache(maxsize=4096)
 def short_file(file: str) -> str:
     """Return `libc.a(printf.o)` for `/usr/lib/libc.a(printf.o)`."""
     archive, bracket, member = file.rpartition("(") if file.endswith(")") else (file, "", "")

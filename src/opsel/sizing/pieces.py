@@ -22,6 +22,8 @@ _NAMED_SECTION = re.compile(
     r"|s?data(?:\.rel(?:\.ro)?(?:\.local)?)?)\.(?!str[0-9]|cst[0-9]|rel\b)([A-Za-z_]\w*)(.*)"
 )
 _LOADER_SECTION = re.compile(r"SHT_(?:DYN|REL|STRTAB|HASH|GNU_HASH|GNU_ver|ANDROID_REL)")
+# GNU ld lists these too under the first input file.
+_MADE_BY_LINKER = (".eh_frame_hdr", ".interp", ".note.gnu.build-id", ".plt", ".plt.got", ".got.plt")
 _MOST_PADDING = 15
 _LEAST_KNOWN_CODE = 0.75
 
@@ -102,6 +104,7 @@ def lay_out(elf: Elf, linker_map: LinkerMap | None) -> Layout:
             )
         elif section.allocated and section.size:
             listed = linker_map.inputs[section.name, section.address] if linker_map else []
+            listed = [] if section.name in _MADE_BY_LINKER else listed
             inputs = _input_spans(listed, len(pieces))
             spans[index] += _listed_spans(listed_symbols, inputs, elf)
             if section.executable:

@@ -28,7 +28,13 @@ def build_graph(
     finder = PieceFinder(pieces)
     searched = (piece for piece in pieces if piece.address not in models)
     references = list(_references(image, searched, finder, layout))
-    cuts = set(_string_edges(image, finder, {target for _, target in references}))
+    targets = {target for _, target in references}
+    cuts = set(_string_edges(image, finder, targets))
+    # Where data has neither symbols nor a map, take each address that is used for an object's.
+    for target, index in zip(targets, map(finder.at, targets), strict=True):
+        piece = None if index is None or layout.has_symbols else finder.pieces[index]
+        if piece and not piece.name and not piece.file:
+            cuts.add(target)
     # Each slot of the global offset table has its own users.
     for table in (section for section in elf.sections if section.name.startswith(".got")):
         size = len(elf.contents(table))

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from opsel.files.terminal import Style, counted, printable
 from opsel.pte.call_sites import site_text, tensor_text
+from opsel.sizing.budgets import together
+from opsel.sizing.origins import SHADERS
 from opsel.sizing.results import (
     Advice,
     Budget,
@@ -18,7 +20,12 @@ from opsel.sizing.results import (
     Port,
     ProgramSize,
     Size,
+    Sized,
+    Total,
 )
+
+VERDICTS = {False: "Over budget", None: "Undecided", True: "Within budget"}
+UNCOUNTED = "Not counted in a model's RAM: the stack, and memory that the model does not state."
 
 _WIDTH = 100
 _BAR_WIDTH = 24
@@ -33,25 +40,66 @@ _Row = tuple[str, int | None, str]
 
 
 def size_text(size: Size, style: Style, *, bar: str = "#") -> str:
-    """Return the report. `bar` is the character that bars are drawn with."""
-    blocks = [list(_model(name, model, style)) for name, model in size.models.items()]
-    if size.models:
-        blocks.append(["Not counted: the stack, and scratch memory that kernels take as they run."])
+    """Return the report: the verdicts, the changes, and then each binary and each model."""
+    paint = {False: style.bad, None: style.caution, True: style.good}
+    blocks = [
+        [
+            f"{paint[budget.within](VERDICTS[budget.within])}: {printable(budget_text(budget))}"
+            for budget in telling_budgets(size)
+        ]
+    ]
+    for growth in size.growths:
+        blocks += _growth(growth, style)
     for name, program in size.programs.items():
         blocks += _program(name, program, style, bar)
-    if size.growth:
-        blocks += _growth(size.growth, style)
-    blocks.append([_budget(budget, style) for budget in size.budgets])
+    if len(size.models) > 1:
+        blocks.append([f"{style.bold(together(size))}: {totals_text(size.total)}"])
+    blocks += [list(_model(name, model, style)) for name, model in size.models.items()]
+    caveats = [caveat for program in size.programs.values() for caveat in program.caveats]
+    caveats += [UNCOUNTED] if size.models else []
+    blocks.append([line for caveat in dict.fromkeys(caveats) for line in _wrapped(caveat, "")])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def advice_saving(advice: Advice) -> str:
-    """Return, for example, `24,108 bytes of flash and 364 of RAM`."""
-    if advice.flash_bytes and advice.ram_bytes:
-        return f"{advice.flash_bytes:,} bytes of flash and {advice.ram_bytes:,} of RAM"
-    if advice.flash_bytes:
-        return f"{advice.flash_bytes:,} bytes of flash"
-    return f"{advice.ram_bytes:,} bytes of RAM" if advice.ram_bytes else "size unknown"
+def telling_budgets(size: Size) -> list[Budget]:
+    """Return the budgets, the worst first. A total that fits stands for each model in it."""
+    totals = {b.memory for b in size.budgets if b.file == together(size) and b.baseline is None}
+    shown = (
+        budget
+        for budget in size.budgets
+        if budget.within is False
+        or budget.baseline is not None
+        or budget.file == together(size)
+        or budget.memory not in totals
+    )
+    return sorted(shown, key=lambda budget: list(VERDICTS).index(budget.within))
+
+
+def budget_text(budget: Budget) -> str:
+    """Return, for example, `app.elf: 70,000 bytes of flash, 4,464 over the limit of 65,536`."""
+    memory, start = "RAM" if budget.memory == "ram" else budget.memory, budget.baseline or 0
+    used = f"{budget.used:,} bytes of {memory}"
+    if budget.baseline is not None:
+        verb = "grew" if budget.used >= start else "shrank"
+        used = f"{memory} {verb} by {abs(budget.used - start):,} bytes"
+    side = "over" if budget.within is False else "under"
+    room = f"{abs(budget.limit - budget.used):,} {side} the limit of {budget.limit - start:,}"
+    unknown = f", without {budget.unknown}" if budget.within is None else ""
+    return f"{budget.file}: {used}, {room}{unknown}"
+
+
+def totals_text(sized: Sized | Total) -> str:
+    """Return, for example, `35,961 bytes of flash, 7,244 of RAM`."""
+    return f"{sized.flash_bytes:,} bytes of flash, {sized.ram_bytes:,} of RAM"
+
+
+def advice_text(advice: Advice) -> str:
+    """Return, for example, `24,108 bytes of flash and 364 of RAM: printf is linked.`"""
+    amounts = {"flash": advice.flash_bytes, "RAM": advice.ram_bytes}
+    saving = " and ".join(f"{size:,} of {memory}" for memory, size in amounts.items() if size)
+    if not saving:
+        return f"{advice.finding[0].upper()}{advice.finding[1:]}."
+    return f"{saving.replace(' of', ' bytes of', 1)}: {advice.finding}."
 
 
 def _model(name: str, model: ModelSize, style: Style) -> Iterator[str]:
@@ -85,11 +133,10 @@ def _method(method: MethodSize, pointer: int) -> Iterator[tuple[str, str]]:
         f"{method.pool[pointer]:,} bytes with {pointer}-byte pointers "
         f"({method.pool[other]:,} with {other}-byte)",
     )
-    yield (
-        "temp pool",
-        f"{method.load_temp[pointer]:,} bytes for loading; "
-        f"without one the method pool needs {method.pool_without_temp[pointer]:,}",
-    )
+    temp = f"for loading; without one the method pool needs {method.pool_without_temp[pointer]:,}"
+    if method.scratch_bytes:
+        temp = f"for loading, and for a call that takes {method.scratch_bytes:,} of scratch memory"
+    yield "temp pool", f"{method.load_temp[pointer]:,} bytes {temp}"
     if method.delegates:
         yield "unknown", f"what {', '.join(method.delegates)} takes, from the pools or the heap"
 
@@ -97,14 +144,16 @@ def _method(method: MethodSize, pointer: int) -> Iterator[tuple[str, str]]:
 def _port(port: Port) -> str:
     if port.tensor is None:
         return "not a tensor"
-    text = f"{tensor_text(port.tensor)}, {counted(port.bytes, 'byte')}"
+    order = port.tensor.dim_order
+    layout = f" in dim order {','.join(map(str, order))}" if list(order) != sorted(order) else ""
+    if len(order) > 3 and order == (0, *range(2, len(order)), 1):
+        layout += " (channels-last)"
+    text = f"{tensor_text(port.tensor)}{layout}, {counted(port.bytes, 'byte')}"
     return f"{text}, in memory that you give" if port.callers else text
 
 
 def _program(name: str, program: ProgramSize, style: Style, bar: str) -> list[list[str]]:
-    title = (
-        f"{style.bold(name)}: {program.flash_bytes:,} bytes of flash, {program.ram_bytes:,} of RAM"
-    )
+    title = f"{style.bold(name)}: {totals_text(program)}"
     if program.map_file:
         title += printable(f" (map: {program.map_file})")
 
@@ -120,27 +169,34 @@ def _program(name: str, program: ProgramSize, style: Style, bar: str) -> list[li
     in_ram: list[_Row] = [
         (part.name, part.ram, part.group.label) for part in program.largest_in_ram(_MOST_RAM_ROWS)
     ]
+    delegates: list[_Row] = [
+        (name, size, f"with {shaders:,} of shaders" if shaders else "")
+        for name, size in program.delegates.items()
+        for shaders in [
+            sum(p.flash for p in program.parts if (p.operator, p.name) == (name, SHADERS))
+        ]
+    ]
     return [
         [title],
-        _bars("flash", by_group(dict(program.groups)), style, bar),
-        _bars(_RAM_TITLE, by_group(dict(program.ram_groups)), style, bar),
-        _bars("operators, each with what only it needs", _operators(program), style, bar),
-        _bars("largest outside the operators", largest[:_MOST_ROWS], style, bar),
-        _bars("largest in RAM", in_ram, style, bar),
+        _bars("flash", by_group(program.groups), style, bar),
+        _bars(_RAM_TITLE, by_group(program.ram_groups), style, bar),
         _advice(program.advice, style),
-        [line for caveat in program.caveats for line in _wrapped(caveat, "")],
+        _bars("delegates, each with what only it needs", delegates, style, bar),
+        _bars("operators, each with what only it needs", _operators(program), style, bar),
+        _bars("largest elsewhere", largest[:_MOST_ROWS], style, bar),
+        _bars("largest in RAM", in_ram, style, bar),
     ]
 
 
 def _operators(program: ProgramSize) -> list[_Row]:
-    rows: list[_Row] = []
-    for name, operator in program.operators.items():
-        if operator.group is Group.KERNELS:
-            library = f"{operator.library_bytes:,} in libraries" if operator.library_bytes else ""
-            rows.append((name, operator.bytes, library))
-    if len(unknown := [row for row in rows if row[1] is None]) > _MOST_ROWS:
-        rows = [row for row in rows if row[1] is not None]
-        rows.append((f"({len(unknown):,} operators, which --format json lists)", None, ""))
+    rows: list[_Row] = [
+        (name, size, f"with {library:,} of the C or C++ library" if library else "")
+        for name, (size, library, group) in program.operators.items()
+        if group is Group.KERNELS
+    ]
+    if len(rest := rows[2 * _MOST_ROWS :]) > 1:
+        label = f"({len(rest):,} more, which --format json lists)"
+        rows[2 * _MOST_ROWS :] = [(label, sum(size or 0 for _, size, _ in rest) or None, "")]
     known = sum(size or 0 for _, size, _ in rows)
     if shared := program.groups[Group.KERNELS.value] - known:
         rows.append(("(shared by kernels)", shared, ""))
@@ -154,13 +210,13 @@ def _bars(title: str, rows: Sequence[_Row], style: Style, bar: str) -> list[str]
     if not rows:
         return []
     names = [_shortened(printable(name)) for name, _, _ in rows]
-    figures = ["unknown" if size is None else f"{size:,}" for _, size, _ in rows]
+    figures = [figure(size) for _, size, _ in rows]
     name_width, figure_width = max(map(len, names)), max(map(len, figures))
     largest = max(size or 1 for _, size, _ in rows)
     lines = [style.bold(title)]
-    for name, figure, (_, size, remark) in zip(names, figures, rows, strict=True):
+    for name, shown, (_, size, remark) in zip(names, figures, rows, strict=True):
         drawn = bar * -(-(size or 0) * _BAR_WIDTH // largest)
-        line = f"  {name:<{name_width}}  {figure:>{figure_width}}  {drawn:<{_BAR_WIDTH}}  "
+        line = f"  {name:<{name_width}}  {shown:>{figure_width}}  {drawn:<{_BAR_WIDTH}}  "
         lines.append((line + style.dim(remark)).rstrip())
     return lines
 
@@ -172,7 +228,7 @@ def _shortened(name: str) -> str:
 def _advice(advice: Sequence[Advice], style: Style) -> list[str]:
     lines = [style.bold("advice")] if advice else []
     for item in advice:
-        lines += _wrapped(f"{advice_saving(item)}: {item.finding}.", "  ")
+        lines += _wrapped(advice_text(item), "  ")
         lines += _wrapped(item.fix, "    ")
     return lines
 
@@ -184,46 +240,48 @@ def _wrapped(text: str, indent: str) -> list[str]:
     return wrapper.wrap(printable(text))
 
 
+def changes_by_title(growth: Growth) -> dict[str, list[Change]]:
+    """Return the changes that a report shows: the totals, and the largest of each other kind."""
+
+    def largest(changes: Sequence[Change], count: int) -> list[Change]:
+        kept = sorted(changes, key=lambda change: -abs(change.growth or 0))[:count]
+        return [change for change in changes if change in kept]
+
+    flash, ram, *figures = growth.totals
+    sections = {
+        f"{growth.file}, since {growth.baseline}": [
+            flash._replace(name="flash"),
+            ram._replace(name="RAM"),
+            *largest([change for change in figures if change.growth], 2 * _MOST_ROWS),
+        ],
+        "groups that changed": [c._replace(name=Group(c.name).label) for c in growth.groups],
+        "operators and delegates that changed": largest(growth.operators, 2 * _MOST_ROWS),
+        "largest changes by name": largest(growth.parts, _MOST_ROWS),
+    }
+    return {title: changes for title, changes in sections.items() if changes}
+
+
+def figure(size: int | None, sign: str = "") -> str:
+    """Return `1,024`, or with the sign `"+"`, `+1,024`."""
+    return "unknown" if size is None else f"{size:{sign},}"
+
+
 def _growth(growth: Growth, style: Style) -> list[list[str]]:
-    groups = [change._replace(name=Group(change.name).label) for change in growth.groups]
-    largest = sorted(growth.parts, key=lambda change: -abs(change.growth or 0))[:_MOST_ROWS]
-    operators = sorted(growth.operators, key=lambda change: -abs(change.growth or 0))
-    hidden = operators[2 * _MOST_ROWS :]
-    sections = (
-        (f"since {growth.baseline}", growth.totals),
-        ("groups that changed", groups),
-        ("operators that changed", [change for change in growth.operators if change not in hidden]),
-        ("largest changes by name", [change for change in growth.parts if change in largest]),
-    )
-    blocks = [[style.bold(title), *_changes(rows, style)] for title, rows in sections if rows]
+    sections = changes_by_title(growth).items()
+    blocks = [[style.bold(title), *_changes(rows, style)] for title, rows in sections]
     remarks = list(growth.caveats)
-    if hidden:
-        remarks.insert(0, f"--format json lists {len(hidden):,} smaller changes of operators.")
+    if (hidden := len(growth.operators) - 2 * _MOST_ROWS) > 0:
+        remarks.insert(0, f"--format json lists {hidden:,} smaller changes of operators.")
     return [*blocks, [line for remark in remarks for line in _wrapped(remark, "")]]
 
 
 def _changes(changes: Sequence[Change], style: Style) -> Iterator[str]:
-    def figure(size: int | None) -> str:
-        return "unknown" if size is None else f"{size:,}"
-
     names = [_shortened(printable(change.name)) for change in changes]
     width = max(map(len, names))
     for name, change in zip(names, changes, strict=True):
-        growth = f"{'unknown' if change.growth is None else format(change.growth, '+,'):>10}"
+        growth = f"{figure(change.growth, '+'):>12}"
         if change.growth:
             growth = style.bad(growth) if change.growth > 0 else style.good(growth)
         yield f"  {name:<{width}}{growth}  ({figure(change.old)} -> {figure(change.new)})"
         if change.first_call:
             yield printable(f"    first called at {site_text(change.first_call)}")
-
-
-def _budget(budget: Budget, style: Style) -> str:
-    memory = "RAM" if budget.memory == "ram" else budget.memory
-    start = f"{printable(budget.file)}: {budget.used:,} bytes of {memory}"
-    room = budget.limit - budget.used
-    if budget.within is False:
-        return f"{style.bad('Over budget')}: {start}, {-room:,} over the limit of {budget.limit:,}"
-    text = f"{start}, {room:,} under the limit of {budget.limit:,}"
-    if budget.within:
-        return f"{style.good('Within budget')}: {text}"
-    return f"{style.caution('Undecided')}: {text}, without {printable(budget.unknown)}"

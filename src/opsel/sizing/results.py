@@ -35,6 +35,8 @@ class MethodSize(NamedTuple):
     load_temp: Mapping[int, int]
     delegates: tuple[str, ...]
     """Each takes further memory, which only it knows."""
+    scratch_bytes: int = 0
+    """The most that one call takes from the temp pool. `load_temp` is at least this."""
 
     @property
     def planned_bytes(self) -> int:
@@ -44,6 +46,15 @@ class MethodSize(NamedTuple):
     def caller_bytes(self) -> int:
         """The inputs and outputs that are not in the planned buffers."""
         return sum(port.bytes for port in (*self.inputs, *self.outputs) if port.callers)
+
+    def needs(self, pointer_size: int) -> dict[str, int]:
+        """Return each part of the RAM that is known, under its name in a report."""
+        return {
+            "planned buffers": self.planned_bytes,
+            "method pool": self.pool[pointer_size],
+            "temp pool": self.load_temp[pointer_size],
+            "inputs and outputs that you give": self.caller_bytes,
+        }
 
 
 class ModelSize(NamedTuple):
@@ -56,7 +67,7 @@ class ModelSize(NamedTuple):
     """What those take in the file, where equal tensors are stored once and each is padded."""
     delegate_bytes: int
     external_weight_bytes: int
-    """The constant tensors that are in a .ptd file."""
+    """The weights that are in a .ptd file."""
     pointer_size: int
     methods: Mapping[str, MethodSize]
 
@@ -69,15 +80,13 @@ class ModelSize(NamedTuple):
         return self._replace(pointer_size=pointer_size, methods=methods)
 
     @property
+    def flash_bytes(self) -> int:
+        return self.file_bytes + self.external_weight_bytes
+
+    @property
     def ram_bytes(self) -> int:
         """The most that one method is known to need."""
-        needs = (
-            method.planned_bytes
-            + method.method_pool_bytes
-            + method.load_temp[self.pointer_size]
-            + method.caller_bytes
-            for method in self.methods.values()
-        )
+        needs = (sum(method.needs(self.pointer_size).values()) for method in self.methods.values())
         return max(needs, default=0)
 
 
@@ -105,7 +114,7 @@ class Part(NamedTuple):
 
     group: Group
     operator: str
-    """The only operator that needs it. Empty if it is shared, or is no operator's."""
+    """The only operator or delegate that needs it, or else empty."""
     name: str
     flash: int
     ram: int
@@ -122,7 +131,7 @@ class OperatorSize(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """Something in the program that can go, with the change that removes it."""
+    """Something in the binary that can go, with the change that removes it."""
 
     topic: str
     finding: str
@@ -132,24 +141,43 @@ class Advice(NamedTuple):
 
 
 class ProgramSize(NamedTuple):
-    """Where a linked program's flash and RAM went."""
+    """Where a binary's flash and RAM went."""
 
-    flash_bytes: int
-    ram_bytes: int
-    groups: Mapping[str, int]
-    """Flash by `Group` value. It sums to `flash_bytes`."""
-    ram_groups: Mapping[str, int]
     operators: Mapping[str, OperatorSize]
+    delegates: Mapping[str, int]
+    """The flash that only each linked delegate needs."""
     parts: tuple[Part, ...]
     """The largest come first."""
-    advice: tuple[Advice, ...]
-    caveats: tuple[str, ...]
+    advice: tuple[Advice, ...] = ()
+    caveats: tuple[str, ...] = ()
     """What could not be assigned, and why."""
-    map_file: str | None
+    map_file: str | None = None
+
+    @property
+    def flash_bytes(self) -> int:
+        return sum(part.flash for part in self.parts)
+
+    @property
+    def ram_bytes(self) -> int:
+        return sum(part.ram for part in self.parts)
+
+    @property
+    def groups(self) -> dict[str, int]:
+        """Flash by `Group` value. It sums to `flash_bytes`."""
+        return {g.value: sum(part.flash for part in self.parts if part.group is g) for g in Group}
+
+    @property
+    def ram_groups(self) -> dict[str, int]:
+        return {g.value: sum(part.ram for part in self.parts if part.group is g) for g in Group}
 
     def largest_in_ram(self, count: int) -> list[Part]:
         """Return the `count` parts that take the most RAM."""
         return sorted((part for part in self.parts if part.ram), key=lambda part: -part.ram)[:count]
+
+
+Sized = ModelSize | ProgramSize
+Compared = tuple[Sized | None, Sized | None]
+"""A file's figures in the baseline and now. `None` where it is absent."""
 
 
 class Change(NamedTuple):
@@ -167,12 +195,15 @@ class Change(NamedTuple):
 
 
 class Growth(NamedTuple):
-    """What changed since the baseline. Each list has the largest growth first."""
+    """What changed in one file since the baseline. Each list has the largest growth first."""
 
+    file: str
     baseline: str
     totals: tuple[Change, ...]
+    """`flash_bytes` and `ram_bytes`, and then the figures of models."""
     groups: tuple[Change, ...] = ()
     operators: tuple[Change, ...] = ()
+    """Delegates are here too."""
     parts: tuple[Change, ...] = ()
     caveats: tuple[str, ...] = ()
 
@@ -187,6 +218,8 @@ class Budget(NamedTuple):
     limit: int
     unknown: str = ""
     """What `used` leaves out, if anything."""
+    baseline: int | None = None
+    """For a limit on growth, the baseline's figure. `limit` is that plus the allowed growth."""
 
     @property
     def within(self) -> bool | None:
@@ -196,13 +229,26 @@ class Budget(NamedTuple):
         return None if self.unknown else True
 
 
+class Total(NamedTuple):
+    """What several models take when all are loaded at once."""
+
+    flash_bytes: int
+    ram_bytes: int
+
+
 class Size(NamedTuple):
     """The result of `size`, with each file under its name as it was given."""
 
     models: Mapping[str, ModelSize]
     programs: Mapping[str, ProgramSize]
-    growth: Growth | None = None
+    growths: tuple[Growth, ...] = ()
     budgets: tuple[Budget, ...] = ()
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
     """The absolute path of every file that was read."""
+    compared: Mapping[str, Compared] = {}
+
+    @property
+    def total(self) -> Total:
+        models = self.models.values()
+        return Total(sum(m.flash_bytes for m in models), sum(m.ram_bytes for m in models))

@@ -26,7 +26,7 @@ class BlobReader:
             return Blob()
         place = reference.scalar(fb.BLOB_LOCATION, "B"), reference.scalar(fb.BLOB_INDEX, "I")
         if (key := (backend, *place)) not in self._read:
-            self._read[key] = self._content(backend, self._bytes_at(*place))
+            self._read[key] = self._content(backend, self.bytes_at(*place))
         return self._read[key]
 
     def _content(self, backend: str, data: memoryview) -> Blob:
@@ -39,7 +39,8 @@ class BlobReader:
         except (struct.error, IndexError, TypeError):
             raise DamageError(f"in a blob of {backend}, an offset leads past its end") from None
 
-    def _bytes_at(self, location: int, index: int) -> memoryview:
+    def bytes_at(self, location: int, index: int) -> memoryview:
+        """Return the blob that a delegate refers to, inline or in a segment."""
         buffer = self._root.buffer
         if location == fb.BLOB_INLINE and index < len(self._inline):
             return Table(buffer, self._inline[index]).byte_view(fb.ONLY_FIELD)

@@ -13,7 +13,8 @@ _NODE_TYPES = tuple(VALUE_SLOTS)
 _HEADER_ID, _GRAPH_IDS = b"XH00", (b"XN00", b"XN01")
 # From byte 10: the graph's offset and size, and the offset and size of the weights.
 _HEADER = struct.Struct("<10xIIIQ")
-_GRAPH_NODES, _GRAPH_VALUES = 1, 2
+_GRAPH_NODES, _GRAPH_VALUES, _GRAPH_CONSTANTS = 1, 2, 8
+_CONSTANT_SIZE, _CONSTANT_KEY = 1, 2
 _UNION_TYPE, _UNION_TABLE = 0, 1
 _PLAIN_VALUE, _QUANTIZED_VALUE = 1, 2
 _TENSOR_DATATYPE, _TENSOR_ID, _TENSOR_QUANTIZED_AT_LOAD = 0, 6, 7
@@ -49,6 +50,14 @@ def read_nodes(blob: memoryview, model: Buffer) -> dict[str, frozenset[str]] | N
         if not ids or not ids <= datatypes.keys():
             raise DamageError("a node uses a value that does not exist")
     return {name: frozenset(map(datatypes.__getitem__, ids)) for name, ids in touched.items()}
+
+
+def named_weights(blob: memoryview) -> dict[str, int]:
+    """Return the size of each constant that the blob looks up by name, in the model or a .ptd."""
+    data = _graph_bytes(blob)
+    places = Table(Buffer(data), read_u32(data, 0)[0]).tables(_GRAPH_CONSTANTS) if data else []
+    sizes = {place.string(_CONSTANT_KEY): place.scalar(_CONSTANT_SIZE, "Q") for place in places}
+    return {key: size for key, size in sizes.items() if key}
 
 
 def _graph_bytes(blob: memoryview) -> memoryview | None:
