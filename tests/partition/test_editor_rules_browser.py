@@ -92,10 +92,10 @@ def test_rename_tab_enter_only_renames(open_editor):
 
 def test_a_change_of_mode_rewrites_no_default(open_editor):
     page = open_editor(RESNET, fault("underscore.part"))
-    click_and_settle(page, "Node name", "Move 23 nodes")
+    click_and_settle(page, "Node name", "Move 22 nodes")
     assert "The default in this mode is quantized, not optimized" in page.inner_text("#toast")
     assert saved(page) == fault("underscore.part").replace("=opcode", "=opname")
-    click_and_settle(page, "Opcode", "Move 23 nodes")
+    click_and_settle(page, "Opcode", "Move 22 nodes")
     assert saved(page) == fault("underscore.part")
 
 
