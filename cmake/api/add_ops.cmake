@@ -3,7 +3,8 @@
 function(opsel_add_ops name)
   _opsel_encode_arguments(words ${ARGC})
   list(POP_FRONT words)
-  _opsel_add_ops(selection opsel_add_ops "${name}" "${words}" "")
+  _opsel_add_kernels(selection opsel_add_ops "${name}" "${words}" "")
+  _opsel_register_kernels(${name} "${selection}")
   _opsel_set_result_variables()
 endfunction()
 
@@ -14,9 +15,9 @@ function(_opsel_add_ops_keywords flags_out values_out)
   set(${values_out} ${keys_SELECTORS} ${keys_VALUES} DEPENDS LIBRARY KEEP REGISTER_FUNCTION PARENT_SCOPE)
 endfunction()
 
-# Makes the target `name` from the encoded `words`, and sets `out` to its selection. `caller` is
-# named in errors, and `more_request` holds what it adds to the request.
-function(_opsel_add_ops out caller name words more_request)
+# Selects and prunes for the target `name` as the encoded `words` say, and sets `out` to the
+# selection. `caller` is named in errors, and `more_request` holds what it adds to the request.
+function(_opsel_add_kernels out caller name words more_request)
   _opsel_add_ops_keywords(flags passed_on)
   list(REMOVE_ITEM passed_on LIBRARY KEEP REGISTER_FUNCTION)
   cmake_parse_arguments(arg "${flags}" "REGISTER_FUNCTION"
@@ -65,12 +66,19 @@ function(_opsel_add_ops out caller name words more_request)
   _opsel_add_pruned_libraries(${caller} "${selection}" ${name} "${libraries}" "${kept}")
   _opsel_get(pruned "${selection}" pruned)
   set_property(TARGET ${pruned} PROPERTY EXCLUDE_FROM_ALL TRUE)
-  _opsel_add_registration_library(${name} "${selection}" "${libraries}" "${arg_REGISTER_FUNCTION}")
   _opsel_set("${selection}" registered "${libraries}")
-  _opsel_at_the_end(_opsel_warn_of_double_registration "${selection}")
+  _opsel_set("${selection}" register_function "${arg_REGISTER_FUNCTION}")
   _opsel_set("${selection}" shrink ${arg_SHRINK_RUNTIME})
-  _opsel_at_the_end(_opsel_size_runtime_for_programs "${selection}")
   set(${out} "${selection}" PARENT_SCOPE)
+endfunction()
+
+# Makes the target `name`, which gives the kernels of `selection` to the interpreter.
+function(_opsel_register_kernels name selection)
+  _opsel_get(libraries "${selection}" registered)
+  _opsel_get(function "${selection}" register_function)
+  _opsel_add_registration_library(${name} "${selection}" "${libraries}" "${function}")
+  _opsel_at_the_end(_opsel_warn_of_double_registration "${selection}")
+  _opsel_at_the_end(_opsel_size_runtime_for_programs "${selection}")
 endfunction()
 
 function(_opsel_check_add_ops caller name words unparsed register_function)

@@ -51,7 +51,7 @@ function(_opsel_prune selection targets yaml_paths kept)
   foreach(target IN LISTS targets)
     # An imported library that only this folder sees is out of sight by the end.
     _opsel_describe_flags(request ${target})
-    _opsel_add_prelude("${selection}" ${target})
+    _opsel_include_first("${selection}" ${target} opsel_kernel_prelude.h)
     _opsel_after_selection(${target} "${selection}")
   endforeach()
   _opsel_set("${selection}" scan_request "${request}")
@@ -142,9 +142,9 @@ function(_opsel_empty_source out selection)
   set(${out} "${path}" PARENT_SCOPE)
 endfunction()
 
-function(_opsel_add_prelude selection target)
+# Makes each C++ source of `target` start with `prelude`, one of opsel's headers.
+function(_opsel_include_first selection target prelude)
   set(folder "${selection}/pruned.include")
-  set(prelude opsel_kernel_prelude.h)
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../cxx/${prelude}" "${folder}/${prelude}"
                  COPYONLY)
   target_include_directories(${target} BEFORE PRIVATE "${folder}")

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import DATA, MODELS, need_package
+from support import DATA, MODELS, need_package, opsel
 from support.cmake import GENERATORS, Project, ctest, flat, run
 
 CASES = DATA / "cases"
@@ -103,3 +103,46 @@ def test_a_call_that_cannot_work_stops_the_configure(call, message, tmp_path):
     project = project_with(tmp_path, f"opsel_add_models({call})", languages="CXX")
     shutil.copy(MODELS / "add.pte", project.source), shutil.copy(OLD, project.source)
     assert message in flat(project.configure(ok=False))
+
+
+def status_against(binary, *models):
+    return [opsel("check", model, "--against", binary).status for model in models]
+
+
+def test_one_word_selects_the_interpreter_away(tmp_path):
+    text = "opsel_add_models(models MODELS net.pte ${FORM})\nopsel_add_model_tests(models)"
+    project = project_with(tmp_path, text + APP)
+    app = project.binary / "app"
+    project.write("net.pte", OLD.read_bytes())
+    project.configure()
+    project.build()
+    interpreted = checksum(project)
+    assert "load_method" in run("nm", app)
+
+    project.configure("-DFORM=DIRECT")
+    project.build()
+    assert checksum(project) == interpreted
+    assert "load_method" not in run("nm", app)
+    assert status_against(app, OLD, NEW) == [0, 1]
+
+    project.write("net.pte", NEW.read_bytes())
+    project.build()
+    assert checksum(project) != interpreted
+    assert status_against(app, OLD, NEW) == [1, 0]
+
+
+def test_a_direct_models_test_fails_if_the_interpreter_gives_other_bytes(tmp_path):
+    text = "opsel_add_models(models MODELS net.pte DIRECT)\nopsel_add_model_tests(models)"
+    # Only direct calls name this kernel, and so only they get the other one.
+    other = "\ntarget_compile_definitions(models PRIVATE tanh_out=atan_out)"
+    project = project_with(tmp_path, text + other)
+    project.write("net.pte", OLD.read_bytes())
+    project.configure()
+    project.build()
+    passed, output = ctest(project.binary)["models.net"]
+    assert not passed and "is not the interpreter's: element [" in output
+
+
+def test_direct_calls_with_no_runtime_ask_for_the_tree(tmp_path):
+    project = Project(tmp_path, f'opsel_add_models(m MODELS "{OLD}" DIRECT)', languages="CXX")
+    assert "Name it after EXECUTORCH_ROOT" in flat(project.configure(ok=False))

@@ -37,6 +37,11 @@ class RecordedBuild(NamedTuple):
     knows_backends: bool
 
     @property
+    def is_direct(self) -> bool:
+        """Whether its models call their kernels, so that nothing is registered."""
+        return any(model.direct for model in self.record.built_in)
+
+    @property
     def self_registered(self) -> set[str]:
         """The operators of libraries that are linked whole, and of the user's own code."""
         libraries = (*self.record.whole, self.catalog.provided_library)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from opsel.binary.image import BinaryRole
 from opsel.builds.reading import FoundBuilds, UnclearBuildError, read_builds
 from opsel.builds.shipped import ShippedBuild
+from opsel.checking.built_in import direct_findings, update_findings
 from opsel.checking.calls import call_findings, kernel_findings
 from opsel.checking.delegates import node_findings
 from opsel.checking.dtypes import compare_dtypes, dtype_findings
@@ -33,6 +35,7 @@ SUBJECTS: Sequence[Callable[[Question], Iterable[Finding]]] = (
     node_findings,
     duplicate_findings,
     memory_findings,
+    update_findings,
 )
 """A build passes if none of these yields a gap or a doubt."""
 
@@ -59,10 +62,7 @@ def check_builds(loaded: Loaded, parts: Sequence[str], assumed: tuple[str, ...])
         return result._replace(log_errors=tuple(explain_logs(loaded)))
     builds = found.builds
     questions = [Question(loaded, build, assumed) for build in builds]
-    findings = {
-        question.build.name: [finding for subject in SUBJECTS for finding in subject(question)]
-        for question in questions
-    }
+    findings = {question.build.name: _findings(question) for question in questions}
     result = add_up(loaded, findings, questions[0].assignments)
     is_linked = all(build.binaries for build in builds)
     left_out = f"Left out, since no build was found in them: {some_of(found.left_out)}."
@@ -84,6 +84,22 @@ def check_builds(loaded: Loaded, parts: Sequence[str], assumed: tuple[str, ...])
         log_errors=tuple(explain_logs(loaded, _known_build(loaded, builds, result, label))),
         assumed=assumed,
     )
+
+
+def _findings(question: Question) -> list[Finding]:
+    """Direct calls run their own models. Any other needs an interpreter beside them."""
+    build = question.build
+    records = build.carried if build.binaries else build.given
+    if direct := [one for found in records if found.is_direct for one in found.record.built_in]:
+        findings = list(direct_findings(question, direct))
+        carried, given = (
+            tuple(found for found in part if not found.is_direct)
+            for part in (build.carried, build.given)
+        )
+        if not findings or not (carried or given):
+            return findings
+        question = replace(question, build=replace(build, carried=carried, given=given))
+    return [finding for subject in SUBJECTS for finding in subject(question)]
 
 
 def _checked_against_itself(found: FoundBuilds, loaded: Loaded) -> list[str]:

@@ -25,8 +25,8 @@ def check(
     """Return whether the selection runs on the loaded libraries, or on the build `against`.
 
     That build is any mix of stored selections, other selectors, binaries, archives and folders.
-    `assume` states facts that opsel cannot see: `all-dtypes`, `enough-memory`, `calls-run`. A gap
-    lists its calls if the models were loaded with `keep_programs`.
+    `assume` states facts that opsel cannot see, as `--assume` does. A gap lists its calls if the
+    models were loaded with `keep_programs`.
     """
     loaded = as_loaded(loaded)
     assumed = tuple(dict.fromkeys([assume] if isinstance(assume, str) else assume))

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from opsel.binary.image import BinaryRole
 from opsel.builds.shipped import ShippedBuild
-from opsel.checking.question import MEMORY_ASSUMED, Question
+from opsel.checking.question import MEMORY_ASSUMED, OWN_LOADER_ASSUMED, Question
 from opsel.checking.result import Doubt, Finding, Gap
 from opsel.pte.memory import POINTER_SIZES, MethodMemory, largest, layouts_of, program_memory
 
@@ -18,7 +18,10 @@ def memory_findings(question: Question) -> Iterator[Finding]:
     """A shortfall is a gap if a binary includes the header, and a doubt if one may."""
     build = question.build
     included = [pools for binary in build.binaries for pools in binary.header_pools if pools]
-    recorded = [found.record.pools for found in build.records if found.record.pools]
+    # The loaders that `opsel embed` writes have sizes of their own.
+    is_own = OWN_LOADER_ASSUMED in question.assumed
+    records = (found.record for found in build.records if is_own or not found.record.built_in)
+    recorded = [record.pools for record in records if record.pools]
     if not included and (not recorded or _shows_every_header(build)):
         return
     known = {binary.pointer_size for binary in build.binaries} - {None}

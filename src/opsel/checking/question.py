@@ -18,9 +18,9 @@ from opsel.selection.selection import OperatorUse, Selection
 if TYPE_CHECKING:
     from opsel.builds.shipped import ShippedBuild
 
-ASSUMPTIONS = ("all-dtypes", "enough-memory", "calls-run")
+ASSUMPTIONS = ("all-dtypes", "enough-memory", "calls-run", "own-loader")
 """The facts that a user may state. They settle only what is not recorded or measured."""
-ALL_DTYPES_ASSUMED, MEMORY_ASSUMED, CALLS_ASSUMED = ASSUMPTIONS
+ALL_DTYPES_ASSUMED, MEMORY_ASSUMED, CALLS_ASSUMED, OWN_LOADER_ASSUMED = ASSUMPTIONS
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from opsel.pte.call_sites import NO_SOURCE_HINT, CallSite, site_json, site_text
 CALLS_SHOWN = 2
 """The calls that the text gives for each gap. The JSON has them all."""
 
-_GAP_WORDS = {"refused": "refused", "memory": "too large", "duplicate": "twice"}
+_GAP_WORDS = {"refused": "refused", "model": "refused", "memory": "too large", "duplicate": "twice"}
 _GAPS_OF_FAULTS = {
     Fault.MISSING_OPERATOR: ("operator",),
     Fault.CODE: ("operator",),

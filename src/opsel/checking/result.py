@@ -13,7 +13,7 @@ class Gap(NamedTuple):
     """One reason why the selection will not run."""
 
     kind: str
-    """`operator`, `dtype`, `backend`, `node`, `memory`, `duplicate`, or `refused` for a call."""
+    """`operator`, `dtype`, `backend`, `node`, `memory`, `model`, `duplicate` or `refused`."""
     name: str
     problem: str
     fix: str

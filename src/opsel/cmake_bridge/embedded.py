@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from opsel.cmake_bridge.options import located, option_values
 from opsel.cmake_bridge.request import Request
+from opsel.emit.building import Build
 from opsel.emit.embed.api import EMBED_OPTIONS
 from opsel.emit.embed.arguments import NamedPath, models_in, named_path, read_models
-from opsel.emit.embed.embedding import Embedding, embedding
+from opsel.emit.embed.embedding import embedding
 from opsel.emit.embed.interface import NamedModel
 from opsel.emit.embed.names import check_model_name, default_name
 from opsel.errors import OpselError
+from opsel.executorch.catalog import named_libraries
+from opsel.selection.assignment import assign
 from opsel.selection.loading import Loaded
 
 NO_WEIGHTS_READER = (
@@ -20,13 +24,23 @@ NO_WEIGHTS_READER = (
 )
 
 
-def request_embedding(request: Request, loaded: Loaded) -> Embedding:
+def request_embedding(
+    request: Request, loaded: Loaded, generate: Callable[[Loaded], Build]
+) -> Build:
+    def generate_here(loaded: Loaded) -> Build:
+        for model in loaded.built_in:
+            if model.weights and not request.one("reads_weights"):
+                raise OpselError(NO_WEIGHTS_READER, where=model.name)
+        if not request.one("wheel_kernels"):
+            return generate(loaded)
+        # Where there is an optimized kernel, the wheel has only that one.
+        libraries = named_libraries(["optimized", "portable", "quantized"], loaded.catalog, "")
+        placed = assign(loaded.selection, loaded.catalog, libraries).placed
+        return generate(loaded)._replace(placed=placed)
+
     options = option_values(request, EMBED_OPTIONS)
-    embedded = embedding(loaded, _arguments(request), request.one("output_dir"), **options)
-    for model in embedded.models:
-        if model.weights is not None and not request.one("reads_weights"):
-            raise OpselError(NO_WEIGHTS_READER, where=model.selector)
-    return embedded
+    folder = request.one("output_dir")
+    return embedding(loaded, generate_here, _arguments(request), folder, **options)
 
 
 def request_models(request: Request) -> list[NamedModel]:

@@ -79,7 +79,8 @@ def select(request: Request, scan: Scanned | None = None) -> list[Note]:
             pruned, scanned_files = _scan(Request(prune_path), request, loaded)
             read += scanned_files
         scan = pruned.scanned if pruned else _last_scan(request)
-    build, models = _build(request, options, loaded._replace(target_scan=scan))
+    build = _build(request, options, loaded._replace(target_scan=scan))
+    models = [model.name for model in build.record.built_in]
     read += build.inputs
     texts = _texts(request, loaded, build)
     if at_build_time:
@@ -124,15 +125,12 @@ def _pruned_header(request: Request, record: BuildRecord) -> dict[str, str]:
     return {_output(request, _PRUNED_HEADER): variants_header(record.dtypes)}
 
 
-def _build(request: Request, options: Options, loaded: Loaded) -> tuple[Build, list[str]]:
-    """Return the build's files, and the names of the models that it embeds."""
+def _build(request: Request, options: Options, loaded: Loaded) -> Build:
     if not request.raw("MODELS"):
-        return options.generate(loaded), []
+        return options.generate(loaded)
     from opsel.cmake_bridge.embedded import request_embedding
-    from opsel.emit.embed.api import with_models
 
-    embedded = request_embedding(request, loaded)
-    return with_models(options.generate(loaded), embedded), [one.name for one in embedded.models]
+    return request_embedding(request, loaded, options.generate)
 
 
 def _scan(request: Request, selected: Request, loaded: Loaded) -> tuple[Pruned, set[str]]:

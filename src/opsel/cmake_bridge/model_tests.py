@@ -63,8 +63,10 @@ def write_tests(request: Request) -> list[Note]:
         for label, test in _tests(request, selected, others).items():
             models = [model for path in test.paths for model in _unshipped(path, request)]
             if test.shipped:
-                has_twin = bool(selected.raw("DIRECT"))
-                models.append(TestedModel(shipped[test.shipped], True, has_twin))
+                own, has_twin = shipped[test.shipped], bool(selected.raw("DIRECT"))
+                is_unreadable = own.weights is not None and not request.one("reads_weights")
+                problem = NO_WEIGHTS_READER if is_unreadable else None
+                models.append(TestedModel(own, True, has_twin, problem))
             folder = f"{request.one('output_dir')}/{label}"
             storage = Storage(folder, incbin=not request.one("NO_INCBIN"))
             files = model_test_files(models, storage, loaded.catalog.release.versions)

@@ -42,6 +42,8 @@ class Build(NamedTuple):
     shares: Mapping[str, Mapping[str, Placement]]
     """The operators of each library that has its own YAML among the files."""
     record: BuildRecord
+    placed: Mapping[str, Placement]
+    """The library of every operator."""
     blobs: Mapping[str, Data] = MappingProxyType({})
     """The bytes of each large model, by the name under which its source includes them."""
 
@@ -132,7 +134,7 @@ def generate(
     }
     for name, share in registered.items():
         files[f"{name}/{spelling.FILE_NAME}"] = library_yaml(name, share, build)
-    return Build(files, tuple(notes), tuple(inputs), size, registered, build)
+    return Build(files, tuple(notes), tuple(inputs), size, registered, build, assignment.placed)
 
 
 def _read_sources(
@@ -169,5 +171,5 @@ def _record(
         if (own := switches_of(name, catalog)) and own != catalog.switches(name):
             switches[name] = own
     table = dtype_table(loaded.selection, catalog, scanned)
-    release = catalog.release.versions
-    return BuildRecord(release, chosen, (*whole,), catalog.provided, switches, table, loaded.pools)
+    kernels = (chosen, (*whole,), catalog.provided, switches, table)
+    return BuildRecord(catalog.release.versions, *kernels, loaded.pools, built_in=loaded.built_in)

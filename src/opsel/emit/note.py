@@ -72,6 +72,14 @@ def record_source(lines: Sequence[str]) -> str:
     return _RECORD.format(record=record_bytes(lines), no_mark=record_bytes(spell_header_mark(None)))
 
 
+def kept_record(lines: Sequence[str]) -> str:
+    """Return statements that put a record of these lines into the binary."""
+    return (
+        f"static const unsigned char record[] = {{\n{record_bytes(lines)}\n}};\n"
+        "[[maybe_unused]] const void* volatile kept = record;"
+    )
+
+
 def header_mark_source(pools: MethodMemory) -> str:
     """Return the end of `opsel_memory.h`, which marks each binary that includes it."""
     return _HEADER_MARK.format(mark=record_bytes(spell_header_mark(pools)))

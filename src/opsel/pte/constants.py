@@ -69,6 +69,8 @@ def read_tensor_data(
             for index, table in tensor_tables(plan):
                 tensor = method.values[index]
                 assert isinstance(tensor, Tensor)
+                if 0 in tensor.shape:
+                    continue
                 extra = table.table(fb.TENSOR_EXTRA_TENSOR_INFO)
                 if extra and extra.scalar(fb.EXTRA_LOCATION, "b") == fb.LOCATION_EXTERNAL:
                     stored = _named(extra.string(fb.EXTRA_FULLY_QUALIFIED_NAME), tensor, named)

@@ -20,6 +20,7 @@ from opsel.selection.selection import Selection
 from opsel.selection.selectors.arguments import Selector, load_arguments
 from opsel.selection.selectors.context import Context
 from opsel.selection.stored.build import BuildRecord
+from opsel.selection.stored.built_in import BuiltInModel
 
 
 class Loaded(NamedTuple):
@@ -46,6 +47,8 @@ class Loaded(NamedTuple):
     """The dtype switches in the sources that CMake prunes. The build records these."""
     pools: MethodMemory | None = None
     """Enough memory for any one method. `None` if there is none, or one's needs are unknown."""
+    built_in: tuple[BuiltInModel, ...] = ()
+    """The models that are being embedded. The build records these."""
 
 
 def load(

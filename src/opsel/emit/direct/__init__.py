@@ -1,1 +1,1 @@
-"""Direct calls: C++ that calls a static model's kernels itself, with no interpreter."""
+"""Direct calls: a model as C++ that calls its kernels, with no interpreter."""

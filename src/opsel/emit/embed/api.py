@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import os
-from pathlib import PurePath
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from opsel.emit.building import Build, generate
-from opsel.emit.embed.arguments import named_path
-from opsel.emit.embed.embedding import Embedding, embedding
+from opsel.emit.embed.arguments import NamedPath, file_only, named_path
+from opsel.emit.embed.embedding import embedding
 from opsel.emit.options import BUILD_OPTIONS, LOAD_OPTIONS
 from opsel.errors import OpselError
-from opsel.files.reading import StrPath, path_list
+from opsel.files.reading import Readable, StrPath, as_path
 from opsel.selection.loading import load
 from opsel.selection.options import declared_options
 
 EMBED_OPTIONS = declared_options(embedding)
 
 
-def embed(*models: StrPath, directory: StrPath, select: Any = (), **options: Any) -> Build:
-    """Return the files that put these models, each a path or `NAME=path`, into a binary.
+def embed(
+    *models: Readable | Mapping[str, Readable], directory: StrPath, select: Any = (), **options: Any
+) -> Build:
+    """Return the files that put these models into a binary. A dict or `NAME=path` names them.
 
-        opsel.write(opsel.embed("kws.pte", directory="build/models"), "build/models")
+        opsel.write(opsel.embed("kws.pte", {"vad": exported}, directory="models"), "models")
 
     A large model's source names a file in `directory`, so write them there. `select` adds
     selectors, and the other keywords are the options of `opsel embed`.
@@ -34,17 +37,15 @@ def embed(*models: StrPath, directory: StrPath, select: Any = (), **options: Any
     def among(declared: Any) -> dict[str, Any]:
         return {name: value for name, value in options.items() if name in declared}
 
-    arguments, folder = [named_path(model) for model in models], os.fspath(directory)
-    paths = (PurePath(path) for _, path in arguments)
-    loaded = load(*paths, *path_list(select), skip_folder=folder, **among(LOAD_OPTIONS))
-    embedded = embedding(loaded, arguments, folder, **among(EMBED_OPTIONS))
-    build = with_models(generate(loaded, **among(BUILD_OPTIONS)), embedded)
+    arguments, folder = [named for given in models for named in _named(given)], os.fspath(directory)
+    paths = (file_only(path) for _, path in arguments)
+    loaded = load(*paths, select, skip_folder=folder, **among(LOAD_OPTIONS))
+    generating = partial(generate, **among(BUILD_OPTIONS))
+    build = embedding(loaded, generating, arguments, folder, **among(EMBED_OPTIONS))
     return build._replace(notes=(*loaded.notes, *build.notes))
 
 
-def with_models(build: Build, embedded: Embedding) -> Build:
-    return build._replace(
-        files={**build.files, **embedded.files},
-        blobs=embedded.blobs,
-        inputs=tuple(sorted(embedded.inputs.union(build.inputs))),
-    )
+def _named(given: Readable | Mapping[str, Readable]) -> list[NamedPath]:
+    if isinstance(given, Mapping):
+        return [NamedPath(name, as_path(model)) for name, model in given.items()]
+    return [named_path(given)]

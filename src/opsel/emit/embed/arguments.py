@@ -13,7 +13,7 @@ from opsel.emit.embed.names import check_model_name, default_name
 from opsel.errors import OpselError
 from opsel.executorch.catalog import load_catalog
 from opsel.files.identify import WEIGHTS_ID, identifier
-from opsel.files.reading import Data, StrPath, read_file
+from opsel.files.reading import Data, InMemory, Readable, StrPath, as_path, read_file
 from opsel.pte.bundle import read_bundle
 from opsel.pte.constants import read_named_tensors, read_tensor_data
 from opsel.pte.model import Model
@@ -28,9 +28,9 @@ class NamedPath(NamedTuple):
     path: str
 
 
-def named_path(argument: StrPath, base_dir: str = "") -> NamedPath:
+def named_path(argument: Readable, base_dir: str = "") -> NamedPath:
     """Split `kws=models/v2.pte`. The whole of it is the path if there is such a file."""
-    text = os.fspath(argument)
+    text = as_path(argument)
     # kws=models/v2.pte, and not models/lr=0.1/kws.pte
     match = re.fullmatch(r"([^=/\\]+)=(.+)", text, re.DOTALL)
     if match and isinstance(argument, str) and not os.path.exists(os.path.join(base_dir, text)):
@@ -68,10 +68,15 @@ def models_in(path: str, base_dir: str = "") -> Iterator[tuple[str, Data]]:
         raise OpselError("a model to embed must be a file", where=path, hint="Save it first.")
     found: list[tuple[str, Data]] = []
     context = Context(load_catalog(), on_program=lambda name, data: found.append((name, data)))
-    load_in(context, [PurePath(path)], base_dir)
+    load_in(context, [file_only(path)], base_dir)
     if not found:
         raise OpselError("this holds no model to run", where=path, hint="Pass a .pte file.")
     yield from found
+
+
+def file_only(path: str) -> StrPath:
+    """Return the selector for a file, which never passes for an operator's name."""
+    return path if isinstance(path, InMemory) else PurePath(path)
 
 
 def unnamed_model(selector: str, data: Data) -> NamedModel:
@@ -102,7 +107,7 @@ def weights_file_of(
 
 def with_weights(embedded: NamedModel, path: str, base_dir: str = "") -> NamedModel:
     """Add the .ptd file at `path`. Refuse one that lacks a tensor of the model."""
-    data = read_file(os.path.join(base_dir, path), path)
+    data = read_file(path if isinstance(path, InMemory) else os.path.join(base_dir, path), path)
     if identifier(data) != WEIGHTS_ID:
         raise OpselError("this is not a weights file", where=path, hint="Pass the export's .ptd.")
     named = read_named_tensors(data, path)

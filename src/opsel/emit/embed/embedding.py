@@ -1,42 +1,42 @@
 """Turns models into their headers and sources."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated
 
+from opsel.emit.building import Build
 from opsel.emit.embed.arguments import NamedPath, named_path, read_models
 from opsel.emit.embed.header import header
 from opsel.emit.embed.interface import NamedModel
-from opsel.emit.embed.interpreter import LOADER_FILE, InterpreterForm, loader_text
+from opsel.emit.embed.interpreter import LOADER_FILE, InterpreterForm
 from opsel.emit.embed.names import refuse_collisions
 from opsel.emit.embed.pools import needed_pools, with_room
-from opsel.emit.embed.source import SourceForm, source
+from opsel.emit.embed.recording import direct_record, loader_record
+from opsel.emit.embed.source import SourceForm, source, support_files
 from opsel.emit.embed.storage import Storage
-from opsel.errors import OpselError, quoted
+from opsel.errors import Note, OpselError, quoted
 from opsel.files.amounts import byte_count
-from opsel.files.reading import Data, StrPath, path_list, recording
+from opsel.files.reading import StrPath, path_list, recording
 from opsel.pte.state import has_state
 from opsel.selection.loading import Loaded
 from opsel.selection.options import Option
 
 _DELEGATE_MEMORY = "1K"
-
-
-class Embedding(NamedTuple):
-    models: tuple[NamedModel, ...]
-    forms: tuple[SourceForm, ...]
-    """How each of the models runs."""
-    files: Mapping[str, str]
-    blobs: Mapping[str, Data]
-    """The files that the sources include with `.incbin`."""
-    inputs: frozenset[str]
+_NO_UPDATES = Note("direct calls take no update, so the headroom is left out", warning=True)
 
 
 def embedding(
     loaded: Loaded,
+    generate: Callable[[Loaded], Build],
     arguments: Sequence[NamedPath],
     folder: str,
     *,
+    direct: Annotated[
+        bool, Option("Call the kernels with no interpreter: far smaller, for static models.")
+    ] = False,
+    prefer_speed: Annotated[
+        bool, Option("With --direct, give each call its own code: faster and larger.")
+    ] = False,
     weights: Annotated[
         Iterable[StrPath], Option("A .ptd file that is not beside its model.", "[NAME=]FILE")
     ] = (),
@@ -64,12 +64,18 @@ def embedding(
     no_incbin: Annotated[
         bool, Option("Spell large models out too, so that any compiler takes the source.")
     ] = False,
-) -> Embedding:
-    """Return the files for `folder`. Each keyword is the option of `opsel embed` with that name."""
+) -> Build:
+    """Return what `generate` makes, with the models' files for `folder`.
+
+    Each keyword is the option of `opsel embed` with that name.
+    """
+    if prefer_speed and not direct:
+        raise OpselError("--prefer-speed (PREFER_SPEED) is only for --direct (DIRECT)")
     with recording() as record:
         given = [named_path(path, loaded.base_dir) for path in path_list(weights)]
         models = read_models(arguments, given, loaded.base_dir)
     refuse_collisions(models)
+    versions = loaded.catalog.release.versions
     storage = Storage(
         folder,
         incbin=not no_incbin,
@@ -79,21 +85,36 @@ def embedding(
     per_delegate, more_scratch = map(
         byte_count, (delegate_memory or _DELEGATE_MEMORY, scratch or "0")
     )
-    forms: list[SourceForm] = []
-    for embedded in models:
-        delegates = sum(len(method.backends) for method in embedded.model.methods)
-        needs = needed_pools(embedded.model, loaded.catalog.release.versions)
-        pools = with_room(needs, headroom or "0", delegates * per_delegate, more_scratch)
-        forms.append(InterpreterForm(embedded, pools))
     if shared_arena:
         _refuse_state(models)
+    spare = "0" if direct else headroom or "0"
+    pools = [
+        with_room(needed_pools(one.model, versions), spare, per_delegate, more_scratch)
+        for one in models
+    ]
+    records = tuple(
+        direct_record(one) if direct else loader_record(one, own, per_delegate, shared_arena)
+        for one, own in zip(models, pools, strict=True)
+    )
+    build = generate(loaded._replace(built_in=records))
+    forms: Sequence[SourceForm]
+    if direct:
+        from opsel.emit.direct.building import direct_forms, with_direct_files
+
+        forms = direct_forms(models, pools, build, prefer_speed=prefer_speed)
+        build = with_direct_files(build, folder)
+        build = build._replace(notes=(*build.notes, *[_NO_UPDATES] * bool(headroom)))
+    else:
+        forms = list(map(InterpreterForm, models, pools))
+    if shared_arena:
         sizes = zip(models, forms, strict=True)
         storage.share_arena({embedded.name: form.working_bytes for embedded, form in sizes})
-    files = {LOADER_FILE: loader_text()}
+    files = {**build.files, **({} if direct else support_files(LOADER_FILE))}
     for embedded, form in zip(models, forms, strict=True):
         files[f"{embedded.name}.h"] = header(embedded)
         files[f"{embedded.name}.cpp"] = source(embedded, form, storage)
-    return Embedding(tuple(models), tuple(forms), files, storage.blobs, frozenset(record.files))
+    inputs = tuple(sorted(record.files.union(build.inputs)))
+    return build._replace(files=files, blobs=storage.blobs, inputs=inputs)
 
 
 def _section(name: str | None) -> str | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import NamedTuple
 
 from opsel.emit.embed.c_text import braces, c_string
@@ -10,7 +9,6 @@ from opsel.emit.embed.interface import CFunction, CMethod, CPort, CRole, NamedMo
 from opsel.emit.embed.pools import LoaderPools, TensorPlan, plan_tensors
 from opsel.emit.embed.signature import interface_hash
 from opsel.emit.embed.storage import Storage
-from opsel.files.resources import resource_dir
 from opsel.pte.model import Tensor
 
 LOADER_FILE = "opsel_loader.h"
@@ -155,7 +153,3 @@ class InterpreterForm(NamedTuple):
             return f"{largest}\nreturn opsel::set_shape({value}, shape, largest);"
         reader = {Tensor: "elements", str: "text"}.get(type(port.value), "scalar")
         return f"return static_cast<{function.returns}>(opsel::{reader}({value}));"
-
-
-def loader_text() -> str:
-    return Path(resource_dir("cmake"), "cxx", LOADER_FILE).read_text(encoding="utf-8")

@@ -13,6 +13,7 @@ from opsel.emit.embed.interface import (
     port_functions,
 )
 from opsel.errors import OpselError, quoted
+from opsel.files.reading import InMemory
 
 _LONGEST_NAME = 100
 _RENAME = "Name the model yourself, as in kws=model.pte."
@@ -36,7 +37,7 @@ _KEYWORDS = """
 
 def default_name(path: str) -> str:
     """Return the C name for a model's file: `models/2d-pose.pte` gives `model_2d_pose`."""
-    word = c_word(PurePath(path).stem)
+    word = "model" if isinstance(path, InMemory) else c_word(PurePath(path).stem)
     if not word:
         raise OpselError("its name has no letter that C allows", where=path, hint=_RENAME)
     return f"model_{word}" if word[0].isdigit() else word

@@ -21,6 +21,7 @@ class LoaderPools(NamedTuple):
     pool: tuple[int, ...]
     """The one method pool, from which every method takes its part."""
     load_temp: tuple[int, ...]
+    delegate_calls: int
 
 
 class TensorPlan(NamedTuple):
@@ -44,10 +45,11 @@ def needed_pools(model: Model, versions: Sequence[str]) -> LoaderPools:
             for at in range(len(POINTER_SIZES))
         ),
         tuple(map(max, zip(*(method.load_temp for method in methods), strict=True))),
+        sum(len(method.backends) for method in model.methods),
     )
 
 
-def with_room(needs: LoaderPools, headroom: str, pool: int, scratch: int) -> LoaderPools:
+def with_room(needs: LoaderPools, headroom: str, per_delegate: int, scratch: int) -> LoaderPools:
     """Add bytes to the method pool and the scratch memory, and then `headroom` to each size."""
 
     def grown(size: int) -> int:
@@ -56,9 +58,10 @@ def with_room(needs: LoaderPools, headroom: str, pool: int, scratch: int) -> Loa
     return LoaderPools(
         tuple(tuple(map(grown, buffers)) for buffers in needs.buffers),
         grown(needs.scratch + scratch),
-        tuple(grown(size + pool) for size in needs.pool),
+        tuple(grown(size + needs.delegate_calls * per_delegate) for size in needs.pool),
         # This one is on the stack, so it stays small.
         tuple(min(grown(size), 2 * size) for size in needs.load_temp),
+        needs.delegate_calls,
     )
 
 

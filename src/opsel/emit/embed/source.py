@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Protocol
 
 from opsel.emit.embed.interface import (
@@ -18,6 +19,7 @@ from opsel.emit.embed.interface import (
 )
 from opsel.emit.embed.marks import MARK
 from opsel.emit.embed.storage import Storage
+from opsel.files.resources import resource_dir
 
 _START = """\
 // {mark}
@@ -58,6 +60,11 @@ def source(embedded: NamedModel, form: SourceForm, storage: Storage) -> str:
         *(part for entry in entries(embedded) for part in _method(entry, form)),
     ]
     return "\n".join(parts) + "\n"
+
+
+def support_files(*names: str) -> dict[str, str]:
+    """Return the text of these files of `cmake/cxx`, which a source needs beside it."""
+    return {name: Path(resource_dir("cmake"), "cxx", name).read_text("utf-8") for name in names}
 
 
 def _method(entry: CMethod, form: SourceForm) -> Iterator[str]:

@@ -37,7 +37,7 @@ def load_arguments(arguments: Iterable[Selector], base_dir: str, context: Contex
             elif isinstance(item, Mapping):
                 walk.argument(json.dumps(_as_json(item)), base_dir, "")
             elif isinstance(path := as_path(item), InMemory):
-                walk.path(path, str(path))
+                walk.path(path, path)
             else:
                 walk.path(os.path.join(base_dir, path), path)
     return Selection.union(walk.selections)

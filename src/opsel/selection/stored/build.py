@@ -30,6 +30,7 @@ from opsel.executorch.release import find_release
 from opsel.executorch.switches import DtypeTable, Switches
 from opsel.pte.memory import POINTER_SIZES, MethodMemory
 from opsel.selection.delegated import Nodes
+from opsel.selection.stored.built_in import MODEL_MARK, BuiltInModel, parse_model, spell_model
 from opsel.selection.stored.nodes import PRUNED_MARK, parse_nodes, spell_nodes
 
 _RELEASE_MARK = "opsel.release="
@@ -67,6 +68,8 @@ class BuildRecord(NamedTuple):
     """The sizes in `opsel_memory.h` that are enough for any one method, if it has them."""
     pruned: Sequence[tuple[str, Nodes | None]] = ()
     """Each delegate that was pruned, with the nodes that it still runs."""
+    built_in: tuple[BuiltInModel, ...] = ()
+    """The models that `opsel embed` wrote sources for."""
 
 
 def spell_build(record: BuildRecord) -> list[str]:
@@ -83,6 +86,7 @@ def spell_build(record: BuildRecord) -> list[str]:
         *(_spell_table(record.dtypes) if record.dtypes else ()),
         *([_POOLS_MARK + _spell_pools(record.pools)] if record.pools else ()),
         *spell_nodes(PRUNED_MARK, dict(record.pruned)),
+        *map(spell_model, record.built_in),
     ]
 
 
@@ -101,6 +105,7 @@ def parse_build(lines_after: LinesAfter) -> BuildRecord | None:
         _parse_table(lines_after(_DTYPES_MARK), lines_after(_CASE_MACROS_MARK)),
         next(map(_parse_pools, lines_after(_POOLS_MARK)), None),
         tuple(parse_nodes(lines_after(PRUNED_MARK))),
+        tuple(map(_parse_model, lines_after(MODEL_MARK))),
     )
 
 
@@ -193,6 +198,13 @@ def _parse_switches(line: str) -> tuple[str, Switches]:
         return operator, Switches.from_json(json.loads(text))
     except (ValueError, RecursionError):
         raise _damaged(_SWITCHES_MARK + line) from None
+
+
+def _parse_model(line: str) -> BuiltInModel:
+    try:
+        return parse_model(line)
+    except (ValueError, RecursionError):
+        raise _damaged(MODEL_MARK + line) from None
 
 
 def _damaged(line: str) -> OpselError:

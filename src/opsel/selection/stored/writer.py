@@ -50,6 +50,7 @@ def library_yaml(library: str, share: Mapping[str, Placement], build: BuildRecor
         scanned={name: found for name, found in build.scanned.items() if name in share},
         dtypes=build.dtypes,
         pools=build.pools,
+        built_in=build.built_in,
     )
     return _document(uses, keys, None, [spelling.LIBRARY_MARK + library], own)
 
