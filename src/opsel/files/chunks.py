@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import mmap
 from collections.abc import Iterator
 
@@ -14,5 +15,18 @@ def chunks(data: Data) -> Iterator[memoryview]:
     view = memoryview(data)
     for start in range(0, len(view), limits.MIB):
         yield view[start : start + limits.MIB]
-        if isinstance(view.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-            view.obj.madvise(mmap.MADV_DONTNEED)
+        release(view)
+
+
+def release(view: memoryview) -> None:
+    """Give back the pages of the mapped file under `view`. They are read again on use."""
+    if isinstance(view.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        view.obj.madvise(mmap.MADV_DONTNEED)
+
+
+def digest(*parts: Data) -> str:
+    """Return the SHA-256 of the parts together, in hex."""
+    total = hashlib.sha256()
+    for chunk in (chunk for part in parts for chunk in chunks(part)):
+        total.update(chunk)
+    return total.hexdigest()

@@ -1,5 +1,7 @@
 """The form of a model's source that calls its kernels itself."""
 
+import mmap
+import tempfile
 from collections.abc import Mapping, Sequence
 
 from opsel.emit.direct.memory import WeightPool, tensor_addresses
@@ -14,6 +16,7 @@ from opsel.emit.embed.pools import LoaderPools, plan_tensors
 from opsel.emit.embed.storage import Storage
 from opsel.emit.note import kept_record
 from opsel.errors import OpselError
+from opsel.files.reading import Data
 from opsel.pte.constants import read_named_tensors, read_tensor_data
 from opsel.selection.assignment import Placement
 
@@ -70,9 +73,16 @@ class DirectForm:
     ) -> None:
         self._name, self._scratch_bytes = embedded.name, pools.scratch
         self._record = record
-        self._plan, self._weights = plan_tensors(embedded.model, pools.buffers), WeightPool()
+        self._plan = plan_tensors(embedded.model, pools.buffers)
         try:
-            self._methods = self._static_methods(embedded, placed)
+            with tempfile.TemporaryFile() as file:
+                self._methods = self._static_methods(embedded, placed, WeightPool(file))
+                file.flush()
+                self._weights: Data = b""
+                if file.tell():
+                    self._weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            raise OpselError(f"cannot write a temporary file: {error.strerror}") from None
         except OpselError as error:
             raise error.at(embedded.selector) from None
         steps = (step for method in self._methods for step in method.steps)
@@ -84,7 +94,7 @@ class DirectForm:
         }
 
     def _static_methods(
-        self, embedded: NamedModel, placed: Mapping[str, Placement]
+        self, embedded: NamedModel, placed: Mapping[str, Placement], weights: WeightPool
     ) -> list[StaticMethod]:
         model, where = embedded.model, embedded.selector
         for method in model.methods:
@@ -92,8 +102,8 @@ class DirectForm:
         named = {} if embedded.weights is None else read_named_tensors(embedded.weights, where)
         stored = read_tensor_data(embedded.data, where, model, named)
         planned = (tensor_addresses(one, at, self._plan) for at, one in enumerate(model.methods))
-        each = zip(model.methods, stored, permute_constants(model, stored), planned, strict=True)
-        return [StaticMethod(*parts, self._weights, placed) for parts in each]
+        each = zip(model.methods, permute_constants(model, stored), planned, strict=True)
+        return [StaticMethod(*parts, weights, placed) for parts in each]
 
     @property
     def working_bytes(self) -> str:
@@ -111,7 +121,7 @@ class DirectForm:
         return _DEFINITIONS.format(
             name=self._name,
             declarations="\n".join(function.declaration for function in functions),
-            weights=storage.constant(f"opsel_{self._name}_weights", memoryview(self._weights.data)),
+            weights=storage.constant(f"opsel_{self._name}_weights", self._weights),
             memory=memory,
             routines="\n\n".join(routine_text(*named, scratch) for named in routines.items()),
             routine_type=narrowest_type(numbers),

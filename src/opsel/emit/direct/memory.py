@@ -1,9 +1,11 @@
 """Gives each of a model's tensors a fixed address: in its working memory, or among its weights."""
 
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from opsel.emit.direct.permuting import Constant
 from opsel.emit.embed.pools import TensorPlan
 from opsel.emit.embed.storage import ALIGNMENT
+from opsel.files.chunks import chunks
 from opsel.files.flatbuffer import damaged
 from opsel.pte.model import Method, Tensor, tensor_bytes
 
@@ -33,18 +35,21 @@ def tensor_addresses(method: Method, number: int, plan: TensorPlan) -> dict[int,
 
 
 class WeightPool:
-    """The bytes of the constants that are used. Equal ones are stored once."""
+    """The bytes of the constants that are used. Equal ones are stored once.
 
-    def __init__(self) -> None:
-        self.data = bytearray()
-        self._offsets: dict[memoryview, int] = {}
+    They are gathered in a temporary file, so that a large model is never held in memory.
+    """
 
-    def address(self, data: Address | memoryview) -> Address:
-        if isinstance(data, Address):
-            return data
-        if data not in self._offsets:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._offsets: dict[object, int] = {}
+
+    def address(self, constant: Address | Constant) -> Address:
+        if isinstance(constant, Address):
+            return constant
+        if constant.identity not in self._offsets:
             # The exporter aligns each constant like this, and a vendor's kernel may count on it.
-            self.data += bytes(-len(self.data) % ALIGNMENT)
-            self._offsets[data] = len(self.data)
-            self.data += data
-        return Address(True, self._offsets[data])
+            self._file.write(bytes(-self._file.tell() % ALIGNMENT))
+            self._offsets[constant.identity] = self._file.tell()
+            self._file.writelines(chunks(constant.elements()))
+        return Address(True, self._offsets[constant.identity])

@@ -9,11 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from opsel.files.chunks import digest, release
+from opsel.files.limits import MIB
 from opsel.pte.flow import Flow, opened
 from opsel.pte.model import Method, Model, tensor_bytes
 from opsel.pte.state import state_places
 
 _PERMUTE = "aten::permute_copy.out"
+_MOST_BYTES = 16 * MIB
+"""A larger constant is left to the kernel, since a permutation holds it in memory three times."""
 _FORMATS: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 
@@ -24,31 +28,47 @@ class _Permutation(NamedTuple):
     dims: tuple[int, ...]
 
 
-class Permuted(NamedTuple):
-    """What is done for one method."""
+class Constant(NamedTuple):
+    stored: memoryview
+    digest: str
+    permutation: _Permutation | None = None
 
+    @property
+    def identity(self) -> object:
+        return self.digest, self.permutation
+
+    def elements(self) -> memoryview:
+        return _permuted(self.stored, self.permutation) if self.permutation else self.stored
+
+
+class Constants(NamedTuple):
+    """Those of one method, each by the index of its value."""
+
+    stored: dict[int, Constant]
+    permuted: dict[int, Constant]
+    """The result of each permutation that is done on the host, and each view of it."""
     instructions: set[int]
-    results: dict[int, memoryview]
-    """The bytes of each result and of each view of it, by the index of its value."""
+    """The positions of those permutations."""
 
 
-def permute_constants(model: Model, stored: Sequence[Mapping[int, memoryview]]) -> list[Permuted]:
+def permute_constants(model: Model, stored: Sequence[Mapping[int, memoryview]]) -> list[Constants]:
     """Do each permutation whose constant has no other use, so that the weights do not grow."""
     flows = [Flow(method) for method in model.methods]
     candidates = [dict(_candidates(flow)) for flow in flows]
-    uses: dict[memoryview, set[_Permutation | None]] = defaultdict(set)
-    for flow, data, found in zip(flows, stored, candidates, strict=True):
+    constants = [{at: Constant(data, digest(data)) for at, data in own.items()} for own in stored]
+    uses: dict[str, set[_Permutation | None]] = defaultdict(set)
+    for flow, own, found in zip(flows, constants, candidates, strict=True):
         outputs = opened(flow.method, flow.method.outputs)
         for position, read in enumerate([*flow.reads, [*outputs, *flow.method.initialized]]):
-            for index in data.keys() & read:
-                uses[data[index]].add(found.get(position))
+            for index in own.keys() & read:
+                uses[own[index].digest].add(found.get(position))
     done = []
-    for flow, data, found in zip(flows, stored, candidates, strict=True):
-        sources = {position: data[flow.reads[position][0]] for position in found}
-        positions = {position for position in found if len(uses[sources[position]]) == 1}
-        bases = {flow.results[at][0]: _permuted(sources[at], found[at]) for at in positions}
+    for flow, own, found in zip(flows, constants, candidates, strict=True):
+        sources = {position: own[flow.reads[position][0]] for position in found}
+        alone = {position for position in found if len(uses[sources[position].digest]) == 1}
+        bases = {flow.results[at][0]: sources[at]._replace(permutation=found[at]) for at in alone}
         views = (index for index in flow.method.places if flow.base(index) in bases)
-        done.append(Permuted(positions, {index: bases[flow.base(index)] for index in views}))
+        done.append(Constants(own, {index: bases[flow.base(index)] for index in views}, alone))
     return done
 
 
@@ -81,7 +101,8 @@ def _permutation(method: Method, flow: Flow, position: int) -> _Permutation | No
         return None
     expected = (source.dtype, tuple(source.shape[dim] for dim in dims), plain)
     fits = (result.dtype, result.shape, result.dim_order) == expected and source.dim_order == plain
-    return _Permutation(width, source.shape, dims) if fits and width in _FORMATS else None
+    is_small = width in _FORMATS and tensor_bytes(source.dtype, source.shape) <= _MOST_BYTES
+    return _Permutation(width, source.shape, dims) if fits and is_small else None
 
 
 def _permuted(data: memoryview, permutation: _Permutation) -> memoryview:
@@ -90,4 +111,6 @@ def _permuted(data: memoryview, permutation: _Permutation) -> memoryview:
     strides = {dim: math.prod(shape[dim + 1 :]) for dim in dims}
     *outer, row = (range(0, shape[dim] * strides[dim], strides[dim]) for dim in dims)
     starts = map(sum, itertools.product(*outer))
-    return memoryview(b"".join(elements[at : at + row.stop : row.step].tobytes() for at in starts))
+    rows = [elements[at : at + row.stop : row.step].tobytes() for at in starts]
+    release(data)
+    return memoryview(b"".join(rows))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opsel.emit.direct.functions import KernelFunction, NeedsInterpreterError, kernel_function
 from opsel.emit.direct.memory import Address, WeightPool
-from opsel.emit.direct.permuting import Permuted
+from opsel.emit.direct.permuting import Constant, Constants
 from opsel.errors import OpselError, quoted
 from opsel.executorch.library import PRIM
 from opsel.files.flatbuffer import damaged
@@ -68,24 +68,24 @@ class StaticMethod:
     def __init__(
         self,
         method: Method,
-        stored: Mapping[int, memoryview],
-        permuted: Permuted,
+        constants: Constants,
         planned: Mapping[int, Address],
         weights: WeightPool,
         placed: Mapping[str, Placement],
     ) -> None:
         self._method, self._weights, self._placed = method, weights, placed
-        self._data: dict[int, Address | memoryview] = {**stored, **planned, **permuted.results}
+        stored, permuted, done_on_the_host = constants
+        self._data: dict[int, Address | Constant] = {**stored, **planned, **permuted}
         self.initial_state = [
-            (planned[index], weights.address(data), len(data))
-            for index, data in stored.items()
+            (planned[index], weights.address(constant), len(constant.stored))
+            for index, constant in stored.items()
             if index in planned
         ]
         """The target, the source and the size of each copy that `init` makes."""
         self.inputs = tuple(map(self._argument, method.inputs))
         self.steps: list[DirectCall] = []
         for position, instruction in enumerate(method.instructions):
-            if position not in permuted.instructions:
+            if position not in done_on_the_host:
                 try:
                     self._follow(instruction)
                 except OpselError as error:

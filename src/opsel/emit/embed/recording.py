@@ -1,21 +1,16 @@
 """Says what a build records of an embedded model. `check` asks the same of an update."""
 
-import hashlib
-
 from opsel.emit.embed.interface import NamedModel
 from opsel.emit.embed.pools import LoaderPools
 from opsel.emit.embed.signature import interface_hash
-from opsel.files.chunks import chunks
+from opsel.files.chunks import digest
 from opsel.pte.model import Method
 from opsel.pte.state import shares_state
 from opsel.selection.stored.built_in import BuiltInModel
 
 
 def direct_record(embedded: NamedModel) -> BuiltInModel:
-    digest = hashlib.blake2b(digest_size=8)
-    for chunk in (*chunks(embedded.data), *chunks(embedded.weights or b"")):
-        digest.update(chunk)
-    return BuiltInModel(embedded.name, direct=digest.hexdigest())
+    return BuiltInModel(embedded.name, direct=digest(embedded.data, embedded.weights or b"")[:16])
 
 
 def loader_record(

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping
 
 from opsel.emit.embed.c_text import c_bytes, c_string
 from opsel.emit.embed.marks import BLOB_SUFFIX
-from opsel.files.chunks import chunks
+from opsel.files.chunks import digest
 from opsel.files.reading import Data
 
 ALIGNMENT = 16
@@ -57,10 +56,7 @@ class Storage:
         if not self._incbin or len(data) <= _LARGEST_ARRAY:
             place = _attribute(self._model_section)
             return f"alignas({ALIGNMENT}) {place}static const uint8_t {symbol}[] = {c_bytes(data)};"
-        digest = hashlib.sha1(usedforsecurity=False)
-        for chunk in chunks(data):
-            digest.update(chunk)
-        name = digest.hexdigest()[:20] + BLOB_SUFFIX
+        name = digest(data)[:20] + BLOB_SUFFIX
         self.blobs[name] = data
         path = c_string(os.path.join(self._folder, name).replace(os.sep, "/"))
         return _INCBIN.format(
