@@ -82,17 +82,14 @@ def test_the_index_of_the_unwind_tables_goes_with_each_function(linker):
 
 
 @pytest.mark.parametrize("flags", [(), ("-flto",)])
-def test_an_array_at_the_start_of_ram_is_the_applications(linker, here, flags):
-    """The start-up code refers to that address, to clear all that follows."""
+def test_an_array_that_only_the_c_library_seems_to_use_is_the_applications(linker, here, flags):
+    """A library's constant may spell its address, while its real users go through an anchor."""
     (here / "temp.cpp").write_text(
-        'alignas(16) [[gnu::used, gnu::section(".bss")]] char temp[900];'
+        'static char temp[900];\nextern "C" char* __library() { return temp; }\n'
     )
-    path = linker.link(
-        flags=(*flags, "-DLOGGING"), link=(here / "temp.cpp", "-Wl,--undefined=temp")
-    )
-    report = program_report(copy_without_map(path, here))
-    groups = {part["name"]: part["group"] for part in report["largest_in_ram"]}
-    assert groups["temp"] == groups["arena"] == "application"
+    path = linker.link(flags=flags, link=(here / "temp.cpp", "-Wl,--undefined=__library"))
+    largest = program_report(copy_without_map(path, here))["largest_in_ram"]
+    assert {part["name"]: part["group"] for part in largest}["temp"] == "application"
 
 
 def test_the_library_takes_a_binary_and_its_map_as_bytes(linker):

@@ -193,6 +193,18 @@ def test_folders_are_compared_by_each_models_path(here):
     assert over == {"new/b/m.pte", "new/fresh.pte"}
 
 
+def test_the_rest_of_a_baselines_folder_does_not_hide_a_models_growth(here):
+    folder_of(here / "old", m="add", other="keyword_spotting")
+    folder_of(here / "new", m="add_mul", fresh="add")
+    (flash, _) = size_report("new/m.pte", "--baseline=old", "--max-growth=0", status=1)["budgets"]
+    assert flash["baseline"] == file_size("add")
+    for args in (
+        ["new/fresh.pte", "--baseline=old"],
+        ["new/m.pte", "new/fresh.pte", "--baseline=old/other.pte"],
+    ):
+        assert "has the name of a given one" in refusal("size", *args)
+
+
 def test_a_binarys_baseline_in_a_folder_has_its_name(linker, here):
     new, old = linker.link(), linker.link(without="relu")
     assert size_report(new, "--baseline", old.parent) == size_report(new, "--baseline", old)

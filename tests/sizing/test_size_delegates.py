@@ -110,7 +110,8 @@ def test_a_static_library_of_bytecode_has_no_size(here, compiler):
 )
 def test_an_app_is_sized_for_each_abi_with_the_models_in_it(here, name, folder):
     members = {"assets/m.pte": MODELS / "linear_xnnpack.pte", "classes.dex": b"dex\n035"}
-    expected = {}
+    members["assets/m.ptd"] = bytes(500)
+    expected, assets = {}, (MODELS / "linear_xnnpack.pte").stat().st_size + 500
     for abi in ("arm64-v8a", "armeabi-v7a"):
         members[f"{folder}/{abi}/libet.so"] = ours = phone_library(f"{abi}/libet.so", abi)
         members[f"{folder}/{abi}/libother.so"] = other = here / abi / "libother.so"
@@ -118,7 +119,7 @@ def test_an_app_is_sized_for_each_abi_with_the_models_in_it(here, name, folder):
             f"{abi}/other.o", "int twice(int x) { return 2 * x; }", ANDROID[abi]
         )
         run(*ANDROID[abi], "-shared", "-nostdlib", source, "-o", other)
-        expected[f"{name}!{abi}"] = binutils_size(ours)[0] + binutils_size(other)[0]
+        expected[f"{name}!{abi}"] = assets + binutils_size(ours)[0] + binutils_size(other)[0]
     report = size_report(zipped(name, members), f"--max-flash={min(expected.values())}", status=1)
     assert {name: sized["flash_bytes"] for name, sized in report["programs"].items()} == expected
     assert sorted(budget["within"] for budget in report["budgets"]) == [False, True]

@@ -193,8 +193,9 @@ def _origins(graph: PieceGraph, stated: Sequence[Group | None]) -> list[Group]:
 def _is_users_variable(piece: Piece) -> bool:
     """Return True for a variable that the C library may seem to use, and that is not its own.
 
-    Start-up code refers to the first address of `.bss`, and no library is built with LTO or as C++.
+    Start-up code refers to the first address of `.bss`, and a constant may spell any other. The
+    library's own variables have reserved names, or are local to one of its C files.
     """
-    is_own_file = is_from_lto(piece.file) or piece.file.endswith((".cpp", ".cc"))
+    in_c_file = piece.file.endswith((".c", ".o")) and not is_from_lto(piece.file)
     is_first = piece.address == piece.section.address
-    return bool(piece.name) and not piece.section.in_file and (is_own_file or is_first)
+    return bool(piece.name) and not piece.section.in_file and (is_first or not in_c_file)

@@ -1,7 +1,8 @@
 """Sizes a file that holds several binaries: a static library, or one ABI of an Android app."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from opsel.binary.containers import ContainedFile, UnpackBudget, zip_entries
 from opsel.binary.formats import read_images
@@ -9,7 +10,7 @@ from opsel.binary.image import Image
 from opsel.builds.folders import android_abi
 from opsel.errors import OpselError
 from opsel.files.identify import MODEL_SUFFIXES
-from opsel.sizing.results import ProgramSize
+from opsel.sizing.results import Group, Part, ProgramSize
 
 
 def static_library(data: memoryview, where: str, folder: str) -> list[Image]:
@@ -25,10 +26,16 @@ def static_library(data: memoryview, where: str, folder: str) -> list[Image]:
     return members
 
 
-def android_app(
-    data: memoryview, where: str
-) -> tuple[dict[str, list[ContainedFile]], list[ContainedFile]]:
-    """Return the libraries of an `.apk`, `.aab` or `.aar` by ABI, and the models in it."""
+class AndroidApp(NamedTuple):
+    libraries: Mapping[str, Sequence[ContainedFile]]
+    """By ABI."""
+    models: Sequence[ContainedFile]
+    assets: ProgramSize
+    """The models and their .ptd files, which every ABI installs."""
+
+
+def android_app(data: memoryview, where: str) -> AndroidApp:
+    """Return what an `.apk`, `.aab` or `.aar` holds of ExecuTorch's."""
     by_abi: dict[str, list[ContainedFile]] = defaultdict(list)
     entries = zip_entries(data, where)
     for entry in entries:
@@ -43,11 +50,13 @@ def android_app(
     models = [entry for entry in entries if entry.where.lower().endswith(MODEL_SUFFIXES)]
     read = (entry for listed in (models, *by_abi.values()) for entry in listed)
     UnpackBudget(len(data), where).spend(sum(entry.size for entry in read))
-    return dict(sorted(by_abi.items())), models
+    weights = (entry for entry in entries if entry.where.lower().endswith(".ptd"))
+    parts = (Part(Group.MODELS, "", "/".join(e.parts), e.size, 0) for e in (*models, *weights))
+    return AndroidApp(dict(sorted(by_abi.items())), models, ProgramSize({}, {}, tuple(parts)))
 
 
 def added_up(sizes: Sequence[ProgramSize]) -> ProgramSize:
-    """Return the figures of several shared libraries as one."""
+    """Return the figures of the parts of an app as one."""
     delegates = sum((Counter(size.delegates) for size in sizes), Counter[str]())
     advice = (item for size in sizes for item in size.advice)
     return ProgramSize(

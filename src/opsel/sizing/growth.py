@@ -70,10 +70,16 @@ def _compare_models(
     # Of two models with one name, from two folders, only the first has a baseline.
     firsts = {key: name for name, key in reversed(keys.items())}
     keys = {name: key if firsts[key] == name else name for name, key in keys.items()}
+    if not any(map(os.path.isdir, paths)):
+        # The rest of a baseline's folder was not removed, and must not make up for any growth.
+        before = {key: model for key, model in before.items() if key in firsts}
+    if not before:
+        hint = "Pass one older model, or a folder with older models of these names."
+        raise OpselError("no model here has the name of a given one", where=baseline, hint=hint)
     after = {key: found.models[name] for name, key in keys.items()}
     was, now = _model_figures(before), _model_figures(after)
     every = (Change(name, was.get(name, 0), now.get(name, 0)) for name in {**now, **was})
-    totals = _totals(Size(old, {}).total, found.total)
+    totals = _totals(Size(before, {}).total, found.total)
     name = together(found) if len(keys) > 1 else next(iter(keys))
     growth = Growth(name, baseline, (*totals, *(every if is_pair else _changes(was, now))))
     compared: dict[str, Compared] = {n: (before.get(key), after[key]) for n, key in keys.items()}

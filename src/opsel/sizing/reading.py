@@ -46,14 +46,13 @@ class SizedFiles:
                 where=maps[0].name,
                 hint="Pass the ELF file and its map. A map beside its program is found by name.",
             )
-        abis = {}
+        apps = {}
         for name, kind, data in inputs:
             if kind is FileKind.PROGRAM:
                 self._add_model(name, data)
             elif kind is FileKind.ZIP:
-                libraries, models = android_app(memoryview(data), name)
-                abis.update({(name, abi): entries for abi, entries in libraries.items()})
-                for entry in models:
+                apps[name] = android_app(memoryview(data), name)
+                for entry in apps[name].models:
                     self._add_model(entry.where, entry.read())
         self._given = [model for _, model in self.graphs]
         for name, kind, data in inputs:
@@ -66,9 +65,10 @@ class SizedFiles:
                 self.programs[name] = self._sized(assign_members(members, catalog), None)
         self.places = {name: (name, "") for name in self.programs}
         """The file of each of `programs`, and its ABI if that is an app."""
-        for place, entries in abis.items():
-            self.programs["!".join(place)] = added_up(list(self._libraries(entries)))
-            self.places["!".join(place)] = place
+        for name, app in apps.items():
+            for abi, entries in app.libraries.items():
+                self.programs[f"{name}!{abi}"] = added_up([*self._libraries(entries), app.assets])
+                self.places[f"{name}!{abi}"] = name, abi
 
     def without_map(self, name: str) -> ProgramSize:
         """Return a binary's figures as they are with no linker map."""
