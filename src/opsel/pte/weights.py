@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
+from opsel.executorch.xnnpack import BACKEND as XNNPACK
 from opsel.files.flatbuffer import DamageError, Table, open_root
 from opsel.files.reading import Data
 from opsel.pte import fields as fb
@@ -76,7 +77,7 @@ def _delegates_external_bytes(root: Table) -> int:
         (blob.scalar(fb.BLOB_LOCATION, "B"), blob.scalar(fb.BLOB_INDEX, "I"))
         for method in root.tables(fb.PROGRAM_EXECUTION_PLAN)
         for delegate in method.tables(fb.PLAN_DELEGATES)
-        if delegate.string(fb.DELEGATE_ID) == xnnpack.BACKEND
+        if delegate.string(fb.DELEGATE_ID) == XNNPACK
         and (blob := delegate.table(fb.DELEGATE_PROCESSED))
     }
     reader, sizes = BlobReader(root), {}

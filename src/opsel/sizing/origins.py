@@ -88,10 +88,15 @@ def origin(piece: Piece, *, mapped: bool) -> Group | None:
 
 def delegate_of(piece: Piece) -> str | None:
     """Return the id of the delegate that the piece's name or archive belongs to."""
-    name = _KIND_PREFIX.sub("", piece.name)
+    return _delegate(piece.name, piece.file)
+
+
+@lru_cache(maxsize=4096)
+def _delegate(name: str, file: str) -> str | None:
+    name = _KIND_PREFIX.sub("", name)
     if _executorch_name(name) not in (None, Group.DELEGATES, Group.KERNELS):
         return None  # The linker took the runtime's inline function from the delegate's archive.
-    match = _BY_DELEGATE.match(name) or _BY_DELEGATE.match(short_file(piece.file))
+    match = _BY_DELEGATE.match(name) or _BY_DELEGATE.match(short_file(file))
     return match and match.lastgroup
 
 
