@@ -23,23 +23,23 @@ def gaps(*args):
 def test_a_missing_kernel_names_the_library_that_has_it():
     assert opsel("check", "aten::_fft_r2c.out", ADD, "--kernels", "portable")[:2] == (
         1,
+        "Not OK: 1 gap in the kernel libraries\n\n"
         "missing aten::_fft_r2c.out: no kernel in portable\n"
         "  needed by aten::_fft_r2c.out\n"
         "  optimized has it: add --kernels optimized.\n\n"
-        "portable: 1 operator; link portable_kernels\n"
-        "Not OK: 1 gap in the kernel libraries\n",
+        "portable: 1 operator; link portable_kernels\n",
     )
 
 
 def test_prims_macro_operators_and_delegates_are_named_with_what_to_link():
     result = opsel("check", DYNAMIC, DELEGATED, "llama::custom_sdpa.out", "--kernels=portable")
-    assert (result.status, re.sub(r"Rests on .*\n", "", result.stdout)) == (
+    assert (result.status, re.sub(r"Not checked: .*\n", "", result.stdout)) == (
         0,
+        "OK: 11 operators found in the kernel libraries\n"
         "portable: 6 operators; link portable_kernels\n"
         "prim, part of the runtime: 4 operators; link executorch\n"
         "registered by macro: 1 operator; link custom_ops\n"
-        "delegate XnnpackBackend: link xnnpack_backend\n"
-        "OK: 11 operators found in the kernel libraries\n",
+        "delegate XnnpackBackend: link xnnpack_backend\n",
     )
 
 
@@ -92,10 +92,10 @@ def test_a_binary_is_searched_for_whole_c_strings(start, here):
     (here / "fw.bin").write_bytes(start + b"aten::add.out\0" + embedded + decoys)
     assert gaps(ADD_MUL, DELEGATED, "copy_", "--against=fw.bin") == [
         "operator aten::copy_",
-        "operator aten::mul.out",
         "backend XnnpackBackend",
     ]
-    assert "dtypes of a binary cannot be seen" in opsel("check", ADD, "--against=fw.bin").stdout
+    # A name that stands whole, or as the tail of a message, proves nothing either way.
+    assert opsel("check", ADD_MUL, "--against=fw.bin", "--assume=all-dtypes").status == 3
 
 
 def test_the_wheels_libraries_are_read_correctly():
@@ -104,7 +104,7 @@ def test_the_wheels_libraries_are_read_correctly():
     everything = library.load(",".join(portable | optimized | quantized), DYNAMIC, DELEGATED)
     found = library.check(everything, folder / "libexecutorch_kernels_optimized.so")
     assert {gap.name for gap in found.gaps} == quantized | {"XnnpackBackend"}
-    assert library.check(everything, folder.glob("libexecutorch*.so")).ok
+    assert library.check(everything, folder.glob("libexecutorch*.so"), assume="all-dtypes").ok
 
 
 def test_a_build_that_cannot_be_read_is_not_an_answer(here):

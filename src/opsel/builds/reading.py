@@ -36,6 +36,10 @@ class UnclearBuildError(OpselError):
     """A folder or an archive was read whole, and does not show which build is meant."""
 
 
+class NoBuildError(OpselError):
+    """An archive was read whole, and holds no build."""
+
+
 class FoundBuilds(NamedTuple):
     """What all the arguments came to."""
 
@@ -89,7 +93,7 @@ def _contents(where: str, base_dir: str, sought: Sought) -> Contents:
     if kind is FileKind.ZIP:
         found = read_archive(data, where, sought)
         if not found.builds and not found.selections:
-            raise OpselError(
+            raise NoBuildError(
                 f"the archive holds no compiled code of ExecuTorch's and no {spelling.FILE_NAME}",
                 where=where,
                 hint="Pass the app or library that holds ExecuTorch. Of a split app, pass the "

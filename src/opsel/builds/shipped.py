@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from opsel.builds.binaries import Binary
 from opsel.builds.recorded import RecordedBuild
+from opsel.selection.delegated import Nodes
 from opsel.selection.selection import OperatorUse
+from opsel.selection.stored.nodes import parse_nodes
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class ShippedBuild:
         """The names that the binaries hold, with no registration to be found."""
         held = frozenset(name for binary in self.binaries for name in binary.strings)
         return held - self.registered
+
+    @property
+    def pruned_delegates(self) -> Sequence[tuple[str, Nodes | None]]:
+        """Each pruned delegate with its nodes. The mark in its own code outranks a record."""
+        marks = parse_nodes(mark for binary in self.binaries for mark in sorted(binary.pruned))
+        return marks or [pruned for found in self.records for pruned in found.record.pruned]
 
     def describing(self, operator: str) -> list[RecordedBuild]:
         """Return the records that list the operator. A binary's own outrank those beside it."""

@@ -8,17 +8,14 @@ from opsel.checking.question import Question
 from opsel.checking.result import Doubt, Finding, Gap
 from opsel.files.terminal import some_of
 from opsel.selection.delegated import DelegateUse, Nodes
-from opsel.selection.stored.nodes import parse_nodes
 
 _REBUILD = "Rebuild with the model selected."
 
 
 def node_findings(question: Question) -> Iterator[Finding]:
-    """The mark in a delegate's own code outranks a record, which says what was generated."""
-    build, uses = question.build, question.loaded.selection.delegated
-    marks = parse_nodes(mark for binary in build.binaries for mark in sorted(binary.pruned))
-    recorded = [pruned for found in build.records for pruned in found.record.pruned]
-    for backend, nodes in marks or recorded:
+    """Compare the nodes that the models need with those that each pruned delegate kept."""
+    uses = question.loaded.selection.delegated
+    for backend, nodes in question.build.pruned_delegates:
         if backend in uses and nodes is not None:
             yield from _lacking(backend, uses[backend], nodes)
 

@@ -7,7 +7,12 @@ import click
 
 from opsel.cli import console
 from opsel.cli.console import Status
-from opsel.cli.options import format_option, load_selectors, selection_options, selectors_argument
+from opsel.cli.options import (
+    describe_arguments,
+    format_option,
+    selection_options,
+    selectors_argument,
+)
 from opsel.errors import Note
 from opsel.explain.inspection import inspect
 from opsel.explain.inspection_report import inspection_json, inspection_table
@@ -24,11 +29,13 @@ def command(selectors: tuple[str, ...], output_format: str, **options: Any) -> S
     """Show the operators and dtypes that the selectors add up to.
 
     `list` is one comma-separated line, fit for EXECUTORCH_SELECT_OPS_LIST, and `yaml` is
-    selected_operators.yaml. For .tflite and .circle models it lists their own operators.
+    selected_operators.yaml. For .tflite and .circle models it lists their own operators. Given
+    a binary, a firmware image or an app, it shows what that registers, with its recorded dtypes.
 
     \b
     Examples:
       opsel inspect model.pte
+      opsel inspect firmware.elf
       opsel inspect models/ aten::mul.out --format json
       opsel inspect model.pte --kernels optimized --kernels portable
     """
@@ -42,9 +49,11 @@ def command(selectors: tuple[str, ...], output_format: str, **options: Any) -> S
         models = [(path, read_graph(path)) for path in dict.fromkeys(selectors)]
         console.result(graph_inspection(models, output_format, console.style_for()))
         return Status.FINE
-    loaded = load_selectors(selectors, **options)
-    release = loaded.catalog.release
-    found = inspect(loaded)
+    described = describe_arguments(selectors, **options)
+    if described.holdings and output_format == "yaml":
+        raise click.UsageError("a binary has no selected_operators.yaml; use --format json")
+    release = described.loaded.catalog.release
+    found = inspect(described)
     console.notes(found.notes)
     if output_format == "json":
         console.result(inspection_json(found))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -11,6 +11,9 @@ from opsel.cli import console
 from opsel.files.reading import StrPath
 from opsel.selection.loading import Loaded, load
 from opsel.selection.options import MOST_OF_A_COUNT, Option, Shape, declared_options
+
+if TYPE_CHECKING:
+    from opsel.explain.subjects import Described
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -69,3 +72,13 @@ def load_selectors(selectors: Iterable[StrPath], **options: Any) -> Loaded:
         loaded = load(*selectors, progress=progress, **options)
     console.notes(loaded.notes)
     return loaded
+
+
+def describe_arguments(arguments: Sequence[str], **options: Any) -> Described:
+    """Do as `load_selectors` does, and read a binary, an image or an app as the build it is."""
+    from opsel.explain.subjects import describe
+
+    with console.Progress() as progress:
+        described = describe(arguments, progress=progress, **options)
+    console.notes(described.loaded.notes)
+    return described

@@ -7,9 +7,10 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType
+from opsel.explain.subjects import Described, as_described
 from opsel.selection.delegated import DelegateUse
-from opsel.selection.loading import Loaded, as_loaded
-from opsel.selection.selection import Selection
+from opsel.selection.loading import Loaded
+from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.arguments import Selector
 from opsel.selection.stored import spelling
 from opsel.selection.stored.nodes import EVERY_NODE
@@ -43,7 +44,7 @@ class Diff(NamedTuple):
     nodes: Mapping[str, Mapping[str, NodeChange]] = MappingProxyType({})
     """The changes inside each delegate that both have. The node `*`, in `*`, is the whole of it."""
     not_compared: tuple[str, ...] = ()
-    """The delegates whose nodes one side does not record, since opsel 0.1 stored it."""
+    """The operators whose dtypes, and the delegates whose nodes, one side does not record."""
 
     @property
     def same(self) -> bool:
@@ -51,9 +52,40 @@ class Diff(NamedTuple):
         return old == new and not any((self.dtypes, self.nodes, *self.operators, *self.backends))
 
 
-def diff(old: Loaded | Selector, new: Loaded | Selector) -> Diff:
-    """Return the operators, dtypes, backends and nodes that were added and removed."""
-    return _compare(as_loaded(old).selection, as_loaded(new).selection)
+def diff(old: Described | Loaded | Selector, new: Described | Loaded | Selector) -> Diff:
+    """Return the operators, dtypes, backends and nodes that were added and removed.
+
+    Either may be the path of a binary, an image or an app.
+    """
+    sides = as_described(old), as_described(new)
+    if not any(side.holdings for side in sides):
+        return _compare(*(side.loaded.selection for side in sides))
+    was, now = map(_compiled, sides)
+    found = _compare(was, now)
+    unrecorded = {name for side in sides if side.holdings for name in side.holdings.unrecorded}
+    unrecorded &= was.operators.keys() & now.operators.keys()
+    return found._replace(
+        dtypes={name: change for name, change in found.dtypes.items() if name not in unrecorded},
+        not_compared=(*sorted(unrecorded), *found.not_compared),
+    )
+
+
+def _compiled(side: Described) -> Selection:
+    """Beside a binary, give selectors the dtypes that their own build would be compiled for."""
+    from opsel.builds.holdings import as_compiled
+    from opsel.pruning.dtype_table import dtype_table
+
+    selection, catalog = side.loaded.selection, side.loaded.catalog
+    if side.holdings:
+        return selection
+    table = dtype_table(selection, catalog)
+    uses = {
+        name: OperatorUse.requested(None, "")
+        if name in catalog.prims.kernels
+        else as_compiled(name, "", table, catalog, {})
+        for name in selection.operators
+    }
+    return selection._replace(operators=uses)
 
 
 def _compare(old: Selection, new: Selection) -> Diff:

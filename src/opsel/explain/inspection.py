@@ -7,8 +7,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from opsel.errors import Note
+from opsel.explain.subjects import Described, as_described
 from opsel.selection.assignment import assign, assignment_notes
-from opsel.selection.loading import Loaded, as_loaded
+from opsel.selection.loading import Loaded
 from opsel.selection.selection import Selection
 from opsel.selection.selectors.arguments import Selector
 from opsel.selection.stored.build import BuildRecord
@@ -27,12 +28,22 @@ class Inspection(NamedTuple):
     """The CMake target that registers each delegate, where it is known."""
     record: BuildRecord = BuildRecord(())
     """The release and the models' memory, which a stored report passes on."""
+    unrecorded: frozenset[str] | None = None
+    """For a binary, the operators whose dtypes it does not record. `None` for selectors."""
 
 
-def inspect(loaded: Loaded | Selector) -> Inspection:
-    """Return the selection, each operator's library, and what the libraries of `kernels` lack."""
-    loaded = as_loaded(loaded)
+def inspect(loaded: Described | Loaded | Selector) -> Inspection:
+    """Return the selection, each operator's library, and what the libraries of `kernels` lack.
+
+    For the path of a binary, an image or an app, return what it holds.
+    """
+    loaded, held = as_described(loaded)
     catalog = loaded.catalog
+    if held:
+        operators = tuple(held.selection.operators)
+        return Inspection(
+            held.selection, held.libraries, operators, (), (), unrecorded=held.unrecorded
+        )
     assignment = assign(loaded.selection, catalog)
     libraries = catalog.drawn_on if loaded.selection.include_all_operators else ()
     names = set(loaded.selection.operators).union(*(library.kernels for library in libraries))

@@ -39,13 +39,15 @@ def inspection_table(inspection: Inspection, style: Style) -> str:
     rows = [
         (
             name,
-            dtypes_text(use.dtypes),
+            "not recorded" if name in (inspection.unrecorded or ()) else dtypes_text(use.dtypes),
             inspection.libraries[name] or "unknown",
             some_of(use.selected_by),
         )
         for name, use in selection.operators.items()
     ]
-    header: tuple[str, ...] = ("OPERATOR", "DTYPES", "LIBRARY", "SELECTED BY")
+    is_build = inspection.unrecorded is not None
+    source = "IN" if is_build else "SELECTED BY"
+    header: tuple[str, ...] = ("OPERATOR", "DTYPES", "LIBRARY", source)
     lines = [*table(header, rows, style), ""] if rows else []
     for backend, use in selection.delegated.items():
         nodes = [
@@ -53,13 +55,14 @@ def inspection_table(inspection: Inspection, style: Style) -> str:
             for node, datatypes in use.known_nodes.items()
         ]
         nodes += [("every node", "any", some_of(sorted(use.whole_for)))] if use.whole_for else []
-        header = (f"NODE IN {backend}", "DATATYPES", "SELECTED BY")
+        header = (f"NODE IN {backend}", "DATATYPES", source)
         lines += [*table(header, nodes, style), ""] if nodes else []
-    lines.append(f"Selected: {summary(selection)}")
+    lines.append(f"{'Registered' if is_build else 'Selected'}: {summary(selection)}")
     for backend, selectors in selection.backends.items():
         target = inspection.backend_targets.get(backend)
         link = f"; link {target}" if target else ""
-        lines.append(printable(f"Delegate: {backend} (for {some_of(sorted(selectors))}{link})"))
+        whose = f"{'in' if is_build else 'for'} {some_of(sorted(selectors))}"
+        lines.append(printable(f"Delegate: {backend} ({whose}{link})"))
     return "\n".join(lines)
 
 
@@ -88,5 +91,8 @@ def inspection_json(inspection: Inspection) -> str:
         for name, use in selection.operators.items()
     }
     fields["facts_version"] = spelling.FACTS_VERSION
-    fields["record"] = spell_build(inspection.record)
+    if inspection.unrecorded is None:
+        fields["record"] = spell_build(inspection.record)
+    else:
+        fields["unrecorded"] = sorted(inspection.unrecorded)
     return json_report(fields)

@@ -160,7 +160,8 @@ def _from_report(document: Any) -> StoredSelection:
         {name: OperatorUse.union(found) for name, found in uses.items()},
         every if any(_values(document, "include_all_operators")) else None,
         _backends(backend for listed in _values(document, "backends") for backend in listed),
-        by_opsel=True,
+        # The report of a binary is no record of it: that may be of several builds, or of none.
+        by_opsel="unrecorded" not in document,
         build=parse_build(lambda prefix: _marks(document, prefix, "record")),
         current_facts="facts_version" in document,
         nodes=parse_nodes(starmap(_nodes_line, _entries(document, "delegated"))),
