@@ -60,7 +60,7 @@ INPUTS = {
     "both.pte": program(["aten::mul.out", "aten::add.out"]),
     "release/update.pte": MUL,
     "cummin.pte": program(["aten::cummin.out"], dtype=LONG),
-    "bucketize.pte": program(["aten::bucketize.Tensor_out"], dtype=LONG),
+    "bucketize.pte": program(["aten::bucketize.Tensor_out"], dtype=LONG, rank=1),
     "log_softmax_double.pte": program(
         ["aten::_log_softmax.out"], dtype=DOUBLE, shared_args=[0, 1, 1]
     ),

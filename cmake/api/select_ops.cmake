@@ -27,7 +27,7 @@ function(_opsel_keywords prefix)
   set(${prefix}_SELECTORS SELECT ROOT_OPS OPS_FROM_MODEL OPS_SCHEMA_YAML PARENT_SCOPE)
   set(${prefix}_VALUES KERNELS EXECUTORCH_ROOT EXECUTORCH_VERSION PARTITION DTYPES KERNEL_SOURCES
                        LINKED_WHOLE PROVIDED EXTRA_SLOTS PARENT_SCOPE)
-  set(${prefix}_FLAGS PRUNE_PRIMS PRUNE_DELEGATES ALLOW_UNKNOWN PARENT_SCOPE)
+  set(${prefix}_FLAGS PRUNE_PRIMS PRUNE_DELEGATES ALLOW_UNKNOWN ALLOW_GAPS PARENT_SCOPE)
 endfunction()
 
 # Makes the selection that the encoded `words` describe, and sets `out` to it. Relative paths start

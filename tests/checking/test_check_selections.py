@@ -79,7 +79,7 @@ def test_a_build_keeps_its_release():
 
 
 def test_a_selected_operator_that_had_no_kernel_is_missing():
-    generate(FAULTS / "cummin.pte")
+    generate(FAULTS / "cummin.pte", "--allow-gaps")
     (gap,) = checked(FAULTS / "cummin.pte", "--against=build")["gaps"]
     assert gap["problem"].startswith("selected, but no kernel") and "1.6" in gap["fix"]
 

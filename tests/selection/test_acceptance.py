@@ -1,6 +1,7 @@
 """Calls that a kernel refuses: what `check` and `generate` say, and where the operator goes."""
 
 import json
+import shutil
 import zipfile
 from collections import Counter
 
@@ -197,20 +198,55 @@ def test_a_dtype_given_by_name_is_not_taken_for_a_judged_call():
     assert any("aten::_log_softmax.out" in text for text in report["not_checked"])
 
 
-def test_generate_warns_and_its_stored_selection_is_refused_alike(exports, here):
+def test_generate_stops_and_its_stored_selection_is_refused_alike(exports, here):
     model = exports / "batch_norm-f32-channels_last.pte"
     result = opsel("generate", model, *PORTABLE_1_4, "-o", "out")
+    assert result.status == 1 and "--allow-gaps" in result.stderr and not (here / "out").exists()
+    result = opsel("generate", model, *PORTABLE_1_4, "-o", "out", "--allow-gaps")
     assert result.status == 0
     assert "warning: aten::_native_batch_norm" in result.stderr and "refuses" in result.stderr
     assert refused("out/selected_operators.yaml", *PORTABLE_1_4)
     assert refused(model, "--against=out/selected_operators.yaml")
 
 
-def test_cmake_warns(exports, tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("cummin.pte -o out", 1),
+        ("cummin.pte -o out --executorch-version=1.6", 0),
+        ("custom_op.pte acme.yaml -o out", 0),
+        ("custom_op.pte --kernels=portable -o out --allow-gaps", 0),
+        ("conv3d.pte -o out", 1),
+        ("conv3d.pte -o out --provided=convolution.out", 0),
+        ("sub_complex.pte -o out", 0),
+        ("--model_file_path=custom_op.pte --model_file_path=conv3d.pte --output_path=s.yaml", 0),
+        ("--model_file_path=custom_op.pte --kernels=portable --output_path=s.yaml", 1),
+    ],
+)
+def test_generate_stops_only_for_what_is_known_to_fail(arguments, status, here):
+    shutil.copytree(DATA / "cases", here, dirs_exist_ok=True)
+    (here / "acme.yaml").write_text(library_yaml("acme::preemph.out"))
+    assert opsel("generate", *arguments.split()).status == status
+
+
+def test_a_gap_that_was_allowed_is_no_ok_and_a_declared_kernel_is_remembered(here):
+    for name in ("custom_op", "cummin", "conv3d"):
+        assert opsel("generate", DATA / f"cases/{name}.pte", "--allow-gaps", "-o", name).status == 0
+        assert not checked(DATA / f"cases/{name}.pte", "--against", name)["ok"]
+        assert opsel("generate", f"{name}/selected_operators.yaml", "-o", "again").status == 1
+    opsel("generate", DATA / "cases/custom_op.pte", "--provided=acme::preemph.out", "-o", "own")
+    assert opsel("generate", "own/selected_operators.yaml", "-o", "again").status == 0
+
+
+@pytest.mark.parametrize(
+    ("keywords", "said"),
+    [("SELECT", "Error"), ("ALLOW_GAPS SELECT", "Warning"), ("OPS_FROM_MODEL", "Warning")],
+)
+def test_cmake_stops_too(exports, tmp_path, keywords, said):
     model = (exports / "conv3d-f32.pte").as_posix()
-    project = Project(tmp_path, f'opsel_select_ops(LIB_NAME ops SELECT "{model}")')
-    output = " ".join(project.configure().split())
-    assert "CMake Warning" in output and "portable refuses a 5-D input" in output
+    project = Project(tmp_path, f'opsel_select_ops(LIB_NAME ops {keywords} "{model}")')
+    output = " ".join(project.configure(ok=said == "Warning").split())
+    assert f"CMake {said}" in output and "portable refuses a 5-D input" in output
 
 
 def library_of(operator, *args):
@@ -237,7 +273,7 @@ def test_a_refusal_points_to_a_library_that_accepts_the_call():
 
 def test_a_library_linked_whole_keeps_an_operator_that_it_refuses(here):
     args = (LOG_SOFTMAX_DOUBLE, "--linked-whole=optimized", "--kernels=portable", "-o", "out")
-    assert "optimized refuses Double" in opsel("generate", *args).stderr
+    assert "optimized refuses Double" in opsel("generate", *args, "--allow-gaps").stderr
     assert "_log_softmax" not in (here / "out/portable/selected_operators.yaml").read_text()
 
 

@@ -164,7 +164,7 @@ def test_executorchs_codegen_registers_exactly_each_share(here):
         ([ADD, ADD_INT], {}, 1 + 28),
         ([MODELS / "dynamic_shapes.pte"], {}, 6 + 28),
         ([MODELS / "dynamic_shapes.pte"], {"prune_prims": True}, 6 + 4),
-        ([ADD, "acme::gate.out"], {"extra_slots": 5}, 2 + 28 + 5),
+        ([ADD, "acme::gate.out"], {"extra_slots": 5, "allow_gaps": True}, 2 + 28 + 5),
         ([ADD, "quantized_decomposed::add.out"], {"linked_whole": ["quantized"]}, 1 + 28 + 19),
         (["llama::update_cache.out"], {}, 28 + 10),
         (["N"], {"prune_prims": True}, 1),

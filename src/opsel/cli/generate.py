@@ -84,6 +84,8 @@ def command(
         raise click.UsageError("no selector is given; to select nothing, pass N")
     target = output_dir or output_path or ""
     request = Options(tuple(selectors), options)
+    if stands_in:
+        request = request.like_gen_oplist()
     with console.Progress() as progress:
         loaded = request.load(skip_folder=target, progress=progress)
     console.notes(loaded.notes)

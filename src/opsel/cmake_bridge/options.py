@@ -16,7 +16,10 @@ from opsel.selection.options import MOST_OF_A_COUNT, Option, Shape
 
 
 def request_options(request: Request, selectors: Iterable[StrPath]) -> Options:
-    return Options(tuple(selectors), option_values(request, LOAD_OPTIONS | BUILD_OPTIONS))
+    options = Options(tuple(selectors), option_values(request, LOAD_OPTIONS | BUILD_OPTIONS))
+    # With only the keywords of gen_selected_ops, the kernels are named in a later call.
+    stands_in = not request.raw("SELECT") and not request.one("route")
+    return options.like_gen_oplist() if stands_in else options
 
 
 def option_values(request: Request, options: Mapping[str, Option]) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _lacking_kernels(
     ]
     if loaded.selection.include_all_operators and not loaded.catalog.chosen:
         lines.append(f"Y: {_how_to_get(request, 'portable')}")
-    for gap in assignment.unplaced:
+    for gap in () if request.raw("ALLOW_GAPS") else assignment.unplaced:
         if built_in := [name for name in gap.available_in if name in _LIBRARY_OPTIONS]:
             lines.append(f"{gap.operator}: {_how_to_get(request, built_in[0])}")
         elif loaded.catalog.providers(gap.operator) or loaded.catalog.elsewhere(gap.operator):

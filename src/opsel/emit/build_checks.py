@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from opsel.emit.registry import registered_twice
 from opsel.errors import MissingKernelsError, Note
@@ -12,6 +12,11 @@ from opsel.executorch.library import KernelLibrary
 from opsel.files.terminal import counted, some_of
 from opsel.selection.assignment import Assignment
 from opsel.selection.selection import Selection
+
+_GO_ON = (
+    "Declare a kernel of your own with --provided NAME, or build anyway with --allow-gaps "
+    "(in CMake, PROVIDED and ALLOW_GAPS)."
+)
 
 
 def release_notes(selection: Selection, catalog: Catalog) -> list[Note]:
@@ -29,17 +34,27 @@ def release_notes(selection: Selection, catalog: Catalog) -> list[Note]:
     return notes
 
 
-def refuse_device_failures(
-    assignment: Assignment, catalog: Catalog, whole: Sequence[KernelLibrary]
-) -> None:
-    """Raise `MissingKernelsError` for a build that could not load a model, or would abort."""
-    if catalog.chosen and assignment.unplaced:
-        raise MissingKernelsError(
-            f"no kernel for {counted(len(assignment.unplaced), 'operator')}",
-            hint="\n".join(
-                f"{gap.operator}: {gap.problem}. {gap.fix}" for gap in assignment.unplaced
-            ),
-        )
+def refuse_gaps(assignment: Assignment, catalog: Catalog, declared: Collection[str]) -> None:
+    """Raise `MissingKernelsError` for an operator with no kernel, or a call that is refused.
+
+    Where no library is chosen, the user has shown own kernels for the `declared` operators.
+    """
+    own = () if catalog.chosen else declared
+    missing = [
+        f"{gap.operator}: {gap.problem}. {gap.fix}"
+        for gap in assignment.unplaced
+        if gap.operator not in own
+    ]
+    refused = [one.text for one in assignment.refusals if one.certain and one.operator not in own]
+    if missing or refused:
+        counts = [f"no kernel for {counted(len(missing), 'operator')}"] * bool(missing)
+        counts += [f"{counted(len(refused), 'call')} would be refused"] * bool(refused)
+        lines = [*missing, *refused, _GO_ON]
+        raise MissingKernelsError(", and ".join(counts), hint="\n".join(lines))
+
+
+def refuse_double_registration(whole: Sequence[KernelLibrary]) -> None:
+    """Raise `MissingKernelsError` for a build that would abort before `main`."""
     if twice := registered_twice(whole):
         raise MissingKernelsError(
             f"{counted(len(twice), 'operator')} would be registered twice, which aborts",

@@ -7,7 +7,12 @@ from typing import Annotated, NamedTuple
 
 from opsel.emit import cmake_files as cmake
 from opsel.emit import headers
-from opsel.emit.build_checks import refuse_device_failures, release_notes, whole_library_notes
+from opsel.emit.build_checks import (
+    refuse_double_registration,
+    refuse_gaps,
+    release_notes,
+    whole_library_notes,
+)
 from opsel.emit.delegates import PrunedDelegates, prune_xnnpack
 from opsel.emit.memory_header import MEMORY_FILE, memory_header
 from opsel.emit.note import NOTE_FILE, record_source
@@ -74,8 +79,11 @@ def generate(
     prune_delegates: Annotated[
         bool, Option("Also write the headers that prune XNNPACK to the selected models.")
     ] = False,
+    allow_gaps: Annotated[
+        bool, Option("Only warn of an operator with no kernel, or a call that its kernel refuses.")
+    ] = False,
 ) -> Build:
-    """Return the text of every build file. Raises `MissingKernelsError` if a kernel is missing.
+    """Return the text of every build file. Raises `MissingKernelsError` for what cannot run.
 
     Each keyword is the option of `opsel generate` with the same name.
     """
@@ -91,10 +99,13 @@ def generate(
             catalog, forced = apply_partition(loaded, os.fspath(partition), notes)
         whole = named_libraries(path_list(linked_whole), catalog, loaded.base_dir)
         assignment = assign(selection, catalog, whole, forced)
-        refuse_device_failures(assignment, catalog, whole)
+        refuse_double_registration(whole)
         scanned, scan_notes, source_list = _read_sources(
             loaded._replace(catalog=catalog), assignment, path_list(kernel_sources)
         )
+        if not allow_gaps:
+            in_sources = scanned.keys() - assignment.placed.keys()
+            refuse_gaps(assignment, catalog, loaded.declared | in_sources)
         delegates = prune_xnnpack(loaded) if prune_delegates else PrunedDelegates({})
     notes += [*scan_notes, *delegates.notes]
     notes += assignment_notes(assignment, catalog, loaded.declared)

@@ -21,6 +21,12 @@ class Options(NamedTuple):
     values: Mapping[str, Any]
     """The value of each of `LOAD_OPTIONS` and `BUILD_OPTIONS`, by its name."""
 
+    def like_gen_oplist(self) -> Options:
+        """Allow gaps as ExecuTorch's script does, unless the build's libraries are named."""
+        if self.values["kernels"] or self.values["partition"]:
+            return self
+        return self._replace(values={**self.values, "allow_gaps": True})
+
     def load(self, **settings: Any) -> Loaded:
         """Load the selectors. `settings` are the keywords of `opsel.load` that are no options."""
         return load(*self.selectors, **self._values_of(LOAD_OPTIONS), **settings)

@@ -199,10 +199,7 @@ def _without_any_kernel(operator: str, catalog: Catalog, *, suggest: bool) -> st
 def assignment_notes(
     assignment: Assignment, catalog: Catalog, declared: Collection[str]
 ) -> list[Note]:
-    """Return what `generate` and `inspect` say of an assignment.
-
-    Without `--kernels` a missing kernel is only a warning, since the user may have their own.
-    """
+    """Return what `generate` and `inspect` say of an assignment."""
     missing = [
         f"{gap.operator}: {gap.problem if catalog.chosen else 'no known kernel'}. {gap.fix}"
         for gap in assignment.unplaced

@@ -11,6 +11,7 @@ from opsel.executorch.names import OperatorName, checked_name
 from opsel.executorch.release import minor_version
 from opsel.executorch.resolve import canonical_spelling
 from opsel.executorch.switches import Switches
+from opsel.executorch.tree import LIBRARIES
 from opsel.files.reading import StrPath, path_list, recording
 from opsel.logs.errors import LoggedError
 from opsel.pte.memory import MethodMemory, largest, layouts_of
@@ -36,7 +37,7 @@ class Loaded(NamedTuple):
     """Each model with its selector, if `keep_programs` was set."""
     base_dir: str = ""
     declared: frozenset[str] = frozenset()
-    """The operators of kernel-library YAMLs that were given as selectors."""
+    """The operators for which a selector, such as a kernel library's YAML, names a kernel."""
     memory: tuple[tuple[str, tuple[MethodMemory, ...]], ...] = ()
     """Each model's selector, with the memory that its methods need."""
     log_errors: tuple[LoggedError, ...] = ()
@@ -118,6 +119,7 @@ def load_in(context: Context, selectors: Iterable[Selector], base_dir: str = "")
     """Load selectors under a context that the caller made and reads afterwards."""
     with recording() as record:
         selection = load_arguments(selectors, base_dir, context)
+    builds = tuple(stored.build for stored in context.stored if stored.build)
     return Loaded(
         selection,
         context.catalog,
@@ -126,12 +128,18 @@ def load_in(context: Context, selectors: Iterable[Selector], base_dir: str = "")
         tuple(sorted(record.folders)),
         tuple(context.programs),
         base_dir,
-        frozenset(context.declared),
+        frozenset(context.declared).union(*(_had_kernels(build) for build in builds)),
         tuple(context.memory),
         tuple(context.log_errors),
-        tuple(stored.build for stored in context.stored if stored.build),
+        builds,
         pools=_pools(context),
     )
+
+
+def _had_kernels(build: BuildRecord) -> set[str]:
+    """Return the operators that a stored build took from the user's own libraries or code."""
+    own = (library for library in (*build.chosen, *build.whole) if library.name not in LIBRARIES)
+    return set(build.provided).union(*(library.kernels for library in own))
 
 
 def _pools(context: Context) -> MethodMemory | None:

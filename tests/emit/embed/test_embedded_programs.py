@@ -97,7 +97,7 @@ def test_every_program_that_the_wheel_runs_gives_the_same_bytes_from_c(tmp_path)
 
     folder = tmp_path / "embedded"
     models = [tmp_path / f"{name}.pte" for name in names]
-    library.write(library.embed(*models, directory=folder, scratch="8K"), folder)
+    library.write(library.embed(*models, directory=folder, scratch="8K", allow_gaps=True), folder)
     (tmp_path / "main.c").write_text(main_source(names, folder))
     program = link_with_kernels(
         tmp_path / "program",
