@@ -127,18 +127,9 @@ def assert_right(case, result):
 
 
 COMMANDS = json.loads((DATA / "cases/cases.json").read_text(encoding="utf-8"))
-SECTIONS = [
-    # "gate",
-    #
-    # "delegates",
-    #
-    "everyday",
-]
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in COMMANDS if COMMANDS[name]["section"] in SECTIONS]
-)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_command(name, here):
     case = COMMANDS[name]
     shutil.copytree(DATA / "cases", here, dirs_exist_ok=True)

@@ -30,7 +30,7 @@ function(_opsel_prune_in_place)
 
   # An installed archive may be linked though nothing here links it, so every target counts.
   _opsel_all_targets(targets)
-  _opsel_find_uncounted(uncounted "${selection}" "${targets}")
+  _opsel_why_not_shrink(uncounted "${selection}" "${targets}")
   _opsel_size_runtime("${selection}" "${uncounted}" STATUS)
   if(uncounted STREQUAL "")
     _opsel_guard_install("${selection}")

@@ -84,6 +84,8 @@ def test_every_missing_kernel_is_listed_at_once(here):
         "  aten::_fft_r2c.out: no kernel in portable. optimized has it: add --kernels optimized.\n"
         "  aten::sort.values: no kernel in portable. "
         "Decompose it at export, or pass your own library's YAML to --kernels.\n"
+        "  Declare a kernel of your own with --provided NAME, or build anyway with --allow-gaps "
+        "(in CMake, PROVIDED and ALLOW_GAPS).\n"
     )
     assert not (here / "out").exists()
     assert opsel("inspect", *args).status == 1

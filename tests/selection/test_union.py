@@ -39,7 +39,8 @@ def test_order_and_repetition_change_nothing(seed):
     selectors = mix(seed)
     again = selectors * 2
     random.Random(seed).shuffle(again)
-    assert library.generate(library.load(*again)) == library.generate(library.load(*selectors))
+    builds = [library.generate(library.load(*one), allow_gaps=True) for one in (again, selectors)]
+    assert builds[0] == builds[1]
     assert library.load(*again).selection == library.load(*selectors).selection
 
 
@@ -61,19 +62,21 @@ def test_adding_a_selector_removes_nothing(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_the_output_is_input_that_gives_the_same_files(seed, tmp_path):
     options = {"dtypes": ["Float", "Long"]} if seed % 3 == 0 else {}
-    files = compiled_files(*mix(seed), load=options)
+    files = compiled_files(*mix(seed), load=options, allow_gaps=True)
     validate(yaml.safe_load(files["selected_operators.yaml"]), "selected-operators")
     (tmp_path / "again.yaml").write_text(files["selected_operators.yaml"])
-    assert compiled_files(tmp_path / "again.yaml") == files
+    assert compiled_files(tmp_path / "again.yaml", allow_gaps=True) == files
     flags = ["--dtypes", "Float,Long"] * bool(options)
     (tmp_path / "again.json").write_text(
         opsel("inspect", *mix(seed), *flags, "--format=json").stdout
     )
-    assert compiled_files(tmp_path / "again.json") == files
+    assert compiled_files(tmp_path / "again.json", allow_gaps=True) == files
 
 
 def test_any_dtype_absorbs():
-    assert compiled_files(ADD, ADD_INT, "aten::add.out") == compiled_files("aten::add.out")
+    mixed, named = compiled_files(ADD, ADD_INT, "aten::add.out"), compiled_files("aten::add.out")
+    # The selection and the record also hold the models' pools.
+    assert all(mixed[name] == text for name, text in named.items() if name.endswith(".h"))
     assert inspected(ADD, "aten::add.out")["operators"]["aten::add.out"]["kernel_keys"] == [
         "default"
     ]

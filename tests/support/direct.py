@@ -13,7 +13,11 @@ from opsel.pte.model import Tensor, tensor_bytes
 from support.embedding import compile_c, compile_models, link_with_kernels
 
 # The wheel has the optimized kernel of an operator where there is one, and else the portable one.
-WHEEL_KERNELS = {"linked_whole": ["optimized", "quantized"], "kernels": ["portable"], "allow_gaps": True}
+WHEEL_KERNELS = {
+    "linked_whole": ["optimized", "quantized"],
+    "kernels": ["portable"],
+    "allow_gaps": True,
+}
 
 _MAIN = """
 #include <stdio.h>
