@@ -30,6 +30,8 @@ using runtime::Error;
 
 const Model* current_model = nullptr;
 const Case* current_case = nullptr;
+// No fallback makes up for this.
+bool forms_differ = false;
 
 void print_place() {
   std::printf("%s", current_model ? current_model->name : "start-up");
@@ -125,9 +127,8 @@ bool write_input(const Port& port, const Value& value) {
   }
   const size_t width = port.element_bytes, count = value.bytes.size ? count_of(value.sizes) : 0;
   for (size_t flat = 0; flat < count; ++flat) {
-    const bool is_uniform = value.bytes.size == width;
-    const size_t from = is_uniform ? 0 : position(flat, value.sizes, value.dim_order);
-    const size_t to = is_uniform ? flat : position(flat, value.sizes, port.dim_order);
+    const size_t from = position(flat, value.sizes, value.dim_order) % (value.bytes.size / width);
+    const size_t to = position(flat, value.sizes, port.dim_order);
     std::memcpy(const_cast<uint8_t*>(static_cast<const uint8_t*>(port.data())) + to * width,
                 value.bytes.items + from * width, width);
   }
@@ -303,9 +304,13 @@ bool execute(const Method& method, const Case& test) {
   return succeeded(method.run(), "execute");
 }
 
-bool twin_agrees(const Method& twin, const Method& method, const Case& test) {
-  bool agrees = execute(twin, test);
-  for (size_t index = 0; agrees && index < twin.outputs.size; ++index) {
+// `ran` says whether `method` did.
+bool twin_agrees(const Method& twin, const Method& method, const Case& test, bool ran) {
+  if (execute(twin, test) != ran) {
+    return fail("%s", "only one of direct calls and the interpreter ran");
+  }
+  bool agrees = true;
+  for (size_t index = 0; ran && agrees && index < twin.outputs.size; ++index) {
     const Port& port = twin.outputs[index];
     const Value given = {shape_of(port), port.dim_order, bytes_of(port)};
     agrees = matches(method.outputs[index], index, given, "the interpreter's", true);
@@ -316,12 +321,19 @@ bool twin_agrees(const Method& twin, const Method& method, const Case& test) {
 bool run_case(const Model& model, const Case& test, bool resets) {
   current_case = &test;
   const Method& method = model.form.methods[test.method];
-  bool passed = (!resets || reset(model)) && execute(method, test);
+  if (resets && !reset(model)) {
+    return false;
+  }
+  bool passed = execute(method, test);
+  if (model.twin.init && !twin_agrees(model.twin.methods[test.method], method, test, passed)) {
+    forms_differ = true;
+    return false;
+  }
   for (size_t index = 0; passed && index < test.expected.size; ++index) {
     passed = matches(method.outputs[index], index, test.expected[index],
                      "the bundle's expected one", false);
   }
-  if (!passed || (model.twin.init && !twin_agrees(model.twin.methods[test.method], method, test))) {
+  if (!passed) {
     return false;
   }
   print_place();
@@ -372,7 +384,7 @@ bool run_all() {
   for (const Model& model : models) {
     passed = run_model(model) && passed;
   }
-  return passed;
+  return passed && !forms_differ;
 }
 
 } // namespace

@@ -56,7 +56,7 @@ struct Form {
   List<Method> methods;
 };
 
-// An input or an expected output. One element stands for all, and none for the exported value.
+// An input or an expected output. Too few elements are repeated. None is the exported value.
 struct Value {
   List<int32_t> sizes;
   List<uint8_t> dim_order;

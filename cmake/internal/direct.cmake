@@ -42,6 +42,8 @@ function(_opsel_add_direct_library name selection)
   _opsel_get(pruned "${selection}" pruned)
   foreach(target IN LISTS pruned)
     _opsel_include_first("${selection}" ${target} opsel_unroll.h)
+    # The Cortex-M kernels link `executorch`, which brings the registry and the prim operators.
+    _opsel_replace_link(${target} executorch executorch_core)
   endforeach()
   if(NOT function STREQUAL "")
     # The application calls it in both forms.

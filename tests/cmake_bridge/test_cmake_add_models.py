@@ -140,7 +140,7 @@ def test_a_direct_models_test_fails_if_the_interpreter_gives_other_bytes(tmp_pat
     project.configure()
     project.build()
     passed, output = ctest(project.binary)["models.net"]
-    assert not passed and "is not the interpreter's: element [" in output
+    assert not passed and "varied inputs: output 0 is not the interpreter's: element [" in output
 
 
 def test_direct_calls_with_no_runtime_ask_for_the_tree(tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opsel.emit.embed.interface import NamedModel
@@ -12,15 +12,14 @@ from opsel.executorch.dtypes import INTEGERS, DType
 from opsel.pte.bundle import BundledCase, BundledTensor, BundledValue
 from opsel.pte.model import Method, Tensor, Value, tensor_bytes
 
-_ONE = {
-    DType.Half: struct.pack("<e", 1),
-    DType.Float: struct.pack("<f", 1),
-    DType.Double: struct.pack("<d", 1),
-    DType.BFloat16: struct.pack("<f", 1)[2:],
-    DType.ComplexHalf: struct.pack("<ee", 1, 0),
-    DType.ComplexFloat: struct.pack("<ff", 1, 0),
-    DType.ComplexDouble: struct.pack("<dd", 1, 0),
+_LAYOUTS = {DType.Half: "<e", DType.Float: "<f", DType.Double: "<d", DType.BFloat16: "<f"}
+_PARTS = {
+    DType.ComplexHalf: DType.Half,
+    DType.ComplexFloat: DType.Float,
+    DType.ComplexDouble: DType.Double,
 }
+_VARIED = (7, 2, 11, 5, 1, 13, 8, 3, 12, 6, 10, 4, 9)
+"""Its length is prime, so that it seldom repeats in step with a tensor's rows."""
 _SCALARS = {bool: (DType.Bool, "<?"), int: (DType.Long, "<q"), float: (DType.Double, "<d")}
 
 
@@ -28,15 +27,16 @@ class Case(NamedTuple):
     method: int
     title: str
     inputs: tuple[BundledTensor | None, ...]
-    """`None` keeps the value from the export. A tensor with one element is filled with it."""
+    """`None` keeps the value from the export. Too few elements are repeated."""
     expected: tuple[BundledTensor, ...] = ()
     is_fallback: bool = False
     """A fallback runs only if the case before it failed."""
 
 
-def cases_of(embedded: NamedModel) -> list[Case]:
+def cases_of(embedded: NamedModel, *, varied: bool) -> list[Case]:
     """Return the bundle's cases, and then harmless inputs for each method that has none.
 
+    `varied` adds inputs whose elements differ, which show a wrong address or order.
     Raises `OpselError` if a case of the bundle does not fit the model.
     """
     methods = embedded.model.methods
@@ -51,7 +51,9 @@ def cases_of(embedded: NamedModel) -> list[Case]:
         title = f"the bundle's case {sum(case.method == number for case in cases)}"
         cases.append(_from_bundle(bundled, number, methods[number], title))
     for number in sorted(set(range(len(methods))) - {case.method for case in cases}):
-        cases += _harmless(number, methods[number])
+        cases += _harmless(number, methods[number], "inputs of 1", (1,))
+        if varied:
+            cases += _harmless(number, methods[number], "varied inputs", _VARIED)
     return cases
 
 
@@ -87,19 +89,26 @@ def _fits(given: BundledValue, value: Value) -> bool:
     return value.dynamic or given.shape == value.shape
 
 
-def _harmless(number: int, method: Method) -> Iterator[Case]:
+def _harmless(number: int, method: Method, title: str, pattern: Sequence[int]) -> Iterator[Case]:
     inputs = [method.values[index] for index in method.inputs]
-    ones = tuple(_filled(value, integer=1) for value in inputs)
-    zeros = tuple(_filled(value, integer=0) for value in inputs)
-    yield Case(number, "inputs of 1", ones)
+    first, second = (tuple(_filled(value, pattern, one) for value in inputs) for one in (1, 0))
+    yield Case(number, title, first)
     # 1 is safe as a divisor and as a size, but as an index or a position it may be out of range.
-    if zeros != ones:
-        yield Case(number, "integer inputs of 0", zeros, is_fallback=True)
+    if second != first:
+        yield Case(number, "integer inputs of 0", second, is_fallback=True)
 
 
-def _filled(value: Value, integer: int) -> BundledTensor | None:
+def _filled(value: Value, pattern: Sequence[int], integer: int) -> BundledTensor | None:
+    """Only bytes and floats take the pattern, since a wider integer may be an index."""
     if not isinstance(value, Tensor):
         return None
-    number = integer if value.dtype in INTEGERS else 1
-    element = _ONE.get(value.dtype) or number.to_bytes(tensor_bytes(value.dtype, ()), "little")
-    return BundledTensor(value.dtype, value.shape, value.dim_order, element)
+    real, width = _PARTS.get(value.dtype, value.dtype), tensor_bytes(value.dtype, ())
+    if real in _LAYOUTS:
+        packed = (struct.pack(_LAYOUTS[real], number / len(pattern)) for number in pattern)
+        elements = [one[-tensor_bytes(real, ()) :].ljust(width, b"\0") for one in packed]
+    elif value.dtype in INTEGERS:
+        numbers = pattern if width == 1 and integer else (integer,)
+        elements = [number.to_bytes(width, "little") for number in numbers]
+    else:
+        elements = [(1).to_bytes(width, "little")]
+    return BundledTensor(value.dtype, value.shape, value.dim_order, b"".join(elements))

@@ -74,7 +74,7 @@ class _TestSource:
     def model(self, tested: TestedModel) -> str:
         embedded, problem = tested.embedded, tested.problem
         try:
-            cases = cases_of(embedded)
+            cases = cases_of(embedded, varied=tested.has_twin)
         except OpselError as error:
             problem = error.message
         if problem:
