@@ -18,6 +18,7 @@ def test_the_summary_has_the_verdict_and_then_the_changes(linker):
     at = blocks.index("flash")
     assert blocks[at + 1 : at + 4] == [f"+{after - before:,}", f"{before:,}", f"{after:,}"]
     assert at < blocks.index("aten::relu.out") < blocks.index("file")
+    assert "no embedded model uses" in blocks[blocks.index(f"Advice for {new}") + 1]
 
 
 @pytest.mark.parametrize(

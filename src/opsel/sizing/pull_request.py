@@ -32,9 +32,10 @@ def size_markdown(size: Size) -> str:
         blocks.append([f"- {markdown(text)}" for text in (*calls, *growth.caveats)])
     rows = ((name, figure(s.flash_bytes), figure(s.ram_bytes)) for name, s in _totals(size))
     blocks.append(markdown_table(("file", "flash", "RAM"), rows))
-    advice = (item for program in size.programs.values() for item in program.advice)
-    lines = (f"- {markdown(f'{advice_text(item)} {item.fix}')}" for item in advice)
-    blocks.append(list(dict.fromkeys(lines)))
+    for name, program in size.programs.items():
+        heading = [f"#### {markdown(f'Advice for {name}')}"] if program.advice else []
+        advice = (f"{advice_text(item)} {item.fix}" for item in program.advice)
+        blocks += [heading, [f"- {markdown(text)}" for text in advice]]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
