@@ -77,7 +77,8 @@ class _Tracer:
         if index not in self._held and isinstance(value, Tensor):
             self._write(index, f"{'constant' if value.constant else 'state'}_{index}")
         held = self._held.get(index, ())
-        self._budget.spend(len(held[1:]))
+        if len(held) > 1:
+            self._budget.spend(len(held) - 1)
         return held
 
     def _write(self, index: int, name: str) -> int:

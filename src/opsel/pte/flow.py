@@ -22,14 +22,16 @@ ARGUMENT_LIMIT = 2_000_000
 
 # This is the only kernel whose call has no result: it writes into its first argument.
 _COPY_INDEX = "executorch_prim::et_copy_index.tensor"
+_LISTS = (TensorList, IntList)
 
 
 def opened(method: Method, indices: Iterable[int]) -> list[int]:
     """Return the indices, with each list replaced by the items that it has."""
     items: list[int] = []
+    values = method.values
     for index in indices:
-        value = method.values[index]
-        if isinstance(value, TensorList | IntList):
+        value = values[index]
+        if isinstance(value, _LISTS):
             items += [item for item in value.items if item >= 0]
         else:
             items.append(index)

@@ -14,8 +14,7 @@ from opsel.pte.delegates.blobs import BlobReader
 from opsel.pte.model import Frame, InstructionKind, Method, Model
 from opsel.pte.values import (
     check_indices,
-    initialized_tensors,
-    planned_places,
+    planned_tensors,
     read_instructions,
     read_values,
 )
@@ -83,6 +82,7 @@ def _method(plan: Table, blobs: BlobReader, *, details: bool) -> Method:
     instructions = read_instructions(plan.buffer, positions, operators, backends, len(values))
     inputs, outputs = plan.vector(fb.PLAN_INPUTS, "i"), plan.vector(fb.PLAN_OUTPUTS, "i")
     check_indices(inputs + outputs, len(values))
+    places, initialized = planned_tensors(plan) if details else ({}, {})
     return Method(
         plan.string(fb.PLAN_NAME),
         values,
@@ -95,9 +95,9 @@ def _method(plan: Table, blobs: BlobReader, *, details: bool) -> Method:
         len(chains),
         sum(len(delegate.table_positions(fb.DELEGATE_COMPILE_SPECS)) for delegate in delegates),
         _stack_traces(chains) if details else (),
-        planned_places(plan) if details else {},
+        places,
         tuple(map(blobs.read, backends, delegates)),
-        initialized_tensors(plan) if details else {},
+        initialized,
         sum(
             _scratch_buffers(Table(plan.buffer, position))
             for position, instruction in zip(positions, instructions, strict=True)

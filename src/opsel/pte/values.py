@@ -116,35 +116,37 @@ def tensor_tables(method: Table) -> Iterator[tuple[int, Table]]:
     buffer = method.buffer
     for index, position in enumerate(method.table_positions(fb.PLAN_VALUES)):
         # Most values are no tensors, and are passed over without building a `Table`.
-        type_at = buffer.slots(position)[fb.UNION_TYPE]
-        is_tensor = type_at and buffer.data[position + type_at] == fb.TENSOR
-        if is_tensor and (tensor := Table(buffer, position).table(fb.UNION_TABLE)):
-            yield index, tensor
+        fields = buffer.slots(position)
+        type_at, table_at = fields[fb.UNION_TYPE], fields[fb.UNION_TABLE]
+        if type_at and table_at and buffer.data[position + type_at] == fb.TENSOR:
+            field = position + table_at
+            yield index, Table(buffer, field + read_u32(buffer.data, field)[0])
 
 
-def planned_places(method: Table) -> dict[int, Place]:
-    """Return where each planned tensor lies, by the index of its value."""
-    return {
-        index: (
-            place.scalar(fb.ALLOCATION_MEMORY_ID, "I"),
-            place.scalar(fb.ALLOCATION_OFFSET_LOW, "I"),
-            place.scalar(fb.ALLOCATION_OFFSET_HIGH, "I"),
-        )
-        for index, tensor in tensor_tables(method)
-        if (place := tensor.table(fb.TENSOR_ALLOCATION_INFO))
-    }
+def planned_tensors(method: Table) -> tuple[dict[int, Place], dict[int, bool]]:
+    """Return where each planned tensor lies, by the index of its value.
 
-
-def initialized_tensors(method: Table) -> dict[int, bool]:
-    """Return the planned tensors that have stored bytes, and whether those are in a .ptd file."""
-    found = {}
+    The second dict has those with stored bytes, and tells whether these are in a .ptd file.
+    """
+    places, initialized = {}, {}
     for index, tensor in tensor_tables(method):
-        if tensor.field(fb.TENSOR_ALLOCATION_INFO):
+        if field := tensor.field(fb.TENSOR_ALLOCATION_INFO):
+            places[index] = _place(method.buffer, field + read_u32(method.buffer.data, field)[0])
             extra = tensor.table(fb.TENSOR_EXTRA_TENSOR_INFO)
             external = bool(extra and extra.scalar(fb.EXTRA_LOCATION, "b") == fb.LOCATION_EXTERNAL)
             if external or tensor.scalar(fb.TENSOR_DATA_BUFFER_IDX, "I"):
-                found[index] = external
-    return found
+                initialized[index] = external
+    return places, initialized
+
+
+def _place(buffer: Buffer, table: int) -> Place:
+    """Read an `AllocationDetails`, faster than a `Table` can."""
+    fields = buffer.slots(table)
+    memory, low, high = (
+        read_u32(buffer.data, table + fields[slot])[0] if fields[slot] else 0
+        for slot in (fb.ALLOCATION_MEMORY_ID, fb.ALLOCATION_OFFSET_LOW, fb.ALLOCATION_OFFSET_HIGH)
+    )
+    return memory, low, high
 
 
 def read_instructions(
