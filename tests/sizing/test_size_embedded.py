@@ -30,6 +30,8 @@ def test_an_embedded_model_and_its_memory_are_the_models(here):
         "flash": KEYWORD_SPOTTING.stat().st_size,
         "ram": 0,
     }
+    # Its loader is a part of the runtime.
+    assert report["groups"]["models"] == KEYWORD_SPOTTING.stat().st_size
     assert report["ram_groups"]["models"] >= 2560 + 6160
     assert report["ram_groups"]["application"] < 100
 

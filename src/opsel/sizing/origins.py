@@ -29,10 +29,10 @@ _EXECUTORCH_NAMES = (
     (Group.KERNELS, r"torch::executor::function::kernels_to|_GLOBAL__sub_I_Register"),
     (Group.PRIMS, r"torch::executor::function::(?:prim_ops|et_)|_GLOBAL__sub_I_register_prim"),
     (Group.DELEGATES, r"executorch::backends::"),
-    # What `opsel embed` writes: `opsel_kws::opsel_call0_...`, `opsel_kws::run`, `opsel_kws_pool`.
+    # What `opsel embed` writes: `opsel_kws::opsel_call0_...`, `opsel_kws_pool`, `opsel_kws::run`.
     (Group.KERNELS, r"opsel_\w+::opsel_call"),
-    (Group.MODELS, r"opsel_(?:\w+::|\w+_(?:model|weights|pool|memory|shared_arena)$)"),
-    (Group.RUNTIME, r"opsel::"),
+    (Group.MODELS, r"opsel_\w+_(?:model|weights|pool|memory|shared_arena)$"),
+    (Group.RUNTIME, r"opsel(?:_\w+)?::"),
     (Group.RUNTIME, r"executorch(?:_flatbuffer)?::(?!vec|cpublas)|flatbuffers::|_?et_pal_"),
     (Group.KERNELS, r"torch::executor::(?!function)|executorch::|(?:\w+::)+native::"),
     (Group.KERNELS, r"arm_(?:nn\w+|\w+_s(?:4|8|16))\b"),

@@ -116,7 +116,7 @@ function wrapped(name, fits) {
       else lines.push(part);
     }
   }
-  return lines.map((line) => line.trimEnd());
+  return lines;
 }
 
 /** Returns a tile's text. A namespace goes first, and the name's end last. No figure is cut. */
@@ -141,7 +141,7 @@ function label(node, box, isOpen) {
     while (rest && !fits(`${rest}…`)) rest = rest.slice(0, -1);
     lines[room - 1] = `${rest}…`;
   }
-  return [...lines, ...amount].join("\n");
+  return [...lines, ...amount].map((line) => line.trimEnd()).join("\n");
 }
 
 function description(trail) {
