@@ -124,6 +124,8 @@ def test_one_word_selects_the_interpreter_away(tmp_path):
     assert checksum(project) == interpreted
     assert "load_method" not in run("nm", app)
     assert status_against(app, OLD, NEW) == [0, 1]
+    shown = opsel("inspect", app)
+    assert "aten::tanh.out" in shown.stdout and not shown.stderr
 
     project.write("net.pte", NEW.read_bytes())
     project.build()

@@ -36,7 +36,8 @@ def holdings_of(builds: Sequence[ShippedBuild], catalog: Catalog) -> Holdings:
     for build in builds:
         label = build.name if len(builds) > 1 else build.binaries[0].where
         uses = {}
-        for name in _operators(build, catalog):
+        called = {name for one in build.carried if one.is_direct for name in one.generated}
+        for name in sorted(called.union(_operators(build, catalog))):
             record = next(iter(build.describing(name)), None)
             is_prim = name in catalog.prims.kernels
             libraries[name] = PRIM if is_prim else record and _library(name, record)

@@ -141,7 +141,7 @@ def _not_shown(build: ShippedBuild) -> Iterator[str]:
         yield "what is linked"
     if any(binary.role is BinaryRole.OBJECT for binary in build.binaries):
         yield "what the linker keeps"
-    if not any(found.record.pools for found in build.records):
+    if not any(found.record.pools or found.is_direct for found in build.records):
         yield "memory"
 
 

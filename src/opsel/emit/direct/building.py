@@ -1,6 +1,7 @@
 """Adds what direct calls need to a build."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 
 from opsel.emit.building import Build
@@ -10,8 +11,8 @@ from opsel.emit.embed.pools import LoaderPools
 from opsel.emit.embed.source import support_files
 from opsel.emit.source_list import listed
 from opsel.emit.source_list_names import FLAGS_FILE, SOURCES_FILE
-from opsel.selection.stored.build import BuildRecord, spell_build
-from opsel.selection.stored.spelling import OPERATORS_MARK
+from opsel.executorch.library import PRIM, Kernel, KernelLibrary
+from opsel.selection.stored.build import spell_build
 
 _SOURCES = ("opsel_direct_tensors.cpp", "opsel_direct_platform.cpp")
 _FLAGS = ("-includeopsel_unroll.h", "-DET_LOG_ENABLED=0", "-Wno-deprecated-declarations")
@@ -27,9 +28,13 @@ def direct_forms(
     """Each model's source carries its own record, so a binary names only the models that it has."""
     forms = []
     for embedded, own_pools, built_in in zip(models, pools, build.record.built_in, strict=True):
-        operators = sorted({name for one in embedded.model.methods for name in one.operators})
-        record = spell_build(BuildRecord(build.record.release, built_in=(built_in,)))
-        record.append(OPERATORS_MARK + " ".join(operators))
+        shares: dict[str, dict[str, tuple[Kernel, ...]]] = defaultdict(dict)
+        for name in (name for method in embedded.model.methods for name in method.operators):
+            if name in build.placed and (placed := build.placed[name]).library.name != PRIM:
+                shares[placed.library.name][name] = placed.kernels
+        chosen = tuple(KernelLibrary(*share) for share in sorted(shares.items()))
+        own = build.record._replace(chosen=chosen, whole=(), pools=None, built_in=(built_in,))
+        record = spell_build(own)
         forms.append(
             DirectForm(embedded, build.placed, own_pools, record, prefer_speed=prefer_speed)
         )
