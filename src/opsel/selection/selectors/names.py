@@ -15,7 +15,7 @@ from opsel.files.text import require_text
 from opsel.selection.selection import OperatorUse, Selection
 from opsel.selection.selectors.context import Context
 from opsel.selection.selectors.detect import looks_like_path
-from opsel.selection.selectors.table import only_operator_columns
+from opsel.selection.selectors.table import is_table, only_operator_columns
 
 # A kernel key such as `v1/6;0,1|6;0,1`, which holds separators, or any other word
 _WORD = re.compile(r"[\"']?\bv\d/[\d|,;]*[\d;][\"']?|[^\s,;|]+")
@@ -34,6 +34,7 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
     """
     uses: list[tuple[str, OperatorUse]] = []
     seen: set[str] = set()
+    in_table = is_table(text)
     for number, words in _rows(only_operator_columns(text, selector)):
         try:
             require_text(" ".join(words))
@@ -41,7 +42,7 @@ def load_names(text: str, selector: str, context: Context, *, in_file: bool) -> 
             if len(seen) > limits.SELECTORS:
                 raise OpselError(f"the list is over the limit of {limits.SELECTORS:,} names")
             operators = [word for word in words if word not in CMAKE_TARGETS]
-            uses += line_uses(operators, selector, context, in_file=in_file)
+            uses += line_uses(operators, selector, context, in_file=in_file, in_table=in_table)
         except OpselError as error:
             raise (error.at(f"{selector}:{number}") if in_file else error) from None
     delegates = dict.fromkeys(sorted(seen & CMAKE_TARGETS.keys()), frozenset({selector}))
@@ -64,7 +65,7 @@ def dtype_keys(word: str) -> tuple[KernelKey, ...]:
 
 
 def line_uses(
-    words: list[str], selector: str, context: Context, *, in_file: bool
+    words: list[str], selector: str, context: Context, *, in_file: bool, in_table: bool = False
 ) -> list[tuple[str, OperatorUse]]:
     """Return the uses that one line's words ask for."""
     uses = []
@@ -79,6 +80,8 @@ def line_uses(
         try:
             uses += typed_uses(word, keys, selector, context)
         except OpselError as error:
+            if in_table and word != words[0] and "::" not in word and not word.isdigit():
+                parse_dtype(word)
             raise (_better_cause(word, is_first=word == words[0]) or error) from None
     return uses
 

@@ -48,7 +48,8 @@ def only_operator_columns(text: str, where: str) -> str:
         raise OpselError("the table has headings and no rows", where=place, hint=hint)
     headings = _cells(top, top)
     named = _columns(_OPERATORS, headings) or _columns(_NAMES, headings)
-    typed = _columns(_DTYPES, headings)
+    # Once one column limits the dtypes, those of an `out_dtype` beside it are needed too.
+    typed = _columns(_DTYPES, headings) and _columns(f"{_DTYPES}|.*dtype.*", headings)
     # With no other column, each row is a line of a list, and may go on with more dtypes.
     if len(named + typed) == sum(map(bool, headings)):
         return "\n".join(lines)
@@ -63,7 +64,8 @@ def only_operator_columns(text: str, where: str) -> str:
                 hint="Quote a cell that holds a separator. To store what `opsel inspect` shows, "
                 "use --format yaml.",
             )
-        lines[index] = " ".join(cells[at] for at in named + typed if cells[at] != "any")
+        is_limited = all(cells[at] != "any" for at in typed)
+        lines[index] = " ".join(cells[at] for at in named + typed * is_limited)
     return "\n".join(lines)
 
 
@@ -73,6 +75,7 @@ def _columns(pattern: str, headings: list[str]) -> list[int]:
 
 def _cells(line: str, headings: str) -> list[str]:
     """Split a line as its headings are split: at a separator, or else at two spaces."""
+    line, headings = line.replace("\xa0", " "), headings.replace("\xa0", " ")
     separator = next((mark for mark in "\t|;," if mark in headings), None)
     if separator is None:
         return re.split(r" {2,}" if "  " in headings.strip() else " ", line.strip())
