@@ -9,6 +9,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with: { lfs: true, submodules: true }
+      - uses: actions/checkout@v4
+        with: { lfs: true, ref: "${{ github.base_ref }}", path: base }
       - uses: actions/setup-python@v5
         with: { python-version: "3.12" }
       - run: pip install ./third_party/opsel
@@ -22,4 +24,5 @@ jobs:
           {
             report check models --against release
             report diff release/selected_operators.yaml models
+            report size models --baseline base/models
           } >> "$GITHUB_STEP_SUMMARY"

@@ -39,6 +39,7 @@ def test_the_github_job(update, status, answer, repository):
     steps = yaml.safe_load((CI / "github-actions.yml").read_text())["jobs"]["models"]["steps"]
     gate, summary = (one["run"] for one in steps[-2:])
     variables = {"GITHUB_WORKSPACE": str(repository), "GITHUB_STEP_SUMMARY": "summary.md"}
+    shutil.copytree("models", "base/models")
     shutil.copy(MODELS / update, "models/net.pte")
 
     done = step(gate, **variables)
@@ -49,6 +50,7 @@ def test_the_github_job(update, status, answer, repository):
     titles = [text for text in blocks if text.startswith("opsel ")]
     assert titles[0].startswith(f"opsel check: {answer}:")
     assert titles[1] == f"opsel diff: {'1 change' if status else 'no difference'}"
+    assert "Size" in blocks and ("+152" in blocks) == (update == "add_mul.pte")
 
 
 @pytest.mark.parametrize(("update", "status", "answer"), UPDATES[:2])

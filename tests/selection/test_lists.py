@@ -103,6 +103,7 @@ def test_an_operator_that_export_rewrites_names_the_one_to_select(name):
         'Calls;Name;Operator;Type\n"1;2";x;add.out;Half\n3;y;mul.out;any\n',
         "| op | dtypes | calls |\n|---|---|--:|\n| `add.out` | Half | 3 |\n| mul.out | | 1 |\n",
         "count\top\tdtype\n3\tadd.out\tHalf\n\t\t\n1\tmul.out\t\n",
+        "op\xa0\xa0calls\xa0\xa0dtype\nadd.out\xa0\xa03  Half\nmul.out  1\xa0 any\n",
         "ops:\n  - aten::add.out: Half\n  - aten::mul.out\n",
         '{"ops": ["mul.out"], "ops_dict": {"add.out": ["Half"]}}',
         "# ops\u2028add.out,Half\u2029# more\x85mul.out\n",
@@ -111,6 +112,13 @@ def test_an_operator_that_export_rewrites_names_the_one_to_select(name):
 def test_a_table_or_a_list_under_a_key(text, here):
     (here / "ops").write_text(text, encoding="utf-8")
     assert dtypes_of("ops") == {"aten::add.out": ["Half"], "aten::mul.out": None}
+
+
+def test_no_column_of_dtypes_is_passed_over_while_another_limits_them(here):
+    (here / "ops").write_text("op,n,dtype,Out dtype\nadd.out,1,Half,Long\nmul.out,1,Half,any\n")
+    assert dtypes_of("ops") == {"aten::add.out": ["Half", "Long"], "aten::mul.out": None}
+    (here / "ops").write_text("op,input_dtype\nadd.out,Half\n")
+    assert dtypes_of("ops") == {"aten::add.out": None}
 
 
 def test_the_table_of_inspect_is_read_whole_or_refused(here):
@@ -128,6 +136,7 @@ def test_the_table_of_inspect_is_read_whole_or_refused(here):
         ("op,dtypes,count\nadd.out,Float,Half,3\n", "ops:2: the table has 3 columns"),
         ("      3 aten::add.out\n", "'3' is a number"),
         ("name: app\nops: [add.out]\n", "unknown key 'name'"),
+        ("op,dtype\nadd.out,f16x\n", "ops:2: unknown dtype 'f16x'"),
         ("op,dtype\n", "ops:1: the table has headings and no rows"),
         ("Operators of v2,,\n\nop,count\nadd.out,3\n", "ops:1: this line stands above"),
     ],

@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import re
 import sys
 from types import SimpleNamespace
 
@@ -33,6 +34,9 @@ FORMS = {
 USES = {
     "load": lambda model: list(opsel.load(ADD, model).selection.operators)[1],
     "load a list": lambda model: list(opsel.load([ADD, model]).selection.operators)[1],
+    "generate": lambda model: re.search(
+        r"aten::mul\.\w+", opsel.generate(model).files["selected_operators.yaml"]
+    )[0],
     "inspect": lambda model: opsel.inspect(model).operator_list[1],
     "check": lambda model: opsel.check(model, against=ADD).gaps[0].name,
     "against": lambda model: next(

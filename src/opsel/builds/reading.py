@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from opsel.errors import OpselError
 from opsel.executorch.backends import CMAKE_TARGETS
 from opsel.executorch.catalog import Catalog
 from opsel.files.identify import FileKind, kind_of
-from opsel.files.reading import InMemory, read_file
+from opsel.files.reading import InMemory, no_such_file, read_file
 from opsel.files.terminal import some_of
 from opsel.selection.loading import Loaded, load_in
 from opsel.selection.selection import Selection
@@ -165,6 +166,12 @@ def _load_selector(
     """Return the stored selections that a selector holds, and before them what else it selects."""
     earlier = len(context.stored)
     loaded = load_in(context, [selector], base_dir)
+    # `release` is a folder that is not there, though it could be a name that PyTorch lacks.
+    path = os.path.join(base_dir, selector)
+    if re.fullmatch(r"[\w-]+", selector) and not os.path.lexists(path):
+        names = loaded.selection.operators
+        if names and not any(map(loaded.catalog.providers, names)):
+            raise no_such_file(path, selector)
     if loaded.log_errors:
         raise _log_is_no_build(selector)
     stored = [from_stored(found, selector, loaded.catalog) for found in context.stored[earlier:]]

@@ -41,6 +41,8 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS + _HIDDEN_COMMANDS:
             return None
         command: click.Command = import_module(f"opsel.cli.{cmd_name.replace('-', '_')}").command
+        # click would cut the first sentence at the end of the line. This way it wraps.
+        command.short_help = command.get_short_help_str(limit=200)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -57,9 +57,13 @@ def status_line(text: str) -> None:
 
 
 def notes(items: Iterable[Note]) -> None:
-    """Print notes and warnings."""
-    style = style_for()
+    """Print notes and warnings, each only once in a run."""
+    style, run = style_for(), click.get_current_context(silent=True)
+    told = run.meta.setdefault("opsel.notes", set()) if run else set()
     for note in items:
+        if note.text in told:
+            continue
+        told.add(note.text)
         label = style.caution("warning") if note.warning else "note"
         _tell(f"opsel: {label}: {printable(note.text)}\n")
 

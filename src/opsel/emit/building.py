@@ -30,8 +30,9 @@ from opsel.selection.assignment import (
     assignment_notes,
     with_every_operator,
 )
-from opsel.selection.loading import Loaded
+from opsel.selection.loading import Loaded, as_loaded
 from opsel.selection.options import Option
+from opsel.selection.selectors.arguments import Selector
 from opsel.selection.stored import spelling
 from opsel.selection.stored.build import BuildRecord
 from opsel.selection.stored.writer import library_yaml, record_lines, selection_yaml
@@ -54,7 +55,7 @@ class Build(NamedTuple):
 
 
 def generate(
-    loaded: Loaded,
+    loaded: Loaded | Selector,
     *,
     partition: Annotated[
         StrPath | None, Option("A .part file: which library takes what.", "FILE")
@@ -89,6 +90,7 @@ def generate(
     """
     if extra_slots < 0:
         raise OpselError("the number of extra slots is negative")
+    loaded = as_loaded(loaded)
     selection, catalog = loaded.selection, loaded.catalog
     notes: list[Note] = []
     forced: Mapping[str, str] = {}

@@ -27,9 +27,8 @@ _MOST_DTYPES = 6
 
 def why_text(why: Why, style: Style) -> str:
     """Return the report for a terminal."""
-    lines = [
-        line for name, reason in why.operators.items() for line in _reason(name, reason, style)
-    ]
+    selected_first = sorted(why.operators.items(), key=lambda item: not item[1].origins)
+    lines = [line for name, reason in selected_first for line in _reason(name, reason, style)]
     lines += [line for node, found in why.nodes.items() for line in _node(node, found, style)]
     calls = [call for reason in why.operators.values() for call in reason.calls]
     if {call.model for call in calls} - {call.model for call in calls if call.source}:
