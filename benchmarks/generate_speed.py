@@ -118,7 +118,7 @@ def as_the_input_grows(opsel: str, folder: Path, runs: int) -> None:
     out = folder / "out"
     print(f"\n{'input':32}{'time':>9}{'peak memory':>14}")
     commands = {
-        label: [opsel, "generate", "-q", path, "-o", out]
+        label: [opsel, "generate", "-q", "--allow-gaps", path, "-o", out]
         for label, path in growing_inputs(folder).items()
     }
     seconds = medians([[command] for command in commands.values()], out, runs)

@@ -98,7 +98,7 @@ def test_check_sees_the_dtypes_that_a_vendor_kernel_was_pruned_to(build, built):
 
 def test_a_second_configure_compiles_nothing(built):
     built.configure()
-    assert "no work to do" in built.build()
+    assert not re.search("Building|Linking", built.build())
 
 
 @pytest.mark.parametrize(
@@ -131,10 +131,12 @@ def test_with_a_tree_of_its_release_the_wheel_gets_that_trees_kernels(tmp_path):
     assert "ops_portable_kernels: 1 of 2 files" in project.configure()
 
 
-def test_a_refused_call_is_a_warning(tmp_path):
+@pytest.mark.parametrize(("keyword", "said"), [("", "Error"), ("ALLOW_GAPS", "Warning")])
+def test_a_refused_call_stops_the_configure_unless_it_is_allowed(tmp_path, keyword, said):
     model = DATA / "faults/log_softmax_double.pte"
-    output = on_the_wheel(tmp_path, f'opsel_add_ops(ops SELECT "{model}" LINKED_WHOLE optimized)')
-    assert re.search("CMake Warning.*_log_softmax.out.*Double", flat(output.configure()))
+    call = f'opsel_add_ops(ops SELECT "{model}" LINKED_WHOLE optimized {keyword})'
+    output = on_the_wheel(tmp_path, call).configure(ok=bool(keyword))
+    assert re.search(f"CMake {said}.*_log_softmax.out.*Double", flat(output))
 
 
 def test_each_library_that_the_selection_needs_is_pruned_even_with_its_option_off(tmp_path):

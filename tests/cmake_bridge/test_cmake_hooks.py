@@ -78,7 +78,8 @@ def test_in_place_model_tests_run_on_the_stock_targets_which_record_the_selectio
 
 def test_in_place_a_second_configure_compiles_nothing(installed):
     installed[0].configure()
-    assert "no work to do" in installed[0].build()
+    output = installed[0].build()
+    assert "Building" not in output and "Linking" not in output
 
 
 @pytest.mark.parametrize(

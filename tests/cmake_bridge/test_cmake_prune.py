@@ -125,7 +125,7 @@ def test_functions_yaml_names_the_kernels_of_a_library_whose_yaml_is_elsewhere(t
         """
         add_library(kernels STATIC src/lib/first.cpp src/lib/second.cpp)
         foreach(name blind told)
-          opsel_select_ops(LIB_NAME ${name} SELECT acme::gate.out)
+          opsel_select_ops(LIB_NAME ${name} SELECT acme::gate.out ALLOW_GAPS)
         endforeach()
         opsel_prune_kernels(LIB_NAME blind FROM kernels TARGET all_files)
         opsel_prune_kernels(LIB_NAME told FROM kernels TARGET one_file FUNCTIONS_YAML ops/acme.yaml)

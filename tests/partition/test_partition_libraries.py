@@ -214,7 +214,7 @@ def test_show_and_generate_agree_on_any_file(model):
         report = shown(model, part_text(*rules, backends=",".join(backends)), *kernels)
         built = opsel("generate", model, "--partition", "model.part", "-o", number, *kernels)
         kinds = {problem["kind"] for problem in report["problems"]}
-        refused = bool(kinds & {"missing-kernel", "unknown-library"})
+        refused = bool(kinds & {"missing-kernel", "refused-call", "unknown-library"})
         assert refused == (built.status != 0), (backends, rules)
         outcomes.add(refused)
         if not refused:

@@ -64,6 +64,11 @@ class KernelCheck:
                 self._pass_on(gap.operator, unknown[0], rules, outcome)
             else:
                 outcome.problems.append(self._missing(gap, rule_for.get(gap.operator), rules))
+        for refusal in assignment.refusals:
+            if refusal.certain:
+                rule, nodes = rule_for.get(refusal.operator), self._calls(refusal.operator)
+                line = rule.line if rule else None
+                outcome.problems.append(Problem("refused-call", refusal.text, line, "error", nodes))
         return outcome
 
     def unknown_libraries(self, rules: Rules, backends: list[list[str]]) -> Iterator[Problem]:
