@@ -36,6 +36,7 @@ def test_a_binary_with_no_record_shows_its_registrations_and_claims_no_dtype(her
     assert "aten::add.out  not recorded  unknown" in opsel("inspect", "app").stdout
     compared = opsel("diff", "app", ADD_INT)
     assert compared.status == 0 and "aten::add.out are not compared" in compared.stderr
+    assert "the dtypes that both record" in compared.stdout
     (here / "app.json").write_text(opsel("inspect", "app", "--format=json").stdout)
     assert gaps(ADD_INT, "--against=app.json") == ["? dtype aten::add.out"]
     assert "--format json" in refusal("inspect", "app", "--format=yaml")
@@ -45,6 +46,11 @@ def test_what_the_linker_dropped_is_not_shown_as_held():
     link("app", ADD_ONLY + record(ADD_MUL), CORTEX_M)
     result = opsel("inspect", "app", "--format=list")
     assert result.stdout == "aten::add.out\n" and "does not register aten::mul.out" in result.stderr
+
+
+def test_a_bare_name_is_not_shown_as_registered_and_is_not_lost():
+    result = opsel("inspect", DATA / "cases/own_string.elf", "--format=list")
+    assert result.stdout == "aten::add.out\n" and "aten::mul.out as text" in result.stderr
 
 
 def test_an_app_whose_abis_differ_says_so():

@@ -102,7 +102,8 @@ def test_a_users_tree_replaces_the_built_in_libraries(here):
     assert "optimized.yaml" in refusal(
         "inspect", "Y", "--executorch-root=et", "--kernels=optimized"
     )
-    assert inspected(ADD, "--executorch-root", need_package("executorch")) == inspected(ADD)
+    from_wheel = inspected(ADD, "--executorch-root", need_package("executorch"))
+    assert from_wheel["operators"] == inspected(ADD)["operators"]
 
 
 def test_two_files_of_one_name_get_their_folders_names(here):

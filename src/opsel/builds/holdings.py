@@ -54,6 +54,9 @@ def holdings_of(builds: Sequence[ShippedBuild], catalog: Catalog) -> Holdings:
         if dropped := sorted(listed - uses.keys()):
             text = f"{label} does not register {some_of(dropped)}, which its record lists"
             notes.append(Note(text, warning=True))
+        if strings := sorted(build.strings - uses.keys() - listed):
+            text = f"{label} holds {some_of(strings)} as text, and no registration was found"
+            notes.append(Note(text, warning=not uses))
     if len({_outline(selection) for selection in selections}) > 1:
         text = f"the builds differ, and are added up: {some_of([build.name for build in builds])}"
         notes.append(Note(text, warning=True))

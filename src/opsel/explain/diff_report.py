@@ -15,8 +15,6 @@ from opsel.pte.call_sites import call_sites_in
 from opsel.selection.loading import Loaded
 from opsel.selection.stored.nodes import EVERY_NODE
 
-_SAME = "No difference in operators, dtypes or delegates."
-
 
 class _Change(NamedTuple):
     """One line of a report, such as `~`, `aten::add.out`, `Float -> Float, Half`."""
@@ -36,14 +34,14 @@ def diff_text(diff: Diff, style: Style) -> str:
         paint[sign](f"{sign} {name}: {dtypes}" if dtypes else f"{sign} {name}")
         for sign, name, dtypes, _ in _changes(diff)
     )
-    return "\n".join(lines) or _SAME
+    return "\n".join(lines) or _same(diff)
 
 
 def diff_markdown(diff: Diff) -> str:
     """Return a summary for a pull request."""
     rows = [(_WORDS[change.sign], change.name, change.dtypes) for change in _changes(diff)]
     if not rows:
-        return f"### opsel diff: no difference\n\n{_SAME}"
+        return f"### opsel diff: no difference\n\n{_same(diff)}"
     title = f"### opsel diff: {counted(len(rows), 'change')}"
     return "\n".join([title, "", *markdown_table(("Change", "Name", "Dtypes"), rows)])
 
@@ -59,7 +57,13 @@ def diff_github(diff: Diff, new: Loaded) -> str:
         lines += call_annotations(
             "warning" if is_growth else "notice", "opsel diff", [message], calls
         )
-    return "\n".join(lines) or annotation("notice", "opsel diff", _SAME)
+    return "\n".join(lines) or annotation("notice", "opsel diff", _same(diff))
+
+
+def _same(diff: Diff) -> str:
+    if diff.not_compared:
+        return "No difference in operators or delegates, or in the dtypes that both record."
+    return "No difference in operators, dtypes or delegates."
 
 
 def _changes(diff: Diff) -> Iterator[_Change]:

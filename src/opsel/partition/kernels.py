@@ -67,8 +67,8 @@ class KernelCheck:
         for refusal in assignment.refusals:
             if refusal.certain:
                 rule, nodes = rule_for.get(refusal.operator), self._calls(refusal.operator)
-                line = rule.line if rule else None
-                outcome.problems.append(Problem("refused-call", refusal.text, line, "error", nodes))
+                at = rule.line if rule else None
+                outcome.problems.append(Problem("refused-call", refusal.text, at, "error", nodes))
         return outcome
 
     def unknown_libraries(self, rules: Rules, backends: list[list[str]]) -> Iterator[Problem]:
