@@ -1,10 +1,12 @@
 """The programs of examples/firmware and examples/start, on the wheel's runtime."""
 
+import re
+import shutil
 import struct
 
 import pytest
 
-from support import REPO, need_package, opsel
+from support import REPO, need_package, need_program
 from support.cmake import Project, run
 
 MODEL = REPO / "examples/models/keyword_spotting.pte"
@@ -31,7 +33,7 @@ def test_the_firmwares_runner_prints_what_executorch_computes(expected, tmp_path
         """,
         languages="C CXX",
     )
-    project.configure()
+    assert "there is no build type" in project.configure()
     project.build()
     # The runtime's log comes first.
     last_line = run(project.binary / "firmware").splitlines()[-1]
@@ -39,13 +41,12 @@ def test_the_firmwares_runner_prints_what_executorch_computes(expected, tmp_path
     assert printed == pytest.approx(expected, rel=1e-4)
 
 
-def test_the_readmes_program_prints_it_too(expected, tmp_path):
-    packages = (
-        f"-Dopsel_DIR={opsel('cmake-dir').stdout.strip()}",
-        f"-Dexecutorch_DIR={need_package('executorch')}/share/cmake",
-    )
-    log = run("cmake", "-G", "Ninja", "-S", REPO / "examples/start", "-B", tmp_path, *packages)
-    assert "there is no build type" in log
-    run("cmake", "--build", tmp_path, "--target", "app")
-    printed = map(float, run(tmp_path / "app").split()[-4:])
+def test_the_readmes_program_prints_it_too(expected, here):
+    shutil.copytree(REPO / "examples", here / "examples")
+    readme = (REPO / "README.md").read_text(encoding="utf-8")
+    for language, name in (("cmake", "CMakeLists.txt"), ("c", "main.c")):
+        lines = re.search(rf"(?s)```{language}\n(.*?)```", readme)[1].splitlines()
+        assert all(line in (here / "examples/start" / name).read_text() for line in lines)
+    _install, *build = re.findall(r"(?s)```sh\n(.*?)```", readme)[1].splitlines()
+    printed = map(float, run(need_program("bash"), "-ec", "\n".join(build)).split()[-4:])
     assert list(printed) == pytest.approx(expected, abs=1e-3)
