@@ -41,10 +41,10 @@ function(_opsel_add_direct_library name selection)
   endif()
   _opsel_get(pruned "${selection}" pruned)
   foreach(target IN LISTS pruned)
-    _opsel_include_first("${selection}" ${target} opsel_unroll.h)
     # The Cortex-M kernels link `executorch`, which brings the registry and the prim operators.
     _opsel_replace_link(${target} executorch executorch_core)
   endforeach()
+  _opsel_at_the_end(_opsel_unroll_checks "${selection}")
   if(NOT function STREQUAL "")
     # The application calls it in both forms.
     _opsel_write_register_function(source "${selection}" ${function} "" WHEN_CALLED)
@@ -53,6 +53,14 @@ function(_opsel_add_direct_library name selection)
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${selection}>")
   _opsel_after_selection(${name} "${selection}")
   set_target_properties(${name} PROPERTIES OPSEL_OUTPUT_DIR "${selection}" OPSEL_DIRECT TRUE)
+endfunction()
+
+# This runs after the kernels' scan, which keeps every dtype if it meets a header that it cannot find.
+function(_opsel_unroll_checks selection)
+  _opsel_get(pruned "${selection}" pruned)
+  foreach(target IN LISTS pruned)
+    _opsel_include_first("${selection}" ${target} opsel_unroll.h)
+  endforeach()
 endfunction()
 
 # Adds <name>_interpreter, which registers the same kernels, for the tests to compare with.

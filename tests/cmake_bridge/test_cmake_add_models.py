@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import DATA, MODELS, need_package, opsel
+from support import DATA, MODELS, REPO, need_package, opsel
 from support.cmake import GENERATORS, Project, ctest, flat, run
 
 CASES = DATA / "cases"
@@ -148,3 +148,22 @@ def test_a_direct_models_test_fails_if_the_interpreter_gives_other_bytes(tmp_pat
 def test_direct_calls_with_no_runtime_ask_for_the_tree(tmp_path):
     project = Project(tmp_path, f'opsel_add_models(m MODELS "{OLD}" DIRECT)', languages="CXX")
     assert "Name it after EXECUTORCH_ROOT" in flat(project.configure(ok=False))
+
+
+def test_direct_calls_take_the_users_library_pruned_to_the_models_dtypes(tmp_path):
+    project = project_with(
+        tmp_path,
+        """
+file(GLOB sources basic/*.cpp)
+add_library(basic STATIC EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(basic PUBLIC executorch::runtime)
+opsel_add_models(models MODELS net.pte DIRECT LIBRARY basic/functions.yaml basic)
+add_executable(app main.c)
+target_link_libraries(app PRIVATE models)""",
+    )
+    project.write("net.pte", (MODELS / "add.pte").read_bytes())
+    shutil.copytree(REPO / "examples/app/basic", project.source / "basic")
+    assert "Warning" not in project.configure()
+    assert "// Float\n" in project.read("models/pruned.include/selected_op_variants.h")
+    assert "registration" not in project.build()
+    assert "checksum" in run(project.binary / "app")
