@@ -126,7 +126,7 @@ def test_oversized_input_is_refused_under_a_memory_cap(selector, limit, here):
         file.write(b"aten::add.out\n" * 10_000)
         file.truncate(3 << 30)
     result = opsel_process(
-        "inspect",
+        "check",
         selector,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (200 << 20,) * 2),
     )

@@ -125,6 +125,7 @@ def contents(path):
     return {name: use.dtypes for name, use in selection.operators.items()}, set(selection.backends)
 
 
+@pytest.mark.slow
 def test_prefixes_colours_and_wraps_never_change_the_selection(here):
     for seed in range(150):
         for name, text in zip(("plain", "changed"), disguised(seed), strict=True):
@@ -286,11 +287,17 @@ def test_a_log_without_errors_is_named_as_that(here):
     [
         "Loading the model: ok: 3 methods\n  method one: forward\n",
         "[INFO] start\n[INFO] done\n",
+        'Traceback (most recent call last):\n  File "e.py", line 3\n    go()\nKeyError: a: b\n',
         "I (312) app: ready\nI (340) app: done: 1\n",
     ],
 )
 def test_a_plain_log_is_never_bad_yaml(text, here):
-    (here / "run.log").write_text(text)
+    (here / "output").write_text(text)
+    assert "this is a log, and it holds no error" in refusal("inspect", "output")
+
+
+def test_a_file_that_is_named_as_a_log_is_never_bad_yaml(here):
+    (here / "run.log").write_text("boot: v1.2\nmodel: loaded: ok\n  heap: 12\n")
     assert "this is a log, and it holds no error" in refusal("inspect", "run.log")
 
 

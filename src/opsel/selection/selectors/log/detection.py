@@ -58,9 +58,10 @@ def load_log_or(
     del context.notes[note_count:]
     if log := load_log(text, selector, context):
         return log
-    # Sentences that fail as YAML were not meant as YAML.
+    # Sentences, a traceback or a .log file that fail as YAML were not meant as YAML.
     is_prose = len(re.findall(_SENTENCE, body)) * 2 > body.strip().count("\n")
-    if looks_logged(body) or (is_prose and isinstance(failure, YamlSyntaxError)):
+    is_output = is_prose or selector.lower().endswith(".log") or "Traceback (most" in body
+    if looks_logged(body) or (is_output and isinstance(failure, YamlSyntaxError)):
         raise OpselError(
             "this is a log, and it holds no error of ExecuTorch's",
             where=selector,
