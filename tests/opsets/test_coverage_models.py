@@ -84,6 +84,7 @@ def test_control_flow_gets_a_verdict(opset, verdict):
     assert finding(report("control_flow.pte", opset), "control flow")["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_every_operator_of_every_model_gets_a_verdict_for_every_set():
     whole = opsel("coverage", MODELS, *EVERY_SET, "--format", "json").json("coverage")
     assert [opset["name"] for opset in whole["opsets"]] == list(SET_NAMES)
@@ -118,6 +119,7 @@ def test_single_calls(single_ops, program, opset, verdict, detail):
     assert detail in worst["into"] + worst["reasons"]
 
 
+@pytest.mark.slow
 def test_every_single_call_is_read_by_its_schema(single_ops):
     for found in coverage(load(single_ops, keep_programs=True), *SET_NAMES).sets:
         assert sum(entry.calls for entry in found.findings) >= 479

@@ -28,6 +28,7 @@ def as_subgraph(net, names):
     return Subgraph("main", tensors, tuple(nodes), indices(net.inputs), indices(net.outputs))
 
 
+@pytest.mark.slow
 def test_one_pass_gives_what_one_s_restarting_search_gives():
     chance = random.Random(5)
     for _ in range(3000):

@@ -118,6 +118,7 @@ def test_each_mode_has_a_cause_and_was_measured():
             assert mode in MODE_CAUSES
 
 
+@pytest.mark.slow
 def test_no_other_program_that_runs_is_refused_or_warned_of(programs):
     running = [path for path, entry in programs.items() if "switches" in entry]
     running += (DATA / "quantized").glob("*.pte")
