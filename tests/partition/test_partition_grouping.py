@@ -2,6 +2,8 @@ import csv
 import random
 import re
 
+import pytest
+
 from opsel.partition.cycles import cycles
 from opsel.partition.graph import GraphTensor, Node, Subgraph
 from opsel.partition.grouping import group_nodes
