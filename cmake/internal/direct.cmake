@@ -25,7 +25,7 @@ function(_opsel_add_direct_runtime root)
 endfunction()
 
 # Makes the target `name`, which links the kernels of `selection` and not the interpreter.
-function(_opsel_add_direct_library name selection)
+function(_opsel_add_direct_library name selection prefer_speed)
   set(cxx "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../cxx")
   _opsel_get(libraries "${selection}" registered)
   _opsel_get(function "${selection}" register_function)
@@ -44,6 +44,9 @@ function(_opsel_add_direct_library name selection)
     # The Cortex-M kernels link `executorch`, which brings the registry and the prim operators.
     _opsel_replace_link(${target} executorch executorch_core)
   endforeach()
+  if(prefer_speed AND NOT MSVC)
+    set_property(TARGET ${name} ${pruned} APPEND PROPERTY COMPILE_OPTIONS -O2)
+  endif()
   _opsel_at_the_end(_opsel_unroll_checks "${selection}")
   if(NOT function STREQUAL "")
     # The application calls it in both forms.

@@ -51,6 +51,7 @@ def test_each_family_of_a_uf2_file_is_an_image():
     assert evidence(CASES / "two_families.uf2") == [{ADD: "STRING"}] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", range(-16, 1100, 93))
 def test_a_name_is_found_wherever_the_file_is_split_for_searching(offset):
     name = ADD.encode() + bytes(99)

@@ -157,7 +157,7 @@ def test_direct_calls_take_the_users_library_pruned_to_the_models_dtypes(tmp_pat
 file(GLOB sources basic/*.cpp)
 add_library(basic STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(basic PUBLIC executorch::runtime)
-opsel_add_models(models MODELS net.pte DIRECT LIBRARY basic/functions.yaml basic)
+opsel_add_models(models MODELS net.pte DIRECT PREFER_SPEED LIBRARY basic/functions.yaml basic)
 add_executable(app main.c)
 target_link_libraries(app PRIVATE models)""",
     )
@@ -165,5 +165,6 @@ target_link_libraries(app PRIVATE models)""",
     shutil.copytree(REPO / "examples/app/basic", project.source / "basic")
     assert "Warning" not in project.configure()
     assert "// Float\n" in project.read("models/pruned.include/selected_op_variants.h")
+    assert project.read("build.ninja").count(" -O2") == 3  # the model, the kernel and its helper
     assert "registration" not in project.build()
     assert "checksum" in run(project.binary / "app")

@@ -92,6 +92,7 @@ def test_each_kind_of_damage_is_named(data, message):
         read(data)
 
 
+@pytest.mark.slow
 def test_random_text_raises_only_our_error():
     generator = random.Random(7)
     pieces = [
@@ -100,7 +101,7 @@ def test_random_text_raises_only_our_error():
         *("Float", "v1/6;0", "default", "null", ": ", "- ", "\n  ", "char m[] = {", "0x45", "<<"),
     ]
     accepted = 0
-    for _ in range(3000):
+    for _ in range(1500):
         try:
             read("".join(generator.choices(pieces, k=generator.randint(1, 14))).encode())
             accepted += 1

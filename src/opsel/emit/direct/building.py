@@ -41,12 +41,12 @@ def direct_forms(
     return forms
 
 
-def with_direct_files(build: Build, folder: str) -> Build:
+def with_direct_files(build: Build, folder: str, *, prefer_speed: bool) -> Build:
     """Add the support files. The lists for a build without CMake then hold all that it needs."""
     files = {**build.files, **support_files("opsel_direct.h", "opsel_unroll.h", *_SOURCES)}
     if SOURCES_FILE in files:
         own = [*(f"{model.name}.cpp" for model in build.record.built_in), *_SOURCES]
         folder = os.path.abspath(folder)
         files[SOURCES_FILE] += listed([os.path.join(folder, name) for name in own])
-        files[FLAGS_FILE] += listed([f"-I{folder}", *_FLAGS])
+        files[FLAGS_FILE] += listed([f"-I{folder}", *_FLAGS, *["-O2"] * prefer_speed])
     return build._replace(files=files)

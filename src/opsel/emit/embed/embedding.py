@@ -35,7 +35,7 @@ def embedding(
         bool, Option("Call the kernels with no interpreter: far smaller, for static models.")
     ] = False,
     prefer_speed: Annotated[
-        bool, Option("With --direct, give each call its own code: faster and larger.")
+        bool, Option("With --direct, give each shape its own code, compiled with -O2.")
     ] = False,
     weights: Annotated[
         Iterable[StrPath], Option("A .ptd file that is not beside its model.", "[NAME=]FILE")
@@ -102,7 +102,7 @@ def embedding(
         from opsel.emit.direct.building import direct_forms, with_direct_files
 
         forms = direct_forms(models, pools, build, prefer_speed=prefer_speed)
-        build = with_direct_files(build, folder)
+        build = with_direct_files(build, folder, prefer_speed=prefer_speed)
         build = build._replace(notes=(*build.notes, *[_NO_UPDATES] * bool(headroom)))
     else:
         forms = list(map(InterpreterForm, models, pools))
