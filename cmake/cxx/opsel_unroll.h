@@ -3,6 +3,11 @@
 // Most of a kernel's checks are loops over a tensor's dimensions. They fold away once they are
 // unrolled, and below -O3 GCC will not unroll them unless asked. So every loop in the runtime's two
 // headers of such checks gets this hint.
+#if defined(__GNUC__)
+// GCC warns of each loop that cannot take the hint, and no flag turns that off.
+#pragma GCC system_header
+#endif
+
 #ifndef OPSEL_UNROLL_H
 #define OPSEL_UNROLL_H
 
@@ -27,4 +32,15 @@
 #undef for
 #endif
 
+#endif
+
+// opsel_direct_tensors.cpp asks for these. A prebuilt runtime has no sources.
+#if defined(OPSEL_TENSOR_SOURCES) && \
+    __has_include(<executorch/runtime/core/portable_type/tensor_impl.cpp>)
+#ifdef OPSEL_UNROLLED
+#define for OPSEL_UNROLLED for
+#endif
+#include <executorch/runtime/core/exec_aten/util/tensor_util_portable.cpp>
+#include <executorch/runtime/core/portable_type/tensor_impl.cpp>
+#undef for
 #endif
