@@ -1,7 +1,5 @@
 """The members of a static library, in the GNU, BSD and Windows forms of `ar`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The files in a folder or a zip archive, behind one interface."""
 
-from __future__ import annotations
-
 import io
 import mmap
 import os

@@ -1,7 +1,5 @@
 """The `Image` of an ELF file, with the pointers that the dynamic loader would fill in."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 

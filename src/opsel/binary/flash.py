@@ -1,7 +1,5 @@
 """The `Image` of a flash file that is stored as records: Intel HEX, S-records or UF2."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Reads a binary in any format, and gives the images in it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

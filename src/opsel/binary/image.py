@@ -1,7 +1,5 @@
 """`Image`: the loaded bytes of a binary in any format, read by address."""
 
-from __future__ import annotations
-
 import mmap
 import struct
 from bisect import bisect_right

@@ -4,8 +4,6 @@ This is no disassembler. Each decoder looks for a few bit patterns, and so also 
 are not instructions. The caller drops the targets that make no sense.
 """
 
-from __future__ import annotations
-
 import re
 import struct
 from collections.abc import Callable, Iterator

@@ -3,8 +3,6 @@
 The reader goes by the shape of the lines and not by the headings, which GNU ld translates.
 """
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """The loaded bytes of a Mach-O file, as macOS and iOS use."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from dataclasses import replace

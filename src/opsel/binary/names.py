@@ -1,7 +1,5 @@
 """Finds operators' names and delegates' ids among the C strings of an image."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set

@@ -1,7 +1,5 @@
 """The loaded bytes of a Windows program, DLL or object file (PE and COFF)."""
 
-from __future__ import annotations
-
 import struct
 from dataclasses import replace
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """Finds the pointers and the instructions that refer to an address."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from collections.abc import Iterator, Set

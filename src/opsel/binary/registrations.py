@@ -5,8 +5,6 @@ if it is in such an entry, or if code builds one. It does not count as a bare st
 a message, or the tag that a kernel passes to its dtype switch.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set

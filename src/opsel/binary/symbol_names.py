@@ -1,7 +1,5 @@
 """Turns a C++ symbol into a short name for a report."""
 
-from __future__ import annotations
-
 import re
 
 # `.isra.0` in `helper.isra.0`, which GCC adds to a function's copy.

@@ -1,7 +1,5 @@
 """Finds each function's entry in the unwind tables, which the linker drops with the function."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a binary registers, and the records that it carries."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Reads the binaries and the stored selections in a folder, an app or a zip archive."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

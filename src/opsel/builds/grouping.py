@@ -1,7 +1,5 @@
 """Says which binaries run together, in one process. No operator passes from one to another."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """What a binary, an image or an app holds, as a selection that `inspect` and `diff` can show."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Reads paths and selectors, such as those of `check --against`, into the builds that they are."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping, Sequence

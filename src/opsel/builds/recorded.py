@@ -1,7 +1,5 @@
 """What a stored selection, or the record in a binary, says of the build that was made from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

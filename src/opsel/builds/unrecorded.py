@@ -4,8 +4,6 @@ Its header allowed at least what its own calls needed, and at most what the rule
 rules are only ever added. Between the two, nothing is known.
 """
 
-from __future__ import annotations
-
 from opsel.builds.recorded import RecordedBuild
 from opsel.executorch.dtypes import ALL_DTYPES, REDUCED_FLOATS, DType
 from opsel.executorch.keys import KernelKey, KeyTensor

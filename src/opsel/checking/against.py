@@ -1,7 +1,5 @@
 """`check --against`: asks each subject's question of each build."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """`opsel.check`: will a selection run on some kernel libraries, or on a build?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from opsel.checking.calls import library_findings

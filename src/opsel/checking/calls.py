@@ -1,7 +1,5 @@
 """Has each operator a kernel, and does that kernel take the model's calls?"""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from opsel.checking.question import CALLS_ASSUMED, Question, operator_gap

@@ -1,7 +1,5 @@
 """Does a delegate that `PRUNE_DELEGATES` pruned still run every node of the models?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from opsel.checking.question import Question

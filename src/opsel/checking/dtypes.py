@@ -1,7 +1,5 @@
 """Does the dtype table that the kernels were compiled with allow every call?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from opsel.builds.recorded import RecordedBuild

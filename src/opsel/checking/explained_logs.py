@@ -1,7 +1,5 @@
 """`opsel check LOG`: the cause and the fix of each error in a device's log."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Does each model fit the pools that the build sized from `opsel_memory.h`?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 

@@ -1,7 +1,5 @@
 """Does the build register each operator and delegate, and each only once?"""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import combinations

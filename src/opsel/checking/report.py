@@ -1,7 +1,5 @@
 """The reports of `opsel check`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

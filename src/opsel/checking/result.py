@@ -1,7 +1,5 @@
 """What `check` returns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Adds the findings of every subject and every build up to one answer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 from opsel.checking.result import BackendCheck, Check, Doubt, Finding, Gap, OperatorCheck

@@ -1,7 +1,5 @@
 """The command line. Each command is the `command` of its own module, imported on demand."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Sequence

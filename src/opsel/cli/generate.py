@@ -1,7 +1,5 @@
 """`opsel generate`, which also takes the flags of ExecuTorch's gen_oplist.py."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +15,6 @@ from opsel.cli.options import (
 )
 from opsel.emit.options import BUILD_OPTIONS, LOAD_OPTIONS, Options, file_selector
 from opsel.emit.writing import write, write_selection
-from opsel.explain.inspection_report import summary
 from opsel.files.reading import StrPath
 from opsel.files.terminal import counted
 from opsel.files.writing import is_stdout
@@ -100,7 +97,7 @@ def command(
         console.result("\n".join(loaded.selection.operators))
     if not quiet:
         written = f"{counted(len(changed), 'file')} written" if changed else "up to date"
-        console.status_line(f"{summary(loaded.selection)}; {target}: {written}")
+        console.status_line(f"{loaded.selection.summary}; {target}: {written}")
 
 
 def _all_selectors(options: dict[str, Any]) -> list[StrPath]:

@@ -1,7 +1,5 @@
 """`opsel opsets`."""
 
-from __future__ import annotations
-
 import click
 
 from opsel.cli import console

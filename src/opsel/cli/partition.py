@@ -1,7 +1,5 @@
 """`opsel partition show` and `opsel partition edit`."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

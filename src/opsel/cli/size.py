@@ -1,7 +1,5 @@
 """`opsel size`."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`opsel why`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

@@ -1,7 +1,5 @@
 """Reads the keywords that `opsel_add_models` adds to a selection's request."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """The jobs of `opsel_add_model_tests`: name the tests, and write their sources."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Turns the arguments of a CMake call into the selectors and options of `generate`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping

@@ -4,8 +4,6 @@ A request is a JSON file, because no quoting carries every argument through CMak
 keyword of the CMake function is a key, with the list of its arguments as they were written.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,8 +4,6 @@
 built-in libraries it can compile.
 """
 
-from __future__ import annotations
-
 from opsel.cmake_bridge.request import Request
 from opsel.errors import MissingKernelsError, Note, quoted
 from opsel.executorch.backends import CMAKE_OPTIONS, CMAKE_TARGETS, WHEEL_TARGETS

@@ -4,8 +4,6 @@ A build tool only notices a file that is newer than its output. It misses a mode
 or a link replaced, and a reinstalled opsel. So each job leaves a record of its dependencies.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The bytes that source code spells out as numbers, whatever declaration they stand in."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache

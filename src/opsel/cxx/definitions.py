@@ -7,8 +7,6 @@ Most of a file is the bodies of functions that nobody will ask about, so the fir
 where each body ends. A body is split into tokens when `Definition.tokens` is first read.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum

@@ -4,8 +4,6 @@ No condition is evaluated, so every branch of an `#if` counts. In `LexedSource.c
 where it was, and the data directives of assembly have become lists of numbers, as in C.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

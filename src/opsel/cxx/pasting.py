@@ -1,7 +1,5 @@
 """Finds the names that macros make with `##`, and that therefore stand nowhere in the text."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable

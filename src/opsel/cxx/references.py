@@ -1,7 +1,5 @@
 """Which definitions in a set of C++ sources can reach which others, judged by name alone."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

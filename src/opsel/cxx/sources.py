@@ -1,7 +1,5 @@
 """Reads kernel sources from disk, with the headers that they include."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence

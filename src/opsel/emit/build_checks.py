@@ -1,7 +1,5 @@
 """What `generate` refuses, and what it warns of."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 from opsel.emit.registry import registered_twice

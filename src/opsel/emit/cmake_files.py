@@ -1,7 +1,5 @@
 """CMake files that hold data and nothing else."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """The C++ headers. Names and tags reach them only through patterns that admit no code."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Applies a .part file to a build: its backends are kernel libraries."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from opsel.errors import Note, OpselError

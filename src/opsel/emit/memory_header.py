@@ -1,7 +1,5 @@
 """Writes the header from which firmware sizes its arrays, with the numbers of `opsel size`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

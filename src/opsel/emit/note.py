@@ -3,9 +3,6 @@
 It is a plain array, so it reaches every image of the binary and needs no line in a linker script.
 """
 
-from __future__ import annotations
-
-import textwrap
 from collections.abc import Sequence
 
 from opsel.pte.memory import MethodMemory
@@ -87,4 +84,6 @@ def header_mark_source(pools: MethodMemory) -> str:
 
 def record_bytes(lines: Sequence[str]) -> str:
     """Return the numbers of a C array that holds these lines, packed."""
-    return textwrap.indent(textwrap.fill(", ".join(map(str, pack(lines))), 92), " " * 6)
+    packed = pack(lines)
+    rows = (", ".join(map(str, packed[at : at + 16])) for at in range(0, len(packed), 16))
+    return ",\n".join(" " * 6 + row for row in rows)

@@ -1,7 +1,5 @@
 """How many slots the kernel registry needs. One too few aborts before `main`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 

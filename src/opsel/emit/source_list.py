@@ -1,7 +1,5 @@
 """The files for a build without CMake: which kernel sources to compile, and with which flags."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Sequence
 

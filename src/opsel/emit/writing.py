@@ -1,8 +1,5 @@
 """`opsel.write`: puts the files of a build on disk, and replaces only what a tool generated."""
 
-from __future__ import annotations
-
-import glob
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -65,7 +62,8 @@ def write_blobs(folder: str, blobs: Mapping[str, Data], kept: Iterable[str] = ()
     paths = {os.path.join(folder, name): data for name, data in blobs.items()}
     output.replace_files(paths)
     kept = set(map(os.path.realpath, [*paths, *kept]))
-    for path in glob.glob(os.path.join(glob.escape(folder), f"*{BLOB_SUFFIX}")):
+    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    for path in (os.path.join(folder, name) for name in names if name.endswith(BLOB_SUFFIX)):
         if os.path.realpath(path) not in kept:
             with suppress(OSError):
                 os.unlink(path)

@@ -1,7 +1,5 @@
 """Every `aten::` name that PyTorch has, and the out variant of each."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The CMake target that registers each of ExecuTorch's delegates."""
 
-from __future__ import annotations
-
 WITH_NODES = ("XnnpackBackend",)
 """The delegates in whose blobs opsel reads the nodes."""
 

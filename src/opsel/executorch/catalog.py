@@ -1,7 +1,5 @@
 """All that a run knows of ExecuTorch: the tables of one release, and the user's own libraries."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

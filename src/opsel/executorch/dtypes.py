@@ -1,7 +1,5 @@
 """The names and numbers of `c10::ScalarType`, and how two dtypes promote."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import IntEnum
 
@@ -134,3 +132,7 @@ def _promotion_rank(dtype: DType) -> int:
     if dtype is DType.Bool:
         return -1
     return DType.Half if dtype is DType.BFloat16 else dtype
+
+
+def dtypes_text(dtypes: Iterable[DType] | None) -> str:
+    return "any" if dtypes is None else ", ".join(dtype_names(dtypes)) or "none"

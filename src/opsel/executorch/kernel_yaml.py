@@ -1,7 +1,5 @@
 """A kernel-library YAML (`functions.yaml`): a list of `op:` and `func:` entries."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any

@@ -1,9 +1,6 @@
 """A kernel library: which operators it implements, and with which C++ functions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opsel.executorch.keys import KernelKey
@@ -16,18 +13,26 @@ PROVIDED = "your code"
 """The name that stands for the operators of `--provided`. No real library's name has a space."""
 
 
-@dataclass(frozen=True)
-class Kernel:
+class Kernel(NamedTuple):
     """One kernel. It is equal to itself whether a YAML or the shipped tables describe it."""
 
     function: str
     """The C++ function, without its namespace. It is empty where the library does not say."""
     key: KernelKey | None = None
     """Set for a specialised (`arg_meta`) kernel, which serves only calls with this key."""
-    namespace: str = field(default="", compare=False)
+    namespace: str = ""
     """The function's C++ namespace, if it was read from a YAML."""
-    types: str = field(default="", compare=False)
+    types: str = ""
     """The types of a `func:` entry's schema, as `executorch.schemas` spells them."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kernel) and self[:2] == other[:2]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self[:2])
 
 
 class KernelLibrary(NamedTuple):

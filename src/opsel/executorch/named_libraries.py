@@ -1,7 +1,5 @@
 """The kernel libraries that the user names, as `portable`, as a YAML's path, or as NAME=PATH."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

@@ -4,8 +4,6 @@
 only what it adds to them and what it lacks.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple

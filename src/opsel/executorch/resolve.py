@@ -1,7 +1,5 @@
 """Resolves a typed operator name to the names that the registry uses. It never guesses."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable

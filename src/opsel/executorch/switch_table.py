@@ -1,7 +1,5 @@
 """What `tools/` learnt of the built-in kernels' dtypes, from their sources and from PyTorch."""
 
-from __future__ import annotations
-
 from opsel.executorch.dtypes import DType
 from opsel.executorch.switches import Switches
 from opsel.files.resources import shipped_json

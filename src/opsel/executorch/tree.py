@@ -1,7 +1,5 @@
 """Where an ExecuTorch tree keeps its kernels, and how to read them from it."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

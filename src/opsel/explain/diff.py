@@ -1,7 +1,5 @@
 """What changed between two selections."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple

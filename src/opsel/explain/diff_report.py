@@ -1,13 +1,11 @@
 """The reports of `opsel diff`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opsel.executorch.dtypes import ALL_DTYPES, dtype_names
+from opsel.executorch.dtypes import ALL_DTYPES, dtype_names, dtypes_text
 from opsel.explain.diff import Diff, DtypeChange
-from opsel.explain.inspection_report import dtypes_json, dtypes_text
+from opsel.explain.inspection_report import dtypes_json
 from opsel.files.markup import annotation, markdown_table
 from opsel.files.terminal import Style, counted, json_report
 from opsel.pte.annotations import call_annotations

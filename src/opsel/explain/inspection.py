@@ -1,7 +1,5 @@
 """`opsel.inspect`: a selection, with the library that each operator comes from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple

@@ -1,20 +1,13 @@
 """The reports of `opsel inspect`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
-from opsel.executorch.dtypes import DType, dtype_names
+from opsel.executorch.dtypes import DType, dtype_names, dtypes_text
 from opsel.explain.inspection import Inspection
-from opsel.files.terminal import Style, counted, json_report, printable, some_of, table
-from opsel.selection.selection import Selection
+from opsel.files.terminal import Style, json_report, printable, some_of, table
 from opsel.selection.stored import spelling
 from opsel.selection.stored.build import spell_build
-
-
-def dtypes_text(dtypes: Iterable[DType] | None) -> str:
-    return "any" if dtypes is None else ", ".join(dtype_names(dtypes)) or "none"
 
 
 def dtypes_json(dtypes: Iterable[DType] | None) -> list[str] | None:
@@ -23,15 +16,6 @@ def dtypes_json(dtypes: Iterable[DType] | None) -> list[str] | None:
 
 def datatypes_text(datatypes: Iterable[str] | None) -> str:
     return "any" if datatypes is None else ", ".join(datatypes) or "none"
-
-
-def summary(selection: Selection) -> str:
-    count = counted(len(selection.operators), "operator")
-    every = selection.every_operator
-    if every is None:
-        return count
-    limit = "" if every.any_dtype else f" in {dtypes_text(every.dtypes)}"
-    return f"every operator{limit}" + (f" ({count} by name)" if selection.operators else "")
 
 
 def inspection_table(inspection: Inspection, style: Style) -> str:
@@ -57,7 +41,7 @@ def inspection_table(inspection: Inspection, style: Style) -> str:
         nodes += [("every node", "any", some_of(sorted(use.whole_for)))] if use.whole_for else []
         header = (f"NODE IN {backend}", "DATATYPES", source)
         lines += [*table(header, nodes, style), ""] if nodes else []
-    lines.append(f"{'Registered' if is_build else 'Selected'}: {summary(selection)}")
+    lines.append(f"{'Registered' if is_build else 'Selected'}: {selection.summary}")
     for backend, selectors in selection.backends.items():
         target = inspection.backend_targets.get(backend)
         link = f"; link {target}" if target else ""

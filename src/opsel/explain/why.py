@@ -1,7 +1,5 @@
 """`opsel.why`: who selected an operator, where it is called, and where its dtypes come from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple

@@ -1,12 +1,11 @@
 """The reports of `opsel why`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from opsel.executorch.dtypes import dtypes_text
 from opsel.executorch.xnnpack import BACKEND
-from opsel.explain.inspection_report import datatypes_text, dtypes_json, dtypes_text
+from opsel.explain.inspection_report import datatypes_text, dtypes_json
 from opsel.explain.why import Reason, Why
 from opsel.files.terminal import Style, counted, json_report, printable, some_of
 from opsel.pte.call_sites import (

@@ -1,7 +1,5 @@
 """Reads a number of bytes as people type it."""
 
-from __future__ import annotations
-
 import re
 from fractions import Fraction
 

@@ -1,7 +1,5 @@
 """Recognises C, C++ and assembly source by its start."""
 
-from __future__ import annotations
-
 import re
 
 HEAD_BYTES = 64 * 1024

@@ -1,8 +1,5 @@
 """Goes through a large file without holding it in memory."""
 
-from __future__ import annotations
-
-import hashlib
 import mmap
 from collections.abc import Iterator
 
@@ -26,6 +23,8 @@ def release(view: memoryview) -> None:
 
 def digest(*parts: Data) -> str:
     """Return the SHA-256 of the parts together, in hex."""
+    import hashlib
+
     total = hashlib.sha256()
     for chunk in (chunk for part in parts for chunk in chunks(part)):
         total.update(chunk)

@@ -1,7 +1,5 @@
 """The one walk of a folder."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 

@@ -4,8 +4,6 @@
 only to tell a damaged model from other bytes.
 """
 
-from __future__ import annotations
-
 import re
 from enum import Enum
 

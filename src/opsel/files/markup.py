@@ -1,7 +1,5 @@
 """Text for a pull request: Markdown, and GitHub's workflow annotations. Users' text stays text."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

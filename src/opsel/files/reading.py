@@ -1,7 +1,5 @@
 """The one place that opens an input file, and the record of which files were read."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import stat

@@ -1,7 +1,5 @@
 """Finds the files that ship with opsel, in a wheel and in an editable install."""
 
-from __future__ import annotations
-
 import json
 import os
 from functools import cache

@@ -5,8 +5,6 @@ command hands it a stand-in. The library never does, since another thread of the
 could import numpy at that moment and keep the stand-in.
 """
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from types import ModuleType

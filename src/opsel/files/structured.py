@@ -1,7 +1,5 @@
 """JSON and YAML to plain values, within limits, and without losing a repeated key."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Text for a terminal: tables, colour, and escapes for the control characters in users' text."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Bytes to text: UTF-8, UTF-16 or UTF-32, as `json.detect_encoding` names them."""
 
-from __future__ import annotations
-
 import json
 import re
 

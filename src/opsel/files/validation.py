@@ -1,7 +1,5 @@
 """Checks structured input against `schemas/`, and puts what is wrong in plain words."""
 
-from __future__ import annotations
-
 import json
 import os
 from functools import cache

@@ -1,7 +1,5 @@
 """Writes files so that nothing is lost, and a reader or a crash only ever meets whole ones."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

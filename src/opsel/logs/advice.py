@@ -1,7 +1,5 @@
 """The cause and the fix of each device error that is the same whatever was selected."""
 
-from __future__ import annotations
-
 from opsel.logs.errors import ErrorCode, Fault
 
 Advice = tuple[str, str]

@@ -1,7 +1,5 @@
 """Finds the errors that follow from an earlier one, as `0x14` does from `Missing operator`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """Finds the bare error codes that an application prints, such as `load_method: 0x14`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """What an error in a device's log is made of: its fault, its code and its subject."""
 
-from __future__ import annotations
-
 from enum import Enum, IntEnum
 from typing import NamedTuple
 

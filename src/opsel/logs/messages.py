@@ -4,8 +4,6 @@ A message is a template: its fixed words, with a `{field}` for each value. Most 
 soon as the message is certain, so that a line that was cut short is still recognised.
 """
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Decides where a name ends, when it is the last thing on a line that may be wrapped or cut."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Finds the errors in a device's log, whatever prefixes, colours and line breaks it has."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -9,8 +9,6 @@ Nothing marks where a prefix ends, so `readings` makes several guesses at it. Th
 best result for each message.
 """
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections import Counter

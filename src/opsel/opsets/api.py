@@ -1,7 +1,5 @@
 """Operator sets, and whether a selection fits them."""
 
-from __future__ import annotations
-
 import os
 
 from opsel.errors import Note, OpselError, did_you_mean, quoted

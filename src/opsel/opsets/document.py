@@ -1,7 +1,5 @@
 """Reads a user's set or limits file, however it was saved."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -4,8 +4,6 @@ The step `add a:float32@self b:float32@0` is an `add` whose operand `a` has the 
 `self`, and whose operand `b` has rank 0.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 

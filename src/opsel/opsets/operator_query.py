@@ -1,7 +1,5 @@
 """Finds the operators of a set that a typed name can mean."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from opsel.errors import OpselError, did_you_mean, quoted

@@ -1,7 +1,5 @@
 """Builds an `OperatorSet` from a set's file that has passed its schema."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The shipped operator sets, and the check of the names in a user's set."""
 
-from __future__ import annotations
-
 from functools import cache
 
 from opsel.errors import OpselError, did_you_mean, quoted

@@ -1,7 +1,5 @@
 """Replaces WebNN's minimum limits with those that a backend's `opSupportLimits()` gives."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds the partitions that wait on each other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 

@@ -1,7 +1,5 @@
 """Changes to a `.part` file. Each touches only the rules that it names, and returns new bytes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A model as nodes joined by tensors, whichever format it came in."""
 
-from __future__ import annotations
-
 from enum import Enum
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """`opsel inspect` for `.circle` and `.tflite` models."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -5,8 +5,6 @@ from their common backend, and so is every reader of A. It takes the first such 
 and starts over. A merge never qualifies an earlier A, so one pass over the list gives the same.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Assigns a model's operators as `generate --partition` does, and reports what it refuses."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 `generate --partition`, `partition show` and the editor all decide through these functions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 

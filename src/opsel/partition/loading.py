@@ -1,7 +1,5 @@
 """Reads a model and a `.part` file from disk, for the commands and the library."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable
 from typing import Any

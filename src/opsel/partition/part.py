@@ -4,8 +4,6 @@ ONE's reader trims nothing and takes a line's kind from its first byte. This one
 `default = cpu  # note`, and marks such a line with a `Quirk`, since ONE would misread it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Mapping, Sequence
 from enum import Enum

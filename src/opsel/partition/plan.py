@@ -1,7 +1,5 @@
 """Works out the partitions of a model. `partition show` and the editor both use it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

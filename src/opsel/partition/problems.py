@@ -1,7 +1,5 @@
 """The findings about a `.part` file that do not stop opsel from reading it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple

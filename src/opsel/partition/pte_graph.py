@@ -1,7 +1,5 @@
 """Builds the graph of an ExecuTorch model, with a node for each kernel or delegate call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from opsel.executorch.names import OperatorName

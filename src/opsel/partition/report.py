@@ -1,7 +1,5 @@
 """Formats the result of `opsel partition show`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Changes single lines of a `.part` file, and leaves every other byte as it is."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from opsel.partition.part import PartFile

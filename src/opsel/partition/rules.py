@@ -1,7 +1,5 @@
 """Reads the settings and rules of a `.part` file, with ONE's order of precedence."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Lists the opcodes or node names that rules can name in a model, and the common mistakes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 

@@ -3,8 +3,6 @@
 `generate`, `prune`, `check` and `why` all ask this module, so they cannot disagree.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds which C++ functions implement each operator, from YAMLs and from registration macros."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

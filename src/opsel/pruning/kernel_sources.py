@@ -1,7 +1,5 @@
 """What the user's own kernel sources say: their dtype switches, and which files are needed."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

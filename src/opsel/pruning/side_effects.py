@@ -4,8 +4,6 @@ The linker reports a function that is missing. It says nothing when a static con
 or when a weak default takes the place of its override, so such files must never be dropped.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise, takewhile

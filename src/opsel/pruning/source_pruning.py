@@ -1,7 +1,5 @@
 """Which source files a selection needs. A file is dropped only when it is known to be unused."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 

@@ -4,8 +4,6 @@ For example, Half is computed in Float, so a call on Half needs both. No rule re
 a union of selections allows all that its parts allow. docs/small-binaries.md lists the rules.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """Places a workflow annotation at the calls that it is about."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from opsel.files.markup import Level, annotation, in_checkout

@@ -1,7 +1,5 @@
 """Reads the test cases of a bundled program (.bpte)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from opsel.executorch.dtypes import DType

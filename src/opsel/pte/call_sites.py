@@ -3,8 +3,6 @@
 `why`, `check` and `coverage` all describe a call through this module, so they name the same place.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple

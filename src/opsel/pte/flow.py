@@ -6,8 +6,6 @@
 The layout of a call shows its results, so this is also right for a kernel with no known schema.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable

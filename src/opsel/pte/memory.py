@@ -4,8 +4,6 @@
 same allocations in the same order, so padding is counted too.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import zip_longest

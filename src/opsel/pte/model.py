@@ -1,7 +1,5 @@
 """An ExecuTorch program without its weights: methods, their values and their instructions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from enum import Enum

@@ -6,8 +6,6 @@
 `tools/acceptance` measures each kernel in each of its modes, and its other samples avoid them.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress

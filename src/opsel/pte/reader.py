@@ -1,7 +1,5 @@
 """Reads an ExecuTorch program, plain or bundled, and never touches its weights."""
 
-from __future__ import annotations
-
 import struct
 
 from opsel.executorch.names import checked_name

@@ -3,8 +3,6 @@
 These two loops use `struct` directly: through `Table` they took most of a run on a large model.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 

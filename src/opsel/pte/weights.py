@@ -1,7 +1,5 @@
 """Adds up the data in a model's file: its weights, and the blobs of its delegates."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple

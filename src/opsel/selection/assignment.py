@@ -1,7 +1,5 @@
 """Gives each selected operator to exactly one kernel library, or says why none can take it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from opsel.errors import Note, quoted
 from opsel.executorch.catalog import Catalog, load_catalog
@@ -13,7 +13,6 @@ from opsel.executorch.resolve import canonical_spelling
 from opsel.executorch.switches import Switches
 from opsel.executorch.tree import LIBRARIES
 from opsel.files.reading import StrPath, path_list, recording
-from opsel.logs.errors import LoggedError
 from opsel.pte.memory import MethodMemory, largest, layouts_of
 from opsel.pte.model import Model
 from opsel.selection.options import Option
@@ -22,6 +21,9 @@ from opsel.selection.selectors.arguments import Selector, load_arguments
 from opsel.selection.selectors.context import Context
 from opsel.selection.stored.build import BuildRecord
 from opsel.selection.stored.built_in import BuiltInModel
+
+if TYPE_CHECKING:
+    from opsel.logs.errors import LoggedError
 
 
 class Loaded(NamedTuple):
@@ -40,7 +42,7 @@ class Loaded(NamedTuple):
     """The operators for which a selector, such as a kernel library's YAML, names a kernel."""
     memory: tuple[tuple[str, tuple[MethodMemory, ...]], ...] = ()
     """Each model's selector, with the memory that its methods need."""
-    log_errors: tuple[LoggedError, ...] = ()
+    log_errors: tuple["LoggedError", ...] = ()
     """Every error that the device logs among the selectors report."""
     builds: tuple[BuildRecord, ...] = ()
     """What each stored selection among the selectors recorded of its build."""

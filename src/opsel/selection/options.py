@@ -6,8 +6,6 @@ That line gives the flag `--extra-slots` and the meaning of the CMake keyword `E
 default tells the option's shape: `()` is a list, `False` a flag, `0` a count and `None` one value.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NamedTuple

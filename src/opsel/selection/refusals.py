@@ -1,7 +1,5 @@
 """Finds the calls of an operator that a library's kernel was measured to refuse."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 

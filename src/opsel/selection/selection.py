@@ -9,8 +9,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from opsel.executorch.backends import WITH_NODES
-from opsel.executorch.dtypes import DType
+from opsel.executorch.dtypes import DType, dtypes_text
 from opsel.executorch.keys import ANY_KEY, KernelKey, KeyTensor
+from opsel.files.terminal import counted
 from opsel.selection.delegated import DelegateUse
 
 
@@ -121,6 +122,15 @@ class Selection(NamedTuple):
     """What `Y` asks of all operators, named or not."""
     inside: Mapping[str, DelegateUse] = MappingProxyType({})
     """What is known of the nodes in each delegate. Read it through `delegated`."""
+
+    @property
+    def summary(self) -> str:
+        """For example `3 operators`, or `every operator in Float (1 operator by name)`."""
+        count, every = counted(len(self.operators), "operator"), self.every_operator
+        if every is None:
+            return count
+        limit = "" if every.any_dtype else f" in {dtypes_text(every.dtypes)}"
+        return f"every operator{limit}" + (f" ({count} by name)" if self.operators else "")
 
     @property
     def delegated(self) -> dict[str, DelegateUse]:

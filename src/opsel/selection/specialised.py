@@ -4,8 +4,6 @@ The runtime builds a key from every tensor argument of a call, and from the resu
 tensor, so an out tensor stands twice. It skips tensor lists. It then looks for that exact text.
 """
 
-from __future__ import annotations
-
 from opsel.executorch.acceptance.table import Acceptance
 from opsel.executorch.dtypes import dtype_names
 from opsel.executorch.keys import KernelKey

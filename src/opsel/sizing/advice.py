@@ -1,7 +1,5 @@
 """Advice on what to remove from a binary, with the bytes that each removal saves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from opsel.binary.registrations import KERNEL_WORDS

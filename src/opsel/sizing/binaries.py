@@ -1,7 +1,5 @@
 """Adds up the pieces of a binary by group, by operator and by name."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 

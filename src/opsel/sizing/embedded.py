@@ -1,7 +1,5 @@
 """Finds the models that are compiled into a binary."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which piece of a binary refers to which, and what would go if some of them went."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 

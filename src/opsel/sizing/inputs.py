@@ -1,7 +1,5 @@
 """Sorts the arguments of `size` into models, binaries and maps, and finds a binary's map."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The report of `opsel size --format json`, which schemas/size.schema.json describes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Advice on the large parts of the C and C++ libraries, and on what pulls each of them in."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

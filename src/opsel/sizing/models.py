@@ -1,7 +1,5 @@
 """Sizes a model: its file, its weights, and each method's memory."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from opsel.files.reading import Data

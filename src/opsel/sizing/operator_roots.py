@@ -1,7 +1,5 @@
 """Finds the pieces of a binary that certainly belong to each registered operator."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 

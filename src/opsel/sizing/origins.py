@@ -1,7 +1,5 @@
 """Says which group a piece came from, by its input file and its name."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 

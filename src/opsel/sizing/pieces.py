@@ -1,7 +1,5 @@
 """Cuts a binary's sections into pieces, so that every byte is in exactly one of them."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict

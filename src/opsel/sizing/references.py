@@ -1,7 +1,5 @@
 """Builds the graph of a binary from its machine code, its pointers and its unwind tables."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The report of `opsel size` for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Writes the treemap of `opsel size --html`: one page that loads nothing from elsewhere."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """`opsel.embed`: the files of `generate`, with a header and a source for each model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from functools import partial

@@ -1,7 +1,5 @@
 """Reads the `[NAME=]MODEL` arguments, and finds each model's weights."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Spells text and bytes for a C compiler."""
 
-from __future__ import annotations
-
 import os
 import string
 

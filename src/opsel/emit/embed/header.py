@@ -1,7 +1,5 @@
 """Writes NAME.h. It is C99, includes nothing of ExecuTorch's, and is the same in both forms."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """A model's C interface: the functions that its header declares and its source defines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The form of a model's source that loads its bytes into ExecuTorch's interpreter."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from opsel.emit.embed.c_text import braces, c_string

@@ -1,7 +1,5 @@
 """Chooses each model's C name, and refuses names that would collide."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 

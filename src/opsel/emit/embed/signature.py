@@ -1,7 +1,5 @@
 """Hashes a model's inputs and outputs, as `opsel_loader.h` does for an update on the device."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Writes NAME.cpp around a form: the interpreter's loader, or direct calls."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Defines the arrays of a generated source: constant bytes in flash, and memory in RAM."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 

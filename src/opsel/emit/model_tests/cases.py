@@ -1,7 +1,5 @@
 """Chooses the inputs on which a model's methods are run."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

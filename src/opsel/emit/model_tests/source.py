@@ -1,7 +1,5 @@
 """Spells models and their cases as the C++ data that `cmake/cxx/opsel_model_test.h` declares."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Says why a kernel refuses a call and what would help, by comparing it with calls that ran."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

@@ -6,8 +6,6 @@ each place. The first row that covers a point decides it. In the grid `+ hf hf,-
 Float run, Double fails, and Int was not measured.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import Enum
 from functools import cache

@@ -5,8 +5,6 @@ agree. A form holds the calls whose kernel keys have one length: the tensors' na
 dtypes and a grid of layouts. `grid.py` explains grids.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache

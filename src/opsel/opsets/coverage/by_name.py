@@ -1,7 +1,5 @@
 """The verdict on an operator that was selected without its calls, perhaps with dtypes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from opsel.executorch.signatures import Signature

@@ -1,7 +1,5 @@
 """Reads the kernel calls out of programs, with each argument under its ATen name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache

@@ -1,7 +1,5 @@
 """Groups the findings that do not fit by their cause, and says what change would mend each."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto

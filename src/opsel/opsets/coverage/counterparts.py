@@ -1,7 +1,5 @@
 """Compares sets with one another, through the ATen calls that were lowered to each."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache

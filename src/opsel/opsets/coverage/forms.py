@@ -3,8 +3,6 @@
 A sample speaks only for calls of its own form. The tools that measure samples use this too.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from opsel.executorch.dtypes import DType

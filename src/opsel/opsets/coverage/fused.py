@@ -1,7 +1,5 @@
 """ExecuTorch's fused quantized kernels, as the separate calls that they stand for."""
 
-from __future__ import annotations
-
 from opsel.executorch.dtypes import DType
 from opsel.executorch.signatures import QUANTIZED
 from opsel.opsets.call import Call

@@ -9,8 +9,6 @@ An integer backend reads them as one. This module finds such groups, whatever th
 A move is a call that only rearranges elements, such as a permutation.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import NamedTuple

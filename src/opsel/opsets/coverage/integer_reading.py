@@ -1,7 +1,5 @@
 """Decides, for one operator set, which calls of a quantized method are computed in integers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from opsel.executorch.dtypes import FLOATS, DType

@@ -1,7 +1,5 @@
 """`opsel coverage --format json`, which follows schemas/coverage.schema.json."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from opsel.executorch.dtypes import dtype_names

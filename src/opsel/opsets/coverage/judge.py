@@ -1,7 +1,5 @@
 """The verdict on one kernel call."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from opsel.executorch.names import ATEN, OperatorName

@@ -1,7 +1,5 @@
 """How far a sample's lowering speaks for a call in other dtypes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple

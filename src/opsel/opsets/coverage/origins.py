@@ -1,7 +1,5 @@
 """Traces a dtype or a dynamic shape back to the tensors that bring it into a method."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from opsel.opsets.coverage.calls import MethodCalls, Position

@@ -1,7 +1,5 @@
 """Splits a call that mixes dtypes into its casts and a plain call on one dtype."""
 
-from __future__ import annotations
-
 from opsel.executorch.dtypes import COMPLEX, FLOATS, INTEGERS, DType, promote
 from opsel.executorch.names import COMPARISONS
 from opsel.opsets.call import Argument, Call

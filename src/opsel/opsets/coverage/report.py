@@ -1,7 +1,5 @@
 """`opsel coverage` as text: the answer, what to change, and what each operator becomes."""
 
-from __future__ import annotations
-
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """What part a call can play in a quantized graph."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 
 from opsel.opsets.call import Call

@@ -1,7 +1,5 @@
 """Judges everything that a selection holds against each set."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 

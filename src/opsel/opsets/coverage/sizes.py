@@ -1,7 +1,5 @@
 """The numbers that a method computes from its tensors' sizes, at the upper bounds of those."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Holds the steps of a lowering to a set's limits, and expands a composite that falls outside."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """A judgement in words and in colour, for `opsel coverage` and `opsel opsets` alike."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from opsel.files.terminal import Style, printable

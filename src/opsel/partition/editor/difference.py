@@ -1,7 +1,5 @@
 """The difference between two versions of a `.part` file, for a question in the page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from difflib import unified_diff

@@ -1,7 +1,5 @@
 """Turns a graph and a plan into the JSON that the page draws."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from opsel.partition.graph import Graph, Node, Subgraph

@@ -4,8 +4,6 @@ The page holds the document and its history, and sends the document with each re
 do not disturb each other, and stopping the server loses no work.
 """
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import os

@@ -1,7 +1,5 @@
 """The names of opcodes and tensor types in `.tflite` and `.circle` files."""
 
-from __future__ import annotations
-
 from opsel.partition.graph import ModelFormat
 
 # In the order of their numbers, from 0. Circle's own count down from below zero.

@@ -3,8 +3,6 @@
 The fields that are read here have the same numbers in both schemas.
 """
 
-from __future__ import annotations
-
 from opsel.files import limits
 from opsel.files.flatbuffer import DamageError, Table, open_root
 from opsel.files.identify import CIRCLE_ID, identifier

@@ -8,8 +8,6 @@ every definition and every use of that name has this shape. Lists also fill tabl
 templates, and those must stay whole.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

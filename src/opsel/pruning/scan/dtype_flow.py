@@ -1,7 +1,5 @@
 """Follows a dtype from where a kernel gets it, through variables and calls, to a switch."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

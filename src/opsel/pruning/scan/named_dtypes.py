@@ -1,7 +1,5 @@
 """Finds the dtypes that a piece of C++ names, and so may pass to a switch."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence, Set
 from itertools import compress

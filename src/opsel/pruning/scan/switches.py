@@ -1,7 +1,5 @@
 """Reads, from a kernel's source and all that it can reach, what its dtype switches can ask."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence, Set

@@ -1,7 +1,5 @@
 """Finds the parts of a kernel that a scan could not read. Each makes the kernel unknown."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence, Set

@@ -1,7 +1,5 @@
 """Finds the models in one source file by their identifiers, not by how they are declared."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds where a model starts and ends among other bytes."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterator

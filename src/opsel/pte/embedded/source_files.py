@@ -1,7 +1,5 @@
 """Finds every model in a C, C++ or assembly file, and in the files that it pulls in."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Takes each argument to the loader of its kind, and unions what they return."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

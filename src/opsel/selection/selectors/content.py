@@ -1,7 +1,5 @@
 """A file or stdin as a selector: hands its content to the loader of its kind."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from typing import Any

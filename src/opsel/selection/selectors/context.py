@@ -11,13 +11,13 @@ from opsel.executorch.catalog import Catalog
 from opsel.executorch.dtypes import DType
 from opsel.executorch.keys import KernelKey
 from opsel.files.reading import Data
-from opsel.logs.errors import LoggedError
 from opsel.pte.memory import MethodMemory
 from opsel.pte.model import Model
 from opsel.selection.selection import OperatorUse
 
 if TYPE_CHECKING:
     from opsel.executorch.resolve import Resolver
+    from opsel.logs.errors import LoggedError
     from opsel.selection.stored.reader import StoredSelection
 
 

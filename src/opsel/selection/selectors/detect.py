@@ -1,7 +1,5 @@
 """Which kind of selector an argument is: one ordered, pure decision."""
 
-from __future__ import annotations
-
 import re
 from enum import Enum, auto
 

@@ -1,7 +1,5 @@
 """A JSON or YAML dict of operator -> dtypes and kernel keys, or a list of names."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from opsel.errors import OpselError, quoted

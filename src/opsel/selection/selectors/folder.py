@@ -1,7 +1,5 @@
 """Finds the models and `selected_operators.yaml` files under a folder."""
 
-from __future__ import annotations
-
 import os
 from functools import partial
 

@@ -1,7 +1,5 @@
 """A model as a selector: each operator that it lists, with what its calls pass."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from itertools import zip_longest
 from types import MappingProxyType
@@ -19,6 +17,7 @@ from opsel.selection.delegated import DelegateUse
 from opsel.selection.selection import CallFacts, OperatorUse, Origin, ScalarKind, Selection
 from opsel.selection.selectors.context import Context
 
+_NO_MODES = frozenset[str]()
 _SCALAR_KINDS = {bool: ScalarKind.BOOL, int: ScalarKind.INT, float: ScalarKind.FLOAT}
 _UNWANTED = (DType.Byte, (0,))
 """The dtype and shape of the placeholder for a result that `output_mask` leaves out."""
@@ -70,7 +69,7 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
         (
             call.name,
             tuple(map(kind_of.__getitem__, call.args)),
-            frozenset(modes_of(method, call, computed) if call.name in MODES else ()),
+            frozenset(modes_of(method, call, computed)) if call.name in MODES else _NO_MODES,
         )
         for call in method.instructions
         if call.kind is InstructionKind.KERNEL

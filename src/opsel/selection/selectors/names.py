@@ -1,7 +1,5 @@
 """Operator names: typed in one argument, or on the lines of a file, with or without dtypes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from types import MappingProxyType

@@ -1,7 +1,5 @@
 """Operators as Python and Buck write them: a pasted set, `ops = [...]`, an operator library."""
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings

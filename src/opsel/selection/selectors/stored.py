@@ -1,7 +1,5 @@
 """A `selected_operators.yaml` as a selector."""
 
-from __future__ import annotations
-
 from opsel.errors import OpselError
 from opsel.executorch.backends import WITH_NODES
 from opsel.executorch.names import OperatorName

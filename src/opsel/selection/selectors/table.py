@@ -1,7 +1,5 @@
 """A table of operators under a row of headings: CSV, Markdown, or what `opsel inspect` prints."""
 
-from __future__ import annotations
-
 import csv
 import re
 from itertools import islice

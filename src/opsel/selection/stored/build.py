@@ -13,8 +13,6 @@
 They stand in the `debug_info` of `selected_operators.yaml` and, packed, in the binary.
 """
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence

@@ -7,8 +7,6 @@
 The first two say what the models need. The last says that the delegate runs nothing else.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 

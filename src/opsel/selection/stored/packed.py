@@ -7,8 +7,6 @@ name takes about 3 bytes of flash. Devices in the field hold records of every ve
 dictionary never changes: a new one needs a new version, beside the old.
 """
 
-from __future__ import annotations
-
 import json
 import zlib
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Reads `selected_operators.yaml`, whoever wrote it, and the JSON of `opsel inspect`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap

@@ -3,8 +3,6 @@
 torchgen refuses unknown keys, at the top and in an operator, so all of it is in `debug_info`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 

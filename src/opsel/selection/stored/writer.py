@@ -1,7 +1,5 @@
 """Writes `selected_operators.yaml` without PyYAML, whose import would slow every configure."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 

@@ -1,7 +1,5 @@
 """Decides whether text is a device's log or a selector that somebody wrote."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """A device's log as a selector: its missing operators, refused dtypes and missing delegates."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The names that stand beside a log in one file, as when a line was pasted into a list."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cache
