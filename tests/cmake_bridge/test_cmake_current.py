@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import opsel
+from support import REPO
 from support.cmake import GENERATORS, Project, flat
 from support.selections import ADD, ADD_HALF, ADD_MUL, dtypes_of, library_yaml
 
@@ -106,6 +107,7 @@ def test_a_removed_model_leaves_a_folder_that_holds_the_build(tmp_path):
 
 def test_a_reinstalled_opsel_selects_again(tmp_path):
     package = shutil.copytree(os.path.dirname(opsel.__file__), tmp_path / "site/opsel")
+    shutil.copytree(REPO / "cmake", package / "share/cmake")
     program = tmp_path / "opsel"
     program.write_text(
         f'#!/bin/sh\nPYTHONPATH="{package.parent}" exec "{sys.executable}" -m opsel "$@"'

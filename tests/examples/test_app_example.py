@@ -110,7 +110,9 @@ def test_check_agrees_with_what_the_binary_does(model, builds):
     for built in builds:
         runs = subprocess.run([built.app, model], capture_output=True).returncode == 0
         for build in (built.selection, built.app):
-            assert (opsel("check", model, "--against", build).status == 0) == runs
+            # Without --fixed, the application takes its memory from the heap.
+            done = opsel("check", model, "--against", build, "--assume=enough-memory")
+            assert done.status == (0 if runs else 1)
 
 
 def test_its_log_selects_what_was_missing(builds, tmp_path):

@@ -1,6 +1,7 @@
 """Turns a C++ symbol into a short name for a report."""
 
 import re
+import sys
 
 # `.isra.0` in `helper.isra.0`, which GCC adds to a function's copy.
 _CLONE = re.compile(r"\.(?:isra|constprop|part|cold|lto_priv|llvm|localalias|__uniq)\b.*")
@@ -15,13 +16,22 @@ _LONGEST = 200
 
 def readable(symbol: str) -> str:
     """Return `torch::executor::native::relu_out` for `_ZN5torch8executor6native8relu_outE...`."""
-    from pycxxfilt import demangle
-
     name = _CLONE.sub("", symbol)
     try:
-        return without_parameters(demangle(name) or name) if name[:2] == "_Z" else name[:_LONGEST]
+        return without_parameters(_demangled(name)) if name[:2] == "_Z" else name[:_LONGEST]
     except ValueError:
         return name[:_LONGEST]
+
+
+def _demangled(name: str) -> str:
+    """LLVM's demangler reads more names, but it has no release for Python 3.10."""
+    if sys.version_info >= (3, 11):
+        from pycxxfilt import demangle
+
+        return demangle(name) or name
+    from multi_demangle import demangle_symbol
+
+    return re.sub(r"^\{vtable\((.*)\)\}$", r"vtable for \1", demangle_symbol(name))
 
 
 def without_parameters(demangled: str) -> str:

@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from opsel.cxx.sources import sources_under
 from opsel.emit.source_list_names import FLAGS_FILE, PRELUDE_FILE, SOURCES_FILE
 from opsel.errors import OpselError
-from opsel.files.reading import peek_file
-from opsel.files.resources import resource_dir
+from opsel.files.resources import read_resource
 from opsel.pruning.kernel_sources import KernelCode, files_to_compile, library_folders
 from opsel.selection.loading import Loaded
 
@@ -37,7 +36,7 @@ def source_list_files(
         f"-I{os.path.join(root, _C10)}",
         f"-include{PRELUDE_FILE}",
     ]
-    prelude = str(peek_file(os.path.join(resource_dir("cmake"), "cxx", PRELUDE_FILE)), "utf-8")
+    prelude = read_resource("cmake", f"cxx/{PRELUDE_FILE}")
     return {
         SOURCES_FILE: listed([_FIRST_LINE, *sorted(found - dropped)]),
         FLAGS_FILE: listed([_FIRST_LINE, *flags]),

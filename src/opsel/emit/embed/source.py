@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Protocol
 
 from opsel.emit.embed.interface import (
@@ -17,7 +16,7 @@ from opsel.emit.embed.interface import (
 )
 from opsel.emit.embed.marks import MARK
 from opsel.emit.embed.storage import Storage
-from opsel.files.resources import resource_dir
+from opsel.files.resources import read_resource
 
 _START = """\
 // {mark}
@@ -62,7 +61,7 @@ def source(embedded: NamedModel, form: SourceForm, storage: Storage) -> str:
 
 def support_files(*names: str) -> dict[str, str]:
     """Return the text of these files of `cmake/cxx`, which a source needs beside it."""
-    return {name: Path(resource_dir("cmake"), "cxx", name).read_text("utf-8") for name in names}
+    return {name: read_resource("cmake", f"cxx/{name}") for name in names}
 
 
 def _method(entry: CMethod, form: SourceForm) -> Iterator[str]:
