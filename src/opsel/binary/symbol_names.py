@@ -29,9 +29,11 @@ def _demangled(name: str) -> str:
         from pycxxfilt import demangle
 
         return demangle(name) or name
-    from multi_demangle import demangle_symbol
+    from multi_demangle import DemangleOptions, demangle_symbol
 
-    return re.sub(r"^\{vtable\((.*)\)\}$", r"vtable for \1", demangle_symbol(name))
+    text = demangle_symbol(name, DemangleOptions(return_type=False, parameters=True))
+    text = text.replace("<< <", "<<<").replace("_GLOBAL__N_1::", "")
+    return re.sub(r"^\{vtable\((.*)\)\}$", r"vtable for \1", text)
 
 
 def without_parameters(demangled: str) -> str:
