@@ -53,6 +53,7 @@ def padded(library: Path, megabytes: int, folder: Path) -> Path:
 def report(name: str, build: Path) -> None:
     """Print one row of the table."""
     command = [sys.executable, "-m", "opsel", "check", MODEL, "--against", build]
+    command.append("--assume=all-dtypes")
     used = subprocess.check_output([sys.executable, "-c", MEASURE, *command], text=True)
     print(f"| {name} | {build.stat().st_size / MB:,.0f} MB | {used.strip()} |", flush=True)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opsel.binary.damage import damaged, part_of
-from opsel.binary.image import release_pages
 from opsel.errors import OpselError
+from opsel.files.chunks import release
 
 MOST_MEMBERS = 100_000
 """The members of one static library or zip archive."""
@@ -35,7 +35,7 @@ def ar_members(data: memoryview, where: str) -> Iterator[Member]:
     while at < len(data):
         count += 1
         require_few_members(count, where)
-        release_pages(data)
+        release(data)
         header = bytes(part_of(data, at, _HEADER_BYTES, _WHAT, where))
         name, size = header[_NAME].rstrip(), header[_SIZE].strip()
         if header[_END] != b"`\n" or not size.isdigit():

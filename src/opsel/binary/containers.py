@@ -14,9 +14,9 @@ from typing import IO, Any, NamedTuple
 
 from opsel.binary.ar import require_few_members
 from opsel.binary.damage import damaged
-from opsel.binary.image import release_pages
 from opsel.errors import OpselError
 from opsel.files import limits
+from opsel.files.chunks import release
 from opsel.files.folders import files_under, is_litter
 from opsel.files.reading import peek_file, read_file
 
@@ -186,5 +186,5 @@ class _MemberReader(io.RawIOBase):
             raise OpselError(f"the archive's list of members is {limit}", where=self._where)
         part = bytes(self._data[self._at : end])
         self._at += len(part)
-        release_pages(self._data)
+        release(self._data)
         return part

@@ -7,8 +7,9 @@ from opsel.binary import flash, mach_o, pe
 from opsel.binary.ar import ar_members
 from opsel.binary.elf import read_elf
 from opsel.binary.elf_image import elf_image
-from opsel.binary.image import BinaryRole, Image, Region, release_pages
+from opsel.binary.image import BinaryRole, Image, Region
 from opsel.errors import OpselError
+from opsel.files.chunks import release
 from opsel.files.identify import EXECUTABLES, FileKind, kind_of
 from opsel.files.reading import read_file
 
@@ -66,7 +67,7 @@ def _members(data: memoryview, where: str, folder: str | None) -> Iterator[Image
         else:
             raw = Image(place, [Region(0, member)], member, BinaryRole.OBJECT, placed=False)
             yield _with_header(member, place) or raw
-        release_pages(data)
+        release(data)
 
 
 def _thin_member(name: str, place: str, folder: str | None) -> memoryview:

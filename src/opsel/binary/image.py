@@ -1,6 +1,5 @@
 """`Image`: the loaded bytes of a binary in any format, read by address."""
 
-import mmap
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from opsel.binary.damage import damaged
 from opsel.binary.elf import Elf
+from opsel.files.chunks import release
 
 WINDOW_BYTES = 4 << 20
 """A large file is searched this much at a time, to keep memory use low."""
@@ -105,14 +105,8 @@ def windows(data: memoryview, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
     for start in range(0, len(data), WINDOW_BYTES):
         window = bytes(data[start : start + WINDOW_BYTES + overlap])
         if len(data) > WINDOW_BYTES:
-            release_pages(data)
+            release(data)
         yield start, window
-
-
-def release_pages(data: memoryview) -> None:
-    """Take the pages of a mapped file out of this process's memory. The bytes stay readable."""
-    if isinstance(data.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        data.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def holds(data: memoryview, needle: bytes) -> bool:

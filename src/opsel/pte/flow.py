@@ -65,13 +65,10 @@ def reads_and_writes(method: Method, instruction: Instruction) -> tuple[list[int
 
 def computed_scalars(method: Method) -> set[int]:
     """Return the numbers that an instruction may replace. The file holds placeholders for them."""
-    written: set[int] = set()
-    for kind, _, args in method.instructions:
-        if kind is InstructionKind.DELEGATE:
-            written.update(args)
-        elif args and (kind is InstructionKind.KERNEL or kind is InstructionKind.MOVE):
-            written.add(args[-1])
-    return {index for index in written if isinstance(method.values[index], int | float)}
+    delegate, writing = InstructionKind.DELEGATE, (InstructionKind.KERNEL, InstructionKind.MOVE)
+    written = {args[-1] for kind, _, args in method.instructions if args and kind in writing}
+    written.update(*(args for kind, _, args in method.instructions if kind is delegate))
+    return {index for index in written if type(method.values[index]) in (bool, int, float)}
 
 
 class ArgumentBudget:

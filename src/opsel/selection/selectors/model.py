@@ -65,6 +65,7 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
     computed = computed_scalars(method)
     arguments, kind_of = _classify_values(method, computed)
     # A large model makes the same few calls over and over, so count them before looking closer.
+    kernel = InstructionKind.KERNEL
     calls = Counter(
         (
             call.name,
@@ -72,7 +73,7 @@ def _uses(method: Method, selector: str) -> list[tuple[str, OperatorUse]]:
             frozenset(modes_of(method, call, computed)) if call.name in MODES else _NO_MODES,
         )
         for call in method.instructions
-        if call.kind is InstructionKind.KERNEL
+        if call.kind is kernel
     )
     keys: dict[str, dict[KernelKey, CallFacts]] = defaultdict(dict)
     counts: Counter[str] = Counter()
