@@ -108,11 +108,13 @@ def test_the_given_python_runs_the_generator(builds, folder):
 @pytest.mark.parametrize("model", [ADD, ADD_MUL, ADD_HALF], ids=lambda path: path.stem)
 def test_check_agrees_with_what_the_binary_does(model, builds):
     for built in builds:
-        runs = subprocess.run([built.app, model], capture_output=True).returncode == 0
-        for build in (built.selection, built.app):
-            # Without --fixed, the application takes its memory from the heap.
-            done = opsel("check", model, "--against", build, "--assume=enough-memory")
-            assert done.status == (0 if runs else 1)
+        # With --fixed the application runs in the sizes of opsel_memory.h, and without on the heap.
+        for fixed, build in (
+            (["--fixed"], [built.app]),
+            ([], [built.selection, "--assume=enough-memory"]),
+        ):
+            runs = subprocess.run([built.app, *fixed, model], capture_output=True).returncode == 0
+            assert opsel("check", model, "--against", *build).status == (0 if runs else 1)
 
 
 def test_its_log_selects_what_was_missing(builds, tmp_path):
