@@ -6,6 +6,7 @@ from functools import cached_property
 
 from opsel.builds.binaries import Binary
 from opsel.builds.recorded import RecordedBuild
+from opsel.pte.memory import POINTER_SIZES
 from opsel.selection.delegated import Nodes
 from opsel.selection.selection import OperatorUse
 from opsel.selection.stored.nodes import parse_nodes
@@ -43,6 +44,12 @@ class ShippedBuild:
         """Each pruned delegate with its nodes. The mark in its own code outranks a record."""
         marks = parse_nodes(mark for binary in self.binaries for mark in sorted(binary.pruned))
         return marks or [pruned for found in self.records for pruned in found.record.pruned]
+
+    @cached_property
+    def widths(self) -> list[int]:
+        """The positions in `POINTER_SIZES` that apply: all, unless a binary states its size."""
+        known = {binary.pointer_size for binary in self.binaries} - {None}
+        return [at for at, size in enumerate(POINTER_SIZES) if size in known or not known]
 
     def describing(self, operator: str) -> list[RecordedBuild]:
         """Return the records that list the operator. A binary's own outrank those beside it."""

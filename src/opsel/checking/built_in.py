@@ -15,7 +15,6 @@ from opsel.emit.embed.pools import needed_pools, with_room
 from opsel.emit.embed.recording import direct_record, ports_hash
 from opsel.errors import OpselError
 from opsel.files.terminal import some_of
-from opsel.pte.memory import POINTER_SIZES
 from opsel.pte.model import Model
 from opsel.pte.state import has_state, needs_weights_file, shares_state
 from opsel.selection.stored.built_in import BuiltInModel
@@ -93,14 +92,13 @@ def _misfit(whole: Model, loader: BuiltInModel, question: Question) -> str:
         "shares no state between its methods": loader.state == "shared" and not shares_state(model),
     }
     needs = with_room(needs, "0", loader.per_delegate, 0)
-    known = {binary.pointer_size for binary in question.build.binaries} - {None}
     sizes = [
         ("planned bytes", *pair)
         for method, buffers in zip(model.methods, needs.buffers, strict=True)
         for pair in zip_longest(buffers, loader.methods[method.name][1:], fillvalue=0)
     ]
     sizes.append(("bytes of scratch memory", needs.scratch, loader.scratch))
-    for at in (at for at, size in enumerate(POINTER_SIZES) if size in known or not known):
+    for at in question.build.widths:
         sizes.append(("bytes of the method pool", needs.pool[at], loader.pool[at]))
         sizes.append(("bytes to load", needs.load_temp[at], max(loader.temp[at], loader.scratch)))
     own = f"the loader of {loader.name}"

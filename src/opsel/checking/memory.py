@@ -7,7 +7,7 @@ from opsel.binary.image import BinaryRole
 from opsel.builds.shipped import ShippedBuild
 from opsel.checking.question import MEMORY_ASSUMED, OWN_LOADER_ASSUMED, Question
 from opsel.checking.result import Doubt, Finding, Gap
-from opsel.pte.memory import POINTER_SIZES, MethodMemory, largest, layouts_of, program_memory
+from opsel.pte.memory import MethodMemory, largest, layouts_of, program_memory
 
 _IF_ENOUGH = f"If the application has that much, pass --assume {MEMORY_ASSUMED}."
 
@@ -22,8 +22,7 @@ def memory_findings(question: Question) -> Iterator[Finding]:
     recorded = [record.pools for record in records if record.pools]
     if not included and (not recorded or _shows_every_header(build)):
         return
-    known = {binary.pointer_size for binary in build.binaries} - {None}
-    widths = [at for at, size in enumerate(POINTER_SIZES) if size in known or not known]
+    widths = build.widths
     for model, needs in _needs(question):
         if needs is None:
             problem = "its pools were computed for another release than the build's"

@@ -48,15 +48,6 @@ def cmake_paths(paths: Iterable[str]) -> list[str]:
     return [path.replace(os.sep, "/") for path in paths]
 
 
-def depfile(target: str, inputs: Iterable[str]) -> str:
-    """Return a rule in Make's syntax, which Ninja reads too."""
-    target, *escaped = (
-        re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
-        for path in cmake_paths([target, *inputs])
-    )
-    return f"{target}: {' '.join(escaped)}\n"
-
-
 def _variable_part(library: str) -> str:
     return library.upper().replace("-", "_")
 
